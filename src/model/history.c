@@ -1,0 +1,76 @@
+#include "model/history.h"
+
+void history_add(struct history *history, struct interval *interval)
+{
+    interval_trim(interval);
+    vec_push(&history->intervals, interval);
+    history->bytes += interval_bytes(interval);
+}
+
+void history_fini(struct history *history)
+{
+    vec_each (interval, &history->intervals)
+        interval_free(*interval);
+    vec_free(&history->intervals);
+    history->bytes = 0;
+}
+
+struct span history_all(const struct history *history)
+{
+    return (struct span){history->intervals.items, history->intervals.count};
+}
+
+struct span history_last(const struct history *history, size_t count)
+{
+    struct span all = history_all(history);
+
+    return count < all.count ? (struct span){all.items + all.count - count, count} : all;
+}
+
+static uint64_t middle_ns(const struct interval *interval)
+{
+    return interval->start_ns + interval_duration_ns(interval) / 2;
+}
+
+struct span history_window(const struct history *history, uint64_t end_ns, uint64_t length_ns)
+{
+    struct span all = history_all(history);
+    size_t end = all.count;
+
+    if (!end)
+        return all;
+    while (end_ns && end > 1 && all.items[end - 1]->start_ns >= end_ns)
+        end--;
+
+    size_t first = end - 1;
+
+    while (first > 0 && middle_ns(all.items[first - 1]) + length_ns >= all.items[end - 1]->end_ns)
+        first--;
+    return (struct span){all.items + first, end - first};
+}
+
+uint64_t span_start_ns(struct span span)
+{
+    return span.count ? span.items[0]->start_ns : 0;
+}
+
+uint64_t span_end_ns(struct span span)
+{
+    return span.count ? span.items[span.count - 1]->end_ns : 0;
+}
+
+uint64_t span_duration_ns(struct span span)
+{
+    uint64_t duration_ns = 0;
+
+    span_each (interval, span)
+        duration_ns += interval_duration_ns(interval);
+    return duration_ns;
+}
+
+void span_health(struct span span, int64_t health[HEALTH_VALUE_COUNT])
+{
+    values_clear(health, HEALTH_VALUE_COUNT);
+    span_each (interval, span)
+        health_merge(health, interval->health);
+}

@@ -1,0 +1,25 @@
+/* Brings a producer's definitions into a catalog, and its intervals into the catalog's ids. */
+#pragma once
+
+#include "base/error.h"
+#include "model/catalog.h"
+#include "model/update.h"
+
+/* A zeroed one is ready. */
+struct importer {
+    VEC(uint32_t) ids[ID_KIND_COUNT]; /* the catalog's id, by the producer's id minus one */
+};
+
+/*
+ * Applies the definitions, names and advice, and rewrites the ids in update->interval. Nothing is
+ * trusted: -1 if a reference or a size is wrong, and the interval must then not be used.
+ */
+int importer_apply(struct importer *importer, struct catalog *catalog, struct update *update,
+                   struct error *error);
+
+void importer_fini(struct importer *importer);
+
+/* Calls `visit` on every id in the interval that may not be 0, and on the others unless 0. */
+void interval_visit_ids(struct interval *interval,
+                        uint32_t (*visit)(void *context, enum id_kind kind, uint32_t id),
+                        void *context);

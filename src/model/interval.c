@@ -1,0 +1,146 @@
+#include "model/interval.h"
+
+#define BIT(index) (1U << (index))
+
+/* The values that are levels. All others are amounts. */
+static const unsigned level_values[SUBJECT_COUNT] = {
+    [SUBJECT_THREAD] =
+        BIT(THREAD_PRIORITY) | BIT(THREAD_NICE) | BIT(THREAD_STATE) | BIT(THREAD_EXIT_NS),
+    [SUBJECT_PROCESS] = BIT(PROCESS_RSS_BYTES) | BIT(PROCESS_PEAK_BYTES) |
+                        BIT(PROCESS_SHARED_BYTES) | BIT(PROCESS_SWAP_BYTES) |
+                        BIT(PROCESS_VIRTUAL_BYTES) | BIT(PROCESS_ANON_BYTES),
+};
+static const unsigned level_health = BIT(HEALTH_OWN_RSS_BYTES) | BIT(HEALTH_SAMPLE_HZ) |
+                                     BIT(HEALTH_SAMPLE_PERIOD) | BIT(HEALTH_ACCOUNTING);
+
+/* Applies a macro to each array of an interval. */
+#define EACH_ARRAY(apply)                                           \
+    do {                                                            \
+        apply(counters);                                            \
+        apply(samples);                                             \
+        apply(ticks);                                               \
+        apply(slices);                                              \
+        for (int subject = 0; subject < SUBJECT_COUNT; subject++) { \
+            apply(tables[subject].rows);                            \
+            apply(tables[subject].readings);                        \
+        }                                                           \
+    } while (0)
+
+struct interval *interval_new(uint64_t start_ns, uint64_t end_ns)
+{
+    struct interval *interval = xcalloc(1, sizeof *interval);
+
+    interval->start_ns = start_ns;
+    interval->end_ns = end_ns;
+    values_clear(interval->health, HEALTH_VALUE_COUNT);
+    return interval;
+}
+
+struct interval *interval_copy(const struct interval *interval)
+{
+    struct interval *copy = xmemdup(interval, sizeof *interval);
+
+#define COPY(array) vec_copy(&copy->array, &interval->array)
+    EACH_ARRAY(COPY);
+    return copy;
+}
+
+void interval_free(struct interval *interval)
+{
+    if (!interval)
+        return;
+#define FREE(array) vec_free(&interval->array)
+    EACH_ARRAY(FREE);
+    free(interval);
+}
+
+size_t interval_bytes(const struct interval *interval)
+{
+    size_t bytes = sizeof *interval;
+
+#define COUNT(array) bytes += vec_bytes(&interval->array)
+    EACH_ARRAY(COUNT);
+    return bytes;
+}
+
+void interval_trim(struct interval *interval)
+{
+#define TRIM(array) vec_trim(&interval->array)
+    EACH_ARRAY(TRIM);
+}
+
+size_t interval_add_row(struct interval *interval, enum subject subject, uint32_t id, int cpu)
+{
+    struct table *table = &interval->tables[subject];
+    struct row row = {.id = id, .cpu = cpu};
+
+    values_clear(row.value, ROW_VALUES);
+    vec_push(&table->rows, row);
+    if (subject_has_readings(subject))
+        vec_resize(&table->readings, table->rows.count * interval->counters.count);
+    return table->rows.count - 1;
+}
+
+static void add_column(struct table *table, size_t old_width)
+{
+    vec_resize(&table->readings, table->rows.count * (old_width + 1));
+    for (size_t row = table->rows.count; row-- > 0;) {
+        struct reading *moved = &table->readings.items[row * (old_width + 1)];
+
+        memmove(moved, &table->readings.items[row * old_width], old_width * sizeof *moved);
+        moved[old_width] = (struct reading){0};
+    }
+}
+
+size_t interval_counter_column(struct interval *interval, uint32_t counter)
+{
+    size_t width = interval->counters.count;
+
+    for (size_t column = 0; column < width; column++)
+        if (interval->counters.items[column] == counter)
+            return column;
+    add_column(&interval->tables[SUBJECT_CPU], width);
+    add_column(&interval->tables[SUBJECT_THREAD], width);
+    vec_push(&interval->counters, counter);
+    return width;
+}
+
+void values_clear(int64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = MISSING;
+}
+
+static void merge(int64_t *into, const int64_t *later, unsigned count, unsigned levels)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (!(levels & BIT(i)))
+            value_add(&into[i], later[i]);
+        else if (later[i] != MISSING)
+            into[i] = later[i];
+    }
+}
+
+void values_merge(enum subject subject, int64_t *into, const int64_t *later)
+{
+    merge(into, later, ROW_VALUES, level_values[subject]);
+}
+
+void health_merge(int64_t *into, const int64_t *later)
+{
+    int64_t accounting = into[HEALTH_ACCOUNTING];
+
+    merge(into, later, HEALTH_VALUE_COUNT, level_health);
+    if (accounting > into[HEALTH_ACCOUNTING])
+        into[HEALTH_ACCOUNTING] = accounting;
+}
+
+void reading_add(struct reading *into, struct reading part)
+{
+    if (!(part.coverage > 0))
+        return;
+    into->value += part.value;
+    into->is_estimated |= part.is_estimated;
+    if (into->coverage == 0 || part.coverage < into->coverage)
+        into->coverage = part.coverage;
+}

@@ -1,0 +1,221 @@
+/* One refresh period's measurements. Nothing changes an interval once it is in the history. */
+#pragma once
+
+#include "base/vec.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A value that was not measured. */
+#define MISSING INT64_MIN
+#define CPU_UNKNOWN (-1)
+
+/* Recordings store the numbers of every enum here: add at the end. */
+enum subject {
+    SUBJECT_CPU,     /* row.id is 0. A CPU that is offline or not watched has no row */
+    SUBJECT_THREAD,  /* a row for each (thread, CPU) that ran; sleepers may have one too */
+    SUBJECT_PROCESS, /* row.cpu is CPU_UNKNOWN, as for cgroups */
+    SUBJECT_CGROUP,
+    SUBJECT_COUNT,
+};
+
+/* The whole CPU, whatever the target. */
+enum cpu_value {
+    CPU_ONLINE_NS, /* the time that the other values cover */
+    CPU_BUSY_NS,
+    CPU_USER_NS, /* user and system give proportions: they need not add up to busy */
+    CPU_SYSTEM_NS,
+    CPU_IOWAIT_NS,
+    CPU_STEAL_NS,
+};
+
+/* All but the running time may be in any one of the thread's rows. */
+enum thread_value {
+    THREAD_RUN_NS,
+    THREAD_USER_NS, /* user and system give proportions: they need not add up to the run time */
+    THREAD_SYSTEM_NS,
+    THREAD_PREEMPTED_NS, /* waiting for a CPU. The rest of a thread's life counts as blocked */
+    THREAD_PRIORITY,     /* as in /proc: 20 + nice, or negative for real time */
+    THREAD_NICE,
+    THREAD_STATE,   /* the letter in /proc, at the interval's end */
+    THREAD_EXIT_NS, /* wall clock */
+    THREAD_VALUE_COUNT,
+};
+
+enum process_value {
+    PROCESS_RSS_BYTES,
+    PROCESS_PEAK_BYTES,
+    PROCESS_SHARED_BYTES,
+    PROCESS_SWAP_BYTES,
+    PROCESS_VIRTUAL_BYTES,
+    PROCESS_ANON_BYTES,
+    PROCESS_IO_NS, /* the time that the next four cover */
+    PROCESS_READ_CALLS,
+    PROCESS_READ_BYTES,
+    PROCESS_WRITE_CALLS,
+    PROCESS_WRITE_BYTES,
+    PROCESS_VALUE_COUNT,
+};
+
+enum cgroup_value {
+    CGROUP_THROTTLED_NS,
+};
+
+#define ROW_VALUES PROCESS_VALUE_COUNT
+
+struct row {
+    uint32_t id;
+    int32_t cpu;
+    int64_t value[ROW_VALUES]; /* indexed by the subject's enum; MISSING unless measured */
+};
+
+/* A counter's delta. */
+struct reading {
+    uint64_t value;    /* already scaled up to the whole time */
+    float coverage;    /* the share of the time that was counted: 0 is missing, 1 is unscaled */
+    bool is_estimated; /* divided between threads by sampling, not at their switches */
+};
+
+struct table {
+    VEC(struct row) rows;
+    VEC(struct reading) readings; /* for CPUs and threads: the interval's counters, row by row */
+};
+
+enum layer {
+    LAYER_CPU,        /* weight: the sampled event's period */
+    LAYER_WAIT,       /* weight: nanoseconds off the CPU */
+    LAYER_PYTHON,     /* weight: nanoseconds on the CPU, polled */
+    LAYER_BRANCH,     /* the stack is a stream of branch sources and targets; weight: times seen */
+    LAYER_MISPREDICT, /* the stack is a branch's source, then its target; weight: times missed */
+    LAYER_COUNT,
+};
+
+/* All samples that agree in everything but weight and count. */
+struct sample {
+    uint32_t thread;
+    uint32_t stack;
+    int16_t cpu;
+    uint8_t layer;
+    uint8_t counter; /* LAYER_CPU: the sampled event; otherwise 0 */
+    uint32_t count;
+    uint64_t weight;
+};
+
+/* One sample's moment. */
+struct tick {
+    uint32_t sample;  /* index into the interval's samples */
+    uint32_t time_us; /* since the interval's start */
+};
+
+enum slice_end {
+    SLICE_BLOCKED,
+    SLICE_PREEMPTED,
+    SLICE_EXITED,
+    SLICE_CONTINUES, /* into the next interval */
+    SLICE_LOST,      /* not a run: records of this CPU were lost or not kept, and `thread` is 0 */
+};
+
+/* A stretch in which one thread had one CPU. */
+struct slice {
+    uint64_t start_ns; /* wall clock */
+    uint64_t end_ns;
+    uint32_t thread;
+    int16_t cpu;
+    int8_t priority; /* PRIORITY_UNKNOWN if so */
+    uint8_t end;     /* enum slice_end */
+};
+
+#define PRIORITY_UNKNOWN INT8_MIN
+
+/* From most to least trusted. */
+enum accounting {
+    ACCOUNTING_EXACT,
+    ACCOUNTING_ESTIMATED,
+    ACCOUNTING_PROC,
+};
+
+enum health_value {
+    HEALTH_SAMPLES, /* of all sampled events */
+    HEALTH_LOST,
+    HEALTH_THROTTLES,
+    HEALTH_STACKS_WHOLE,
+    HEALTH_STACKS_JOINED,
+    HEALTH_STACKS_CUT,
+    HEALTH_PYTHON_SAMPLES,
+    HEALTH_PYTHON_TORN,
+    HEALTH_OWN_CPU_NS,
+    HEALTH_OWN_RSS_BYTES,
+    HEALTH_SAMPLE_HZ,     /* the rate in force; MISSING with a fixed period */
+    HEALTH_SAMPLE_PERIOD, /* the fixed period */
+    HEALTH_ACCOUNTING,    /* enum accounting */
+    HEALTH_WAITS_NS,      /* the time for which waits were collected */
+    HEALTH_VALUE_COUNT,
+};
+
+#define COUNTER_LIMIT 255 /* ids must fit sample.counter */
+
+struct interval {
+    uint64_t start_ns; /* wall clock */
+    uint64_t end_ns;
+    uint32_t sampled_counter; /* the event that stacks are shown for; 0 if there are none */
+    VEC(uint32_t) counters;
+    struct table tables[SUBJECT_COUNT];
+    VEC(struct sample) samples;
+    int64_t health[HEALTH_VALUE_COUNT];
+
+    /* Detail: optional, capped, and the first thing that an ageing interval loses. */
+    VEC(struct tick) ticks;   /* in order of time for each thread and layer */
+    VEC(struct slice) slices; /* in order of time for each CPU */
+};
+
+/* Empty, with all health MISSING. */
+struct interval *interval_new(uint64_t start_ns, uint64_t end_ns);
+struct interval *interval_copy(const struct interval *interval);
+void interval_free(struct interval *interval);
+size_t interval_bytes(const struct interval *interval);
+
+/* Gives back the room that building it left unused. */
+void interval_trim(struct interval *interval);
+
+/* Appends a row of MISSING values and readings, and returns its index. */
+size_t interval_add_row(struct interval *interval, enum subject subject, uint32_t id, int cpu);
+
+/* The place of a counter in the readings, added to every row if it is new. */
+size_t interval_counter_column(struct interval *interval, uint32_t counter);
+
+static inline bool subject_has_readings(enum subject subject)
+{
+    return subject == SUBJECT_CPU || subject == SUBJECT_THREAD;
+}
+
+/* A CPU's or thread's readings, in the order of interval->counters. */
+static inline struct reading *interval_readings(const struct interval *interval,
+                                                enum subject subject, size_t row)
+{
+    return interval->tables[subject].readings.items + row * interval->counters.count;
+}
+
+static inline uint64_t interval_duration_ns(const struct interval *interval)
+{
+    return interval->end_ns - interval->start_ns;
+}
+
+/* Adds to a value that may be MISSING. Saturates, as a recording may hold anything. */
+static inline void value_add(int64_t *value, int64_t amount)
+{
+    if (amount == MISSING)
+        return;
+    if (*value == MISSING)
+        *value = amount;
+    else if (__builtin_add_overflow(*value, amount, value))
+        *value = INT64_MAX;
+}
+
+void values_clear(int64_t *values, size_t count);
+
+/* Folds in a later row's values: amounts add up, and for levels the later one stands. */
+void values_merge(enum subject subject, int64_t *into, const int64_t *later);
+void health_merge(int64_t *into, const int64_t *later);
+
+/* Adds another part of the same subject's count. Coverage is that of the worse part. */
+void reading_add(struct reading *into, struct reading part);

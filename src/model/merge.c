@@ -1,0 +1,44 @@
+/* Several intervals as one. */
+#include "model/draft.h"
+#include "model/history.h"
+
+static void merge_table(struct draft *draft, enum subject subject, const struct interval *from)
+{
+    struct interval *into = draft->interval;
+    const struct table *table = &from->tables[subject];
+    size_t width = subject_has_readings(subject) ? from->counters.count : 0;
+    size_t *columns = xcalloc(width, sizeof *columns);
+
+    for (size_t i = 0; i < width; i++)
+        columns[i] = interval_counter_column(into, from->counters.items[i]);
+    for (size_t at = 0; at < table->rows.count; at++) {
+        const struct row *row = &table->rows.items[at];
+        size_t index = draft_row(draft, subject, row->id, row->cpu);
+
+        values_merge(subject, into->tables[subject].rows.items[index].value, row->value);
+        for (size_t i = 0; i < width; i++)
+            reading_add(&interval_readings(into, subject, index)[columns[i]],
+                        interval_readings(from, subject, at)[i]);
+    }
+    free(columns);
+}
+
+struct interval *span_merge(struct span span)
+{
+    struct interval *merged = interval_new(span_start_ns(span), span_end_ns(span));
+    struct draft draft = {0};
+
+    draft_begin(&draft, merged);
+    span_health(span, merged->health);
+    span_each (interval, span) {
+        if (interval->sampled_counter)
+            merged->sampled_counter = interval->sampled_counter;
+        for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++)
+            merge_table(&draft, subject, interval);
+        vec_each (sample, &interval->samples)
+            draft_add_sample(&draft, sample);
+    }
+    draft_fini(&draft);
+    interval_trim(merged);
+    return merged;
+}

@@ -1,0 +1,104 @@
+#include "model/model.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+void model_init(struct model *model)
+{
+    *model = (struct model){
+        .budget_bytes = MODEL_DEFAULT_BUDGET,
+        .spared = 1,
+        .machine = xcalloc(1, sizeof *model->machine),
+    };
+    catalog_init(&model->catalog);
+}
+
+void model_fini(struct model *model)
+{
+    catalog_fini(&model->catalog);
+    history_fini(&model->history);
+    importer_fini(&model->importer);
+    interval_free(model->baseline);
+    machine_free(model->machine);
+    annotation_free(model->annotation);
+    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
+        free(model->notices[topic]);
+    free(model->failure);
+}
+
+/* Like text_clean(), but keeps line ends. Consumes `text` as scratch. */
+static char *clean_lines(char *text)
+{
+    if (!text)
+        return NULL;
+
+    char *clean = xmalloc(strlen(text) + 1);
+    char *out = clean;
+
+    for (char *line; (line = strsep(&text, "\n"));) {
+        char *clean_line = text_clean(line);
+
+        out = stpcpy(stpcpy(out, clean_line), text ? "\n" : "");
+        free(clean_line);
+    }
+    return clean;
+}
+
+static void take_state(struct model *model, struct update *update)
+{
+    if (update->machine) {
+        machine_free(model->machine);
+        model->machine = machine_copy(update->machine);
+    }
+    vec_each (notice, &update->notices) {
+        if ((unsigned)notice->topic < NOTICE_TOPIC_COUNT) {
+            free(model->notices[notice->topic]);
+            model->notices[notice->topic] = clean_lines(notice->text);
+        }
+    }
+    if (update->annotation) {
+        annotation_free(model->annotation);
+        model->annotation = update->annotation;
+        update->annotation = NULL;
+    }
+    model->has_ended |= update->ends;
+    if (update->failure && !model->failure)
+        model->failure = clean_lines(update->failure);
+}
+
+int model_apply(struct model *model, struct update *update)
+{
+    struct error error;
+    int result =
+        model->failure ? -1 : importer_apply(&model->importer, &model->catalog, update, &error);
+
+    model->version++;
+    if (result == 0) {
+        take_state(model, update);
+        if (update->interval) {
+            history_add(&model->history, update->interval);
+            update->interval = NULL;
+            model->interval_total++;
+        }
+    } else if (!model->failure) {
+        model->failure = xstrdup(error.text);
+        model->has_ended = true;
+    }
+    update_free(update);
+    return result;
+}
+
+void model_set_baseline(struct model *model, struct span span)
+{
+    struct interval *baseline = span.count ? span_merge(span) : NULL;
+
+    interval_free(model->baseline);
+    model->baseline = baseline;
+    model->version++;
+}
+
+struct span model_baseline(const struct model *model)
+{
+    return (struct span){&model->baseline, model->baseline ? 1 : 0};
+}

@@ -1,0 +1,21 @@
+/* Stacks as paths of functions, worked out on demand and kept in the catalog. */
+#pragma once
+
+#include "model/catalog.h"
+#include "model/interval.h"
+
+uint32_t catalog_trace_path(struct catalog *catalog, uint32_t stack);
+
+/* May grow the catalog's paths and functions. */
+static inline uint32_t catalog_path(struct catalog *catalog, uint32_t stack)
+{
+    uint32_t path = catalog->stacks.items[stack].path;
+
+    return path ? path : catalog_trace_path(catalog, stack);
+}
+
+/* The path of `function` called from `parent`. */
+uint32_t catalog_add_path(struct catalog *catalog, uint32_t parent, uint32_t function);
+
+/* Whether every frame of the interval has its name. */
+bool catalog_has_names(struct catalog *catalog, const struct interval *interval);
