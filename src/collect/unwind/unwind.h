@@ -1,0 +1,35 @@
+/* Turns a sample into the places on its stack. */
+#pragma once
+
+#include "collect/builder.h"
+#include "collect/symbols/space.h"
+
+enum stack_quality {
+    STACK_WHOLE,
+    STACK_JOINED, /* its outermost place is MARK_JOINED */
+    STACK_CUT,    /* its outermost place is MARK_TRUNCATED */
+    STACK_ABSENT, /* the sample holds no callers: one place, unmarked */
+};
+
+/* Valid until the unwinder's next call. */
+struct trace {
+    struct place *places; /* innermost first; places[-1] is free for a wait's mark */
+    size_t count;         /* 1 to STACK_DEPTH_LIMIT - 1 */
+    size_t kernel_count;  /* so many at the front are the kernel's */
+    enum stack_quality quality;
+    size_t stack_needed; /* bytes of copy that it used; above the sample's room if that was short */
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_new(struct images *images);
+void unwinder_free(struct unwinder *unwinder);
+
+/* `thread_key` tells whose earlier stacks a cut one may be joined to. */
+struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint64_t thread_key,
+                           const struct record *record);
+
+/* The user registers that samples must carry on this machine. */
+uint64_t unwind_regs_mask(void);
+
+void unwind_table_free(struct unwind_table *table);

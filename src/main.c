@@ -1,0 +1,86 @@
+/* Picks the command, runs it, and reports its failure. */
+#include "app/commands.h"
+#include "base/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+#define EXIT_USAGE 2
+
+static void print_help(const struct command *chosen)
+{
+    const char *lead = "usage:";
+
+    for (const struct command *command = commands; command->name; command++) {
+        if (command == chosen || chosen == commands) {
+            printf("%6s pmutop %s%s%s\n%11s%s\n", lead, command->name, *command->name ? " " : "",
+                   command->usage, "", command->help);
+            lead = "";
+        }
+    }
+    puts("\noptions:");
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        char *form = xasprintf("--%s %s", row->name, row->value ? row->value : "");
+
+        if (row->commands & chosen->kind)
+            printf("  %c%c%c %-22s %s\n", row->letter ? '-' : ' ', row->letter ? row->letter : ' ',
+                   row->letter ? ',' : ' ', form, row->help);
+        free(form);
+    }
+    puts("\nOn the screen, ? lists the keys. More: man pmutop");
+}
+
+static int run(const struct command *command, struct options *options, struct error *error)
+{
+    size_t count = options->operands.count;
+
+    if (options->wants_help)
+        print_help(command);
+    else if (options->wants_version)
+        puts("pmutop " PMUTOP_VERSION);
+    else if (count > command->most_operands && command == commands)
+        return error_usage(error, "'%s' is not a pmutop command; to watch it run: pmutop -- %s",
+                           options->operands.items[0], options->operands.items[0]);
+    else if (count < command->least_operands || count > command->most_operands)
+        return error_usage(error, "expected: pmutop %s %s", command->name, command->usage);
+    else
+        return command->run(options, error);
+    return 0;
+}
+
+static void report(struct error *error)
+{
+    const char *lead = "pmutop: ";
+
+    for (char *rest = error->text, *line; (line = strsep(&rest, "\n")); lead = "        ") {
+        char *clean = text_clean(line);
+
+        fprintf(stderr, "%s%s\n", lead, clean);
+        free(clean);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct command *command = commands;
+    struct options options;
+    struct error error = {0};
+
+    /* Only character types: numbers in output keep their point in every locale. */
+    setlocale(LC_CTYPE, "");
+    for (const struct command *other = commands + 1; argc > 1 && other->name; other++)
+        if (strcmp(argv[1], other->name) == 0)
+            command = other;
+
+    int skipped = command != commands;
+    int status = options_parse(&options, command->kind, argc - skipped, argv + skipped, &error);
+
+    if (status == 0)
+        status = run(command, &options, &error);
+    if (*error.text)
+        report(&error);
+    options_fini(&options);
+    if (status >= 0)
+        return status;
+    return error.is_usage ? EXIT_USAGE : EXIT_FAILURE;
+}

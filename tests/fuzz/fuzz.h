@@ -1,0 +1,7 @@
+/* libFuzzer's entry point. Starting inputs for fuzz_NAME.c are in seeds/NAME/. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,0 +1,51 @@
+/* cmocka, with the headers that it needs first. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdlib.h>
+
+/* Skips the running test, and says why. */
+#define skip_because(...)             \
+    do {                              \
+        print_message(__VA_ARGS__);   \
+        print_message(": skipped\n"); \
+        skip();                       \
+        abort();                      \
+    } while (0)
+
+/* Fails with a message. Unlike cmocka's assertions, analysers can see that it does not return. */
+#define require(condition, ...)       \
+    do {                              \
+        if (!(condition)) {           \
+            print_error(__VA_ARGS__); \
+            print_error("\n");        \
+            fail();                   \
+            abort();                  \
+        }                             \
+    } while (0)
+
+#define assert_near(value, expected, tolerance) \
+    check_near(value, expected, tolerance, #value, __FILE__, __LINE__)
+#define assert_contains(text, part) check_contains(text, part, 1, __FILE__, __LINE__)
+#define assert_lacks(text, part) check_contains(text, part, 0, __FILE__, __LINE__)
+
+void check_near(double value, double expected, double tolerance, const char *what, const char *file,
+                int line);
+void check_contains(const char *text, const char *part, int wanted, const char *file, int line);
+
+/* Runs the tests, or only those that match the program's first argument, such as "names_*". */
+#define TEST_MAIN(...)                                         \
+    int main(int argc, char **argv)                            \
+    {                                                          \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};       \
+                                                               \
+        if (argc > 1)                                          \
+            cmocka_set_test_filter(argv[1]);                   \
+        return cmocka_run_group_tests(tests, NULL, NULL) != 0; \
+    }
