@@ -1,68 +1,165 @@
+/* The loop that takes a feed's updates and hands finished intervals to a writer. */
 #include "ui/batch/batch.h"
 
-#include "model/profile.h"
+#include "base/hash.h"
+#include "model/path.h"
+#include "ui/batch/sink.h"
 
 #include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
+
+/* Nobody browses the history, so it needs little room. */
+#define BUDGET_BYTES ((size_t)16 << 20)
+#define NOTICE_LIMIT 256
 
 struct batch {
     const struct ui_config *config;
+    struct sink sink;
+    struct model model;
+    struct feed *feed;
+    uint64_t written; /* intervals */
+    bool is_finishing;
+    struct map told; /* the notices printed, by hash */
 };
 
 struct batch *batch_open(const struct ui_config *config, struct error *error)
 {
-    if (config->format && strcmp(config->format, "folded") != 0) {
-        error_usage(error, "unknown format '%s'; use folded", config->format);
+    const struct writer *writer = writer_named(config->format, error);
+
+    if (!writer)
+        return NULL;
+
+    struct batch *batch = xcalloc(1, sizeof *batch);
+
+    batch->config = config;
+    model_init(&batch->model);
+    batch->model.budget_bytes = BUDGET_BYTES;
+    batch->model.keeps_all = writer->delivery == DELIVER_WHOLE;
+    if (sink_open(&batch->sink, writer, config, EXISTING_REPLACED, error) < 0) {
+        batch_close(batch);
         return NULL;
     }
-    return xmemdup(&(struct batch){config}, sizeof(struct batch));
+    return batch;
 }
 
 void batch_close(struct batch *batch)
 {
+    sink_close(&batch->sink);
+    model_fini(&batch->model);
+    map_fini(&batch->told);
     free(batch);
 }
 
-static void write_chain(const struct profile *profile, uint32_t node)
+static void tell_notices(struct batch *batch)
 {
-    if (profile->nodes.items[node].parent) {
-        write_chain(profile, profile->nodes.items[node].parent);
-        putchar(';');
+    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++) {
+        const char *text = batch->model.notices[topic];
+
+        if (!text || batch->told.count >= NOTICE_LIMIT ||
+            map_insert(&batch->told, hash_text(text))->value++)
+            continue;
+        for (const char *lead = "pmutop: "; *text; lead = "        ") {
+            size_t length = strcspn(text, "\n");
+
+            fprintf(stderr, "%s%.*s\n", lead, (int)length, text);
+            text += length + (text[length] != '\0');
+        }
     }
-    fputs(profile_function(profile, node)->name, stdout);
+}
+
+/* A whole-run format has no place for the health figures. */
+static void tell_losses(const struct scope *scope)
+{
+    int64_t health[HEALTH_VALUE_COUNT];
+
+    span_health(scope->span, health);
+    if (health[HEALTH_LOST] > 0)
+        fprintf(stderr, "pmutop: %" PRId64 " records were lost; a lower -F loses fewer\n",
+                health[HEALTH_LOST]);
+}
+
+static void finish(struct batch *batch)
+{
+    if (!batch->is_finishing)
+        batch->feed->finish(batch->feed);
+    batch->is_finishing = true;
+}
+
+static size_t unwritten(const struct batch *batch)
+{
+    return (size_t)(batch->model.interval_total - batch->written);
+}
+
+static void apply(struct batch *batch, struct update *update)
+{
+    struct model *model = &batch->model;
+    uint64_t limit = batch->config->interval_limit;
+
+    /* Intervals past -n still bring names for the earlier ones. */
+    if (limit && model->interval_total >= limit) {
+        interval_free(update->interval);
+        update->interval = NULL;
+    }
+    model->spared = unwritten(batch) + 1;
+    model_apply(model, update);
+    if (limit && model->interval_total >= limit && !model->has_ended)
+        finish(batch);
+    tell_notices(batch);
+}
+
+static int write_named(struct batch *batch, struct error *error)
+{
+    struct model *model = &batch->model;
+
+    for (; unwritten(batch); batch->written++) {
+        struct span next = {history_last(&model->history, unwritten(batch)).items, 1};
+
+        if (batch->sink.writer->interval && !model->has_ended &&
+            !catalog_has_names(&model->catalog, next.items[0]))
+            break;
+        if (sink_interval(&batch->sink, &(struct scope){model, next, &batch->config->focus},
+                          error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A file always has more, so the request to quit is looked for between its intervals too. */
+static void poll_for(struct batch *batch, int timeout_ms)
+{
+    struct pollfd fds[] = {
+        {.fd = batch->is_finishing ? -1 : batch->config->quit_fd, .events = POLLIN},
+        {.fd = batch->feed->fd, .events = POLLIN},
+    };
+
+    if (poll(fds, LENGTH(fds), batch->feed->fd < 0 ? 0 : timeout_ms) > 0 && fds[0].revents)
+        finish(batch);
 }
 
 int batch_run(struct batch *batch, struct feed *feed, struct error *error)
 {
-    struct pollfd fds[] = {{feed->fd, POLLIN, 0}, {batch->config->quit_fd, POLLIN, 0}};
-    struct model model;
-    struct profile profile;
-    struct chain_list chains;
+    struct model *model = &batch->model;
 
-    model_init(&model);
-    while (!model.has_ended) {
+    batch->feed = feed;
+    while (!model->has_ended) {
         struct update *update = feed->next(feed);
 
-        if (update) {
-            model_apply(&model, update);
-        } else if (poll(fds, 2, -1) > 0 && fds[1].revents) {
-            feed->finish(feed);
-            fds[1].fd = -1;
+        if (!update) {
+            poll_for(batch, -1);
+            continue;
         }
-    }
-    profile_query(&profile,
-                  &(struct scope){&model, history_all(&model.history), &batch->config->focus});
-    chains_of(&chains, &profile, SIZE_MAX);
-    vec_each (node, &chains.nodes) {
-        write_chain(&profile, *node);
-        printf(" %" PRIu64 "\n", profile.nodes.items[*node].self.weight);
+        if (update->interval && !update->ends)
+            poll_for(batch, 0);
+        apply(batch, update);
+        if (write_named(batch, error) < 0)
+            return -1;
     }
 
-    int result = model.failure ? error_set(error, "%s", model.failure) : 0;
+    struct scope whole = {model, history_all(&model->history), &batch->config->focus};
 
-    vec_free(&chains.nodes);
-    profile_fini(&profile);
-    model_fini(&model);
-    return result;
+    if ((batch->written || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
+        return -1;
+    if (model->keeps_all)
+        tell_losses(&whole);
+    return model->failure ? error_set(error, "%s", model->failure) : 0;
 }
