@@ -1,29 +1,9 @@
-/* Wires the collector to the screen or to batch output. */
+/* Wires the collector to the screen, to batch output or to a recording. */
 #include "app/commands.h"
 #include "app/launch.h"
+#include "app/present.h"
 #include "app/quit.h"
 #include "collect/collector.h"
-#include "ui/batch/batch.h"
-#include "ui/screen/screen.h"
-
-#include <unistd.h>
-
-static void settle(struct options *options)
-{
-    struct collect_config *collect = &options->collect;
-    struct ui_config *ui = &options->ui;
-
-    options->is_batch |= ui->format || ui->output || !isatty(STDOUT_FILENO);
-    if (!options->has_frames && !options->is_batch)
-        ui->focus.frames = FRAMES_BY_PROCESS;
-    collect->is_interactive = !options->is_batch;
-    collect->reads_args = collect->is_interactive || ui->writes_args;
-    collect->interval_limit = ui->interval_limit;
-    collect->wishes.waits =
-        ui->focus.weighting == WEIGH_OFF_CPU || ui->focus.weighting == WEIGH_WALL;
-    collect->wishes.python = ui->focus.frames != FRAMES_NATIVE;
-    ui->wishes = collect->wishes;
-}
 
 static enum launch_output output_for(const struct options *options)
 {
@@ -34,12 +14,20 @@ static enum launch_output output_for(const struct options *options)
     return !output || strcmp(output, "-") == 0 ? OUTPUT_TO_ERROR : OUTPUT_SHARED;
 }
 
-static int watch(struct options *options, struct batch *batch, struct launch *launch,
-                 struct error *error)
+static int watch(struct presenter *presenter, struct launch *launch, struct error *error)
 {
-    options->ui.quit_fd = quit_watch(batch ? launch->pid : 0);
+    struct options *options = presenter->options;
+    struct collect_config *collect = &options->collect;
 
-    struct feed *feed = collector_open(&options->collect, error);
+    collect->target.launched_pid = launch->pid;
+    collect->target.launched_name = launch->name;
+    collect->is_interactive = !options->is_batch;
+    collect->reads_args = collect->is_interactive || options->ui.writes_args;
+    collect->interval_limit = options->ui.interval_limit;
+    collect->wishes = options->ui.wishes;
+    options->ui.quit_fd = quit_watch(options->is_batch ? launch->pid : 0);
+
+    struct feed *feed = collector_open(collect, error);
 
     if (!feed)
         return -1;
@@ -47,29 +35,22 @@ static int watch(struct options *options, struct batch *batch, struct launch *la
     int status = launch->pid ? launch_release(launch, error) : 0;
 
     if (status == 0)
-        status = batch ? batch_run(batch, feed, error) : screen_run(&options->ui, feed, error);
+        status = presenter_run(presenter, feed, error);
     feed->close(feed);
     return status;
 }
 
 int run_live(struct options *options, struct error *error)
 {
+    struct presenter presenter;
     struct launch launch = {0};
-    struct batch *batch = NULL;
-    int status = 0;
+    int status = presenter_open(&presenter, options, error);
 
-    settle(options);
-    if (options->is_batch && !(batch = batch_open(&options->ui, error)))
-        return -1;
-    if (options->command) {
+    if (status == 0 && options->command)
         status = launch_hold(&launch, options->command, output_for(options), error);
-        options->collect.target.launched_pid = launch.pid;
-        options->collect.target.launched_name = launch.name;
-    }
     if (status == 0)
-        status = watch(options, batch, &launch, error);
-    if (batch)
-        batch_close(batch);
+        status = watch(&presenter, &launch, error);
+    presenter_close(&presenter);
     if (launch.pid > 0) {
         int command_status = launch_end(&launch);
 

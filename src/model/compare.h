@@ -16,17 +16,17 @@ struct change {
 struct change change_between(const struct profile *old, struct mass old_mass,
                              const struct profile *new, struct mass new_mass);
 
+struct masses {
+    struct mass self;
+    struct mass total;
+};
+
 /* Looks up the old side of a row or node. */
 struct baseline {
     const struct profile *profile; /* borrowed */
     struct map nodes;              /* by node key */
-    struct map functions;          /* by name key */
-    VEC(struct mass) masses;
-};
-
-struct masses {
-    struct mass self;
-    struct mass total;
+    struct map functions;          /* by key, and by name key */
+    VEC(struct masses) masses;
 };
 
 void baseline_init(struct baseline *baseline, const struct profile *old);

@@ -7,6 +7,23 @@ void history_add(struct history *history, struct interval *interval)
     history->bytes += interval_bytes(interval);
 }
 
+void history_replace(struct history *history, size_t first, size_t count, struct interval *with)
+{
+    struct interval **items = history->intervals.items;
+    size_t end = first + count;
+
+    for (size_t i = first; i < end; i++) {
+        history->bytes -= interval_bytes(items[i]);
+        interval_free(items[i]);
+    }
+    if (with) {
+        items[first++] = with;
+        history->bytes += interval_bytes(with);
+    }
+    memmove(items + first, items + end, (history->intervals.count - end) * sizeof *items);
+    history->intervals.count -= end - first;
+}
+
 void history_fini(struct history *history)
 {
     vec_each (interval, &history->intervals)

@@ -27,11 +27,8 @@ struct span {
 void history_add(struct history *history, struct interval *interval);
 void history_fini(struct history *history);
 
-/*
- * Gets under the budget: old intervals lose their detail, then merge, and at last go, unless
- * `keeps_all`. The newest `spared` stay as they are.
- */
-void history_shrink(struct history *history, size_t budget_bytes, size_t spared, bool keeps_all);
+/* Frees `count` intervals from `first` on, and puts `with` in their place unless it is NULL. */
+void history_replace(struct history *history, size_t first, size_t count, struct interval *with);
 
 struct span history_all(const struct history *history);
 

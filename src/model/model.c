@@ -1,8 +1,7 @@
 #include "model/model.h"
 
 #include "base/text.h"
-
-#include <stdio.h>
+#include "model/budget.h"
 
 void model_init(struct model *model)
 {
@@ -80,6 +79,7 @@ int model_apply(struct model *model, struct update *update)
             history_add(&model->history, update->interval);
             update->interval = NULL;
             model->interval_total++;
+            budget_keep(model);
         }
     } else if (!model->failure) {
         model->failure = xstrdup(error.text);

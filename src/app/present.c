@@ -1,0 +1,31 @@
+#include "app/present.h"
+
+#include "ui/batch/batch.h"
+#include "ui/screen/screen.h"
+
+#include <unistd.h>
+
+int presenter_open(struct presenter *presenter, struct options *options, struct error *error)
+{
+    struct ui_config *ui = &options->ui;
+
+    *presenter = (struct presenter){.options = options};
+    options->is_batch |= ui->format || ui->output || !isatty(STDOUT_FILENO);
+    if (!options->has_frames && !options->is_batch)
+        ui->focus.frames = FRAMES_BY_PROCESS;
+    ui->wishes.waits = ui->focus.weighting == WEIGH_OFF_CPU || ui->focus.weighting == WEIGH_WALL;
+    ui->wishes.python = ui->focus.frames != FRAMES_NATIVE;
+    return options->is_batch && !(presenter->batch = batch_open(ui, error)) ? -1 : 0;
+}
+
+int presenter_run(struct presenter *presenter, struct feed *feed, struct error *error)
+{
+    return presenter->batch ? batch_run(presenter->batch, feed, error)
+                            : screen_run(&presenter->options->ui, feed, error);
+}
+
+void presenter_close(struct presenter *presenter)
+{
+    if (presenter->batch)
+        batch_close(presenter->batch);
+}
