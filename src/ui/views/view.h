@@ -1,0 +1,97 @@
+/* What a view is, and all that it may ask of the screen around it. */
+#pragma once
+
+#include "model/compare.h"
+#include "model/feed.h"
+#include "ui/screen/keys.h"
+#include "ui/widgets/theme.h"
+
+struct ui;
+struct page;
+
+/* In the order of their tabs and digits. */
+enum view_id {
+    VIEW_CPUS,
+    VIEW_THREADS,
+    VIEW_FUNCTIONS,
+    VIEW_CHAINS,
+    VIEW_FLAME,
+    VIEW_TIMELINE,
+    VIEW_ANNOTATE, /* has no tab: `a` leads to it */
+    VIEW_COUNT,
+};
+
+#define LABEL_SIZE 96
+
+/* What the cursor is on. The lower pane, `a` and `i` work on it. */
+struct selection {
+    struct focus focus;     /* comes filled in with the scope's: narrow it */
+    uint64_t function_key;  /* the row's function, or 0 */
+    uint32_t process;       /* the row's process, or 0 */
+    char label[LABEL_SIZE]; /* "" for all that is in focus */
+};
+
+/*
+ * Each level of drill-down gives a view a zeroed state of its own. Keep keys in it, and keep query
+ * results only under ui_stamp(). A frame is drawn after every input, so handle() finds the state as
+ * draw() left it, under the same stamp. All but `title`, `state_size` and `draw` may be left out.
+ */
+struct view {
+    const char *title;
+    const char *hints; /* for the key line, most useful first: "Enter zoom|I invert" */
+    size_t state_size;
+    bool has_pane;     /* the hot callchains of the selection stand below it */
+    bool needs_stacks; /* when there are none, the reason is drawn in its place */
+
+    void (*draw)(struct ui *ui, void *state, struct canvas *canvas, struct rect area);
+
+    /* Sees each request first, the mouse's only inside its area. True if it took it. */
+    bool (*handle)(struct ui *ui, void *state, const struct input *input);
+
+    void (*select)(struct ui *ui, void *state, struct selection *selection);
+
+    /* Adds to the wishes, after each frame. They are sent when they have changed. */
+    void (*wish)(struct ui *ui, void *state, struct wishes *wishes);
+
+    /* Adds to the help what its columns and marks mean (ui/widgets/page.h). */
+    void (*explain)(struct ui *ui, void *state, struct page *page);
+
+    void (*fini)(void *state);
+};
+
+extern const struct view *const views[VIEW_COUNT];
+
+/* The focus and the window. The span may be empty. */
+const struct scope *ui_scope(const struct ui *ui);
+
+/* Never 0. Changes whenever the model, the baseline, the focus or the window does. */
+uint64_t ui_stamp(const struct ui *ui);
+
+/* The scope's profile, queried once for each stamp. Any view may reorder its siblings. */
+struct profile *ui_profile(struct ui *ui);
+
+/* The same focus in the baseline; NULL if none is marked. */
+const struct baseline *ui_baseline(struct ui *ui);
+
+/* The function that this level was opened on, as by `a`; or 0. */
+uint64_t ui_function_key(const struct ui *ui);
+
+/* Whether there is a collector to hear wishes. */
+bool ui_is_live(const struct ui *ui);
+
+/* The text after `/`; "" if there is none. */
+const char *ui_search(const struct ui *ui);
+bool ui_matches(const struct ui *ui, const char *text);
+
+/* Drills down to a view of a narrower focus. The label goes into the breadcrumb. */
+void ui_push(struct ui *ui, const struct focus *focus, const char *label, enum view_id view);
+
+/*
+ * Drills into a function: its callers and callees. A folded kernel step is opened, under `caller`
+ * unless that is NULL, and so are the folded idle waits.
+ */
+void ui_open_function(struct ui *ui, const struct function *function,
+                      const struct function *caller);
+
+/* Shows a message until the next key. */
+void ui_say(struct ui *ui, const char *format, ...) PRINTF_LIKE(2);
