@@ -1,6 +1,7 @@
 #include "collect/unwind/unwind.h"
 
-#include <asm/perf_regs.h>
+#include "collect/unwind/registers.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -48,11 +49,6 @@ struct unwinder *unwinder_new(struct images *images)
 void unwinder_free(struct unwinder *unwinder)
 {
     free(unwinder);
-}
-
-uint64_t unwind_regs_mask(void)
-{
-    return 1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP;
 }
 
 void unwind_table_free(struct unwind_table *table)
@@ -108,7 +104,11 @@ static union rule rule_at(struct image *image, int pid, uint64_t offset)
 
 static bool load(const struct record_sample *sample, uint64_t address, uint64_t *value)
 {
-    uint64_t at = address - sample->regs[1];
+    struct registers registers;
+
+    registers_of_sample(&registers, sample);
+
+    uint64_t at = address - registers.value[REGISTER_SP];
 
     if (at >= sample->stack_size || sample->stack_size - at < sizeof *value)
         return false;
@@ -118,9 +118,13 @@ static bool load(const struct record_sample *sample, uint64_t address, uint64_t 
 
 static bool walk_user(struct trace *trace, struct space *space, const struct record_sample *sample)
 {
-    uint64_t fp = sample->regs[0];
-    uint64_t sp = sample->regs[1];
-    uint64_t pc = sample->regs[2];
+    struct registers registers;
+
+    registers_of_sample(&registers, sample);
+
+    uint64_t fp = registers.value[REGISTER_FP];
+    uint64_t sp = registers.value[REGISTER_SP];
+    uint64_t pc = registers.value[REGISTER_PC];
     const struct mapping *mapping;
 
     for (; trace->count < STACK_DEPTH_LIMIT - 2 && (mapping = space_find(space, pc)); pc--) {
@@ -159,4 +163,15 @@ struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint6
         trace.quality = STACK_CUT;
     }
     return trace;
+}
+
+struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_t sp, uint64_t pc)
+{
+    uint64_t regs[2] = {sp, pc};
+    struct record record = {.sample = {.regs = regs,
+                                       .regs_abi = PERF_SAMPLE_REGS_ABI_64,
+                                       .regs_mask = UINT64_C(1) << arch.perf_numbers[REGISTER_SP] |
+                                                    UINT64_C(1) << arch.perf_numbers[REGISTER_PC]}};
+
+    return unwind_sample(unwinder, space, 0, &record);
 }

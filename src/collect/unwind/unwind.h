@@ -29,7 +29,28 @@ void unwinder_free(struct unwinder *unwinder);
 struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint64_t thread_key,
                            const struct record *record);
 
+/*
+ * The user stack of a sleeping thread of the space's process, from the pointers that
+ * /proc/PID/task/TID/syscall gives. Reads its memory without stopping it, so the caller checks
+ * afterwards that it slept on. Without permission the trace is one frame, and cut.
+ */
+struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_t sp, uint64_t pc);
+
 /* The user registers that samples must carry on this machine. */
 uint64_t unwind_regs_mask(void);
+
+/* The same for a sampler whose samples also go to unwind_syscall(). */
+uint64_t unwind_syscall_regs_mask(void);
+
+struct syscall_registers {
+    int64_t number; /* -1 on x86-64, where the kernel overwrites it on entry */
+    uint64_t arguments[4];
+};
+
+/*
+ * The registers that hold a system call, whether or not the thread is in one. False if the sample
+ * lacks them.
+ */
+bool unwind_syscall(const struct record_sample *sample, struct syscall_registers *call);
 
 void unwind_table_free(struct unwind_table *table);
