@@ -1,33 +1,150 @@
-/* Files of code, each known by its identity and shared by all processes that map it. */
+/*
+ * Files of code, each known by its identity and shared by all processes that map it.
+ * Collector thread only. An image lasts while a mapping holds it, and at least until images_cut().
+ */
 #pragma once
 
 #include "base/map.h"
+#include "collect/builder.h"
 #include "collect/perf/record.h"
-#include "model/definitions.h"
-
-#include <gelf.h>
+#include "collect/symbols/binary.h"
 
 struct unwind_table;
+struct naming;
+
+enum image_kind {
+    IMAGE_FILE, /* offsets are the file's. The vDSO is one too */
+    IMAGE_JIT,  /* all of one process's code that is in no file; offsets are addresses */
+    IMAGE_KERNEL,
+    IMAGE_MODULE, /* here too, offsets are addresses */
+};
 
 struct image {
     struct file file;
-    int fd; /* -1 until image_open(), and if that failed */
-    bool was_opened;
-    struct unwind_table *unwind_table; /* the unwinder's; freed with unwind_table_free() */
+    enum image_kind kind;
+
+    /* The unwinder's. Freed with unwind_table_free(), and set to NULL, before the Elfs end. */
+    struct unwind_table *unwind_table;
+
+    int fd; /* going: use image_elf() */
+
+    /* The rest is for this folder. */
+    struct binary binary;
+    const char *problem;   /* why the file cannot be had, or NULL */
+    struct file lock_file; /* its variables, as the locks that threads wait for */
+    uint64_t first_key;    /* a JIT's file gets a new key when its addresses are reused */
+    size_t references;
+    uint64_t last_use;
+    struct naming *naming;
+    Elf *elf;
+    Elf *debug_elf;
+    int debug_fd;
+    bool has_sought_debug_file;
+    struct {
+        int pid;
+        uint64_t since_ns; /* wall clock: an older map is another process's */
+        char *dump_path;
+        char *program;
+        bool was_sampled;
+    } jit;
+};
+
+struct module {
+    uint64_t start;
+    uint64_t end;
+    struct image *image;
 };
 
 struct images {
     struct map by_key;
-    struct image *kernel; /* offsets in it are addresses */
+    struct image *kernel;
+
+    /* The rest is for this folder. */
+    struct map claims;
+    uint64_t counter; /* gives out generations and orders uses */
+    uint64_t cuts;
+    char lock_name[32];
+    struct {
+        VEC(struct module) list;
+        uint64_t version;
+        uint64_t read_at_ns;
+        bool was_sampled;
+        struct map seen_pages;
+        uint64_t core_start; /* the kernel's own text, once the namer has told it */
+        uint64_t core_end;
+    } modules;
+    struct {
+        bool is_on;
+        uint64_t written_ns;
+        struct map build_ids;
+        char *anchor_name; /* a kernel symbol, and where it was at the time */
+        uint64_t anchor_address;
+    } offline;
 };
 
 void images_init(struct images *images);
 void images_fini(struct images *images);
-struct image *images_add(struct images *images, const struct record_mmap *mmap);
+
+/* Once an interval, after namer_submit(): lets go of what has long been unused. */
+void images_cut(struct images *images);
+
+/*
+ * The file, mapped so that it cannot fault if cut short. NULL if it cannot be had, and for any
+ * kind but IMAGE_FILE. Both last as long as image->unwind_table.
+ */
+Elf *image_elf(struct image *image);
+
+/* Its separate debug file, if one is installed. Addresses are those of image_elf(). */
+Elf *image_debug_elf(struct image *image);
+
+/* A frame in the kernel, or in the module that is there. */
+struct place images_kernel_place(struct images *images, uint64_t address);
+
+/*
+ * For records from a file, last written at that wall-clock time. Call it before any record. /proc
+ * is not read for processes, and a local file lends names only if it has the recorded build id or,
+ * where none was recorded, the recorded device, inode and generation and is no newer than the file.
+ */
+void images_set_offline(struct images *images, uint64_t written_ns);
+
+/* The build id that a path had; also for "[kernel.kallsyms]" and "[vdso]". Before its samples. */
+void images_expect(struct images *images, const char *path, const uint8_t *build_id, size_t size);
+
+/* A recorded mapping of the kernel ("[kernel.kallsyms]_text") or of a module. */
+void images_map_kernel(struct images *images, const struct record_mmap *mmap);
+
+/* For this folder. */
+
+#define KERNEL_RECORDED_PATH "[kernel.kallsyms]"
+
+/* Finds or adds the image. A new one has no reference and no open file. */
+struct image *images_add(struct images *images, uint64_t key, enum image_kind kind,
+                         const char *path);
+
+/* By the key of its file or lock_file. */
 struct image *images_find(const struct images *images, uint64_t key);
 
-/* Opens the file, as process `pid` sees it, on first need. False if it cannot be had. */
-bool image_open(struct image *image, int pid);
+/* Takes the descriptor and the view. */
+void image_set_file(struct image *image, int fd, const struct stat *status, struct view view);
 
-/* The address that the file's own tables use for an offset. False outside its segments. */
-bool elf_address_of(Elf *elf, uint64_t offset, uint64_t *address);
+/* Opens again a file that images_cut() has closed, if it is still at its path. */
+void image_reopen(struct image *image);
+
+/* Makes frames from now on differ from the earlier ones at the same offsets. */
+void image_renew_key(struct images *images, struct image *image);
+
+struct image *image_hold(struct image *image);
+void image_release(struct images *images, struct image *image);
+
+/* The recorded build id of a path, or NULL. */
+const char *images_expected(const struct images *images, const char *path);
+
+void modules_cut(struct images *images);
+
+/* Going: use image_elf(). */
+static inline bool image_open(struct image *image, int pid)
+{
+    (void)pid;
+    image->fd = image->binary.fd;
+    return image_elf(image);
+}

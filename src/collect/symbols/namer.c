@@ -51,7 +51,7 @@ void namer_submit(struct namer *namer)
     vec_each (frame, &namer->builder->unnamed) {
         const struct image *image = images_find(namer->images, frame->file_key);
         struct frame_name name = {.file_key = frame->file_key, .offset = frame->offset};
-        Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
+        Elf *elf = elf_open(image->binary.fd);
 
         find_symbol(elf, &name);
         elf_end(elf);
@@ -73,4 +73,9 @@ void namer_wish(struct namer *namer, const struct wishes *wishes)
 {
     (void)namer;
     (void)wishes;
+}
+
+void naming_free(struct naming *naming)
+{
+    free(naming);
 }

@@ -21,3 +21,6 @@ bool namer_collect(struct namer *namer);
 
 /* Source lines and annotation. */
 void namer_wish(struct namer *namer, const struct wishes *wishes);
+
+/* What the namer keeps in an image. For image.c. */
+void naming_free(struct naming *naming);

@@ -1,64 +1,389 @@
 #include "collect/symbols/space.h"
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "collect/symbols/claim.h"
+#include "collect/symbols/sorted.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
+
+/* Above the kernel's default vm.max_map_count. There is no record of an unmapping. */
+#define MAPPING_LIMIT 131072
+
+#define LOCK_SEARCH_LIMIT 8
+
+/* A process that is already gone began no longer ago than records may lag. */
+#define RECORD_LAG_NS (5 * NS_PER_S)
 
 void space_init(struct space *space, struct images *images, int pid, bool needs_scan)
 {
-    *space = (struct space){.images = images, .pid = pid, .needs_scan = needs_scan};
+    *space = (struct space){
+        .images = images,
+        .pid = pid,
+        .generation = ++images->counter,
+        .live_tid = pid,
+        .needs_scan = needs_scan && !images->offline.is_on,
+    };
 }
 
-void space_copy(struct space *child, struct space *parent, int pid)
+static struct mapping_slot slot_of(const struct mapping *like)
 {
-    space_init(child, parent->images, pid, parent->needs_scan);
-    vec_copy(&child->mappings, &parent->mappings);
+    image_hold(like->image);
+    if (like->claim)
+        like->claim->references++;
+    return (struct mapping_slot){like->start, xmemdup(like, sizeof *like)};
+}
+
+static void drop(struct space *space, struct mapping *mapping)
+{
+    image_release(space->images, mapping->image);
+    claim_release(space->images, mapping->claim);
+    free(mapping);
+}
+
+static void drop_all(struct space *space)
+{
+    vec_each (slot, &space->slots)
+        drop(space, slot->mapping);
+    vec_free(&space->slots);
+    space->last_found = NULL;
+    space->generation = ++space->images->counter;
 }
 
 void space_fini(struct space *space)
 {
-    vec_free(&space->mappings);
+    drop_all(space);
+    image_release(space->images, space->jit);
+    free(space->jitdump_path);
+}
+
+void space_exec(struct space *space)
+{
+    int parent_pid = space->parent_pid;
+
+    space_fini(space);
+    space_init(space, space->images, space->pid, false);
+    space->parent_pid = parent_pid;
+}
+
+void space_rescan(struct space *space)
+{
+    space->needs_scan = !space->images->offline.is_on;
+    space->generation = ++space->images->counter;
+}
+
+/* What lies of a mapping between two addresses. */
+static struct mapping_slot part_of(const struct mapping *mapping, uint64_t start, uint64_t end)
+{
+    return slot_of(&(struct mapping){start, end, mapping_offset(mapping, start), mapping->image,
+                                     mapping->claim});
+}
+
+static void insert(struct space *space, const struct mapping *mapping)
+{
+    struct mapping_slot *slots = space->slots.items;
+    size_t first = COUNT_UP_TO(&space->slots, start, mapping->start);
+    size_t after = COUNT_UP_TO(&space->slots, start, mapping->end - 1);
+    struct mapping_slot added[3];
+    size_t count = 0;
+
+    if (first && slots[first - 1].mapping->end > mapping->start)
+        first--;
+    if (first < after && slots[first].start < mapping->start)
+        added[count++] = part_of(slots[first].mapping, slots[first].start, mapping->start);
+    added[count++] = slot_of(mapping);
+    if (first < after && slots[after - 1].mapping->end > mapping->end)
+        added[count++] =
+            part_of(slots[after - 1].mapping, mapping->end, slots[after - 1].mapping->end);
+    for (size_t i = first; i < after; i++)
+        drop(space, slots[i].mapping);
+    if (first < after) {
+        space->last_found = NULL;
+        space->generation = ++space->images->counter;
+    }
+    vec_reserve(&space->slots, space->slots.count + count);
+    slots = space->slots.items;
+    memmove(slots + first + count, slots + after, (space->slots.count - after) * sizeof *slots);
+    memcpy(slots + first, added, count * sizeof *slots);
+    space->slots.count += count - (after - first);
+}
+
+static struct mapping *mapping_at(const struct space *space, uint64_t address)
+{
+    size_t after = COUNT_UP_TO(&space->slots, start, address);
+    struct mapping *mapping = after ? space->slots.items[after - 1].mapping : NULL;
+
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const starts[] = {"//anon", "[anon",          "[heap]",   "[stack",
+                                         "/SYSV",  "/anon_hugepage", "/dev/zero"};
+
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (starts_with(path, starts[i]))
+            return true;
+    return !*path;
+}
+
+/* A runtime maps its jitdump file only to say where that is. */
+static void note_jitdump(struct space *space, const char *path)
+{
+    free(space->jitdump_path);
+    space->jitdump_path = xstrdup(path);
+    if (space->jit) {
+        free(space->jit->jit.dump_path);
+        space->jit->jit.dump_path = xstrdup(path);
+    }
 }
 
 void space_map(struct space *space, const struct record_mmap *mmap)
 {
-    vec_push(&space->mappings,
-             (struct mapping){mmap->start, mmap->start + mmap->length, mmap->file_offset,
-                              images_add(space->images, mmap)});
+    struct mapping mapping = {mmap->start, mmap->start + mmap->length, mmap->start, NULL, NULL};
+
+    if (!mmap->is_executable || mapping.end <= mapping.start)
+        return;
+    if (space->slots.count >= MAPPING_LIMIT) {
+        if (space->images->offline.is_on)
+            return;
+        drop_all(space);
+        space->needs_scan = true;
+    }
+    if (!is_anonymous(mmap->path)) {
+        if (!fnmatch("jit-*.dump", basename(mmap->path), 0))
+            note_jitdump(space, mmap->path);
+        mapping.claim = claim_new(space->images, mmap);
+        mapping.file_offset = mmap->file_offset;
+    }
+
+    /* A JIT that makes its pages writable and executable by turns says the same again and again. */
+    const struct mapping *old = mapping_at(space, mapping.start);
+
+    if (!old || old->claim != mapping.claim || old->end < mapping.end ||
+        mapping_offset(old, mapping.start) != mapping.file_offset)
+        insert(space, &mapping);
+    claim_release(space->images, mapping.claim);
+}
+
+/* "7f3a1000-7f3a2000 r-xp 00026000 fe:00 14884973    /usr/lib/libc.so.6" */
+static struct record_mmap parse_maps_line(char *at)
+{
+    struct record_mmap mmap = {.start = strtoull(at, &at, 16)};
+
+    mmap.length = strtoull(at + 1, &at, 16) - mmap.start;
+    mmap.is_executable = strnlen(at, 6) == 6 && at[3] == 'x';
+    if (mmap.is_executable) {
+        mmap.file_offset = strtoull(at + 5, &at, 16);
+        mmap.major = (uint32_t)strtoul(at, &at, 16);
+        mmap.minor = (uint32_t)strtoul(at + 1, &at, 16);
+        mmap.inode = strtoull(at, &at, 10);
+        at[strcspn(at, "\n")] = '\0';
+        mmap.path = at + strspn(at, " ");
+    }
+    return mmap;
+}
+
+/* False if the thread shows no memory at all. */
+static bool scan_through(struct space *space, int tid)
+{
+    char path[64];
+    char *line = NULL;
+    size_t room = 0;
+    size_t count = 0;
+
+    snprintf(path, sizeof path, "/proc/%d/maps", tid);
+
+    FILE *maps = fopen(path, "re");
+
+    if (!maps)
+        return false;
+    for (; space->slots.count < MAPPING_LIMIT && getline(&line, &room, maps) > 0; count++) {
+        struct record_mmap mmap = parse_maps_line(line);
+
+        space_map(space, &mmap);
+    }
+    free(line);
+    fclose(maps);
+    if (count)
+        space->live_tid = tid;
+    return count;
 }
 
 static void scan(struct space *space)
 {
-    char *path = xasprintf("/proc/%d/maps", space->pid);
-    FILE *maps = fopen(path, "re");
-    char line[4352];
+    char path[64];
 
-    while (maps && fgets(line, sizeof line, maps)) {
-        struct record_mmap mmap = {0};
-        uint64_t end;
-        char mode[5];
-        int path_at = 0;
+    space->needs_scan = false;
+    if (scan_through(space, space->pid))
+        return;
+    snprintf(path, sizeof path, "/proc/%d/task", space->pid);
 
-        line[strcspn(line, "\n")] = '\0';
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mmap.start,
-                   &end, mode, &mmap.file_offset, &mmap.inode, &path_at) == 5 &&
-            mode[2] == 'x') {
-            mmap.length = end - mmap.start;
-            mmap.path = line + path_at;
-            space_map(space, &mmap);
-        }
+    DIR *threads = opendir(path);
+
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        int tid = (int)strtol(entry->d_name, NULL, 10);
+
+        if (tid && tid != space->pid && scan_through(space, tid))
+            break;
     }
-    if (maps)
-        fclose(maps);
-    free(path);
+    closedir(threads);
+}
+
+void space_copy(struct space *child, struct space *parent, int pid)
+{
+    /* The child may be gone before it is first sampled. */
+    if (parent->needs_scan)
+        scan(parent);
+    space_init(child, parent->images, pid, !parent->slots.count);
+    child->parent_pid = parent->pid;
+    vec_each (slot, &parent->slots) {
+        struct mapping mapping = *slot->mapping;
+
+        if (mapping.image == parent->jit)
+            mapping.image = NULL;
+        vec_push(&child->slots, slot_of(&mapping));
+    }
+}
+
+/* On the wall clock, and rather too early than too late. */
+static uint64_t process_start_ns(int pid)
+{
+    char text[1024];
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+
+    file_read(text, sizeof text, "/proc/%d/stat", pid);
+
+    const char *field = strrchr(text, ')');
+
+    for (int number = 2; field && number < 22; number++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return now_ns - RECORD_LAG_NS;
+    return now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S +
+           strtoull(field, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* What tells the runtime: the JVM's library, or else the lowest file, which is the program. */
+static const char *program_of(const struct space *space)
+{
+    const char *program = NULL;
+
+    vec_each (slot, &space->slots) {
+        const char *name = slot->mapping->claim ? basename(slot->mapping->claim->path) : "[";
+
+        if (name[0] != '[' && (!program || !strcmp(name, "libjvm.so")))
+            program = name;
+    }
+    return program ? program : "";
+}
+
+static struct image *jit_of(struct space *space)
+{
+    struct images *images = space->images;
+
+    if (space->jit)
+        return space->jit;
+
+    uint64_t key = hash_pair(hash_pair((uint32_t)space->pid, FILE_JIT), space->generation);
+    struct image *image = image_hold(images_add(images, key, IMAGE_JIT, "[jit]"));
+
+    image->jit.pid = space->pid;
+    image->jit.dump_path = xstrdup(space->jitdump_path);
+    image->jit.program = xstrdup(program_of(space));
+    if (!images->offline.is_on) {
+        image->jit.since_ns = process_start_ns(space->pid);
+        image->binary.view = view_of_process(space->pid);
+    }
+    return space->jit = image;
+}
+
+static void resolve(struct space *space, struct mapping *mapping)
+{
+    struct whereabouts where = {space->live_tid, space->parent_pid, mapping->start, mapping->end};
+    struct image *image =
+        mapping->claim ? claim_resolve(space->images, mapping->claim, &where) : NULL;
+
+    /* Some runtimes compile into a memory file, to map it both writable and executable. */
+    if (!image || (starts_with(image->file.path, "/memfd:") && !image_elf(image))) {
+        image = jit_of(space);
+        mapping->file_offset = mapping->start;
+    }
+    mapping->image = image_hold(image);
 }
 
 const struct mapping *space_find(struct space *space, uint64_t address)
 {
     if (space->needs_scan)
         scan(space);
-    space->needs_scan = false;
-    for (size_t i = space->mappings.count; i-- > 0;)
-        if (address >= space->mappings.items[i].start && address < space->mappings.items[i].end)
-            return &space->mappings.items[i];
-    return NULL;
+
+    struct mapping *mapping = space->last_found;
+
+    if (mapping && address >= mapping->start && address < mapping->end)
+        return mapping;
+    mapping = mapping_at(space, address);
+    if (!mapping)
+        return NULL;
+    if (!mapping->image)
+        resolve(space, mapping);
+    return space->last_found = mapping;
+}
+
+struct place space_place(struct space *space, uint64_t address)
+{
+    const struct mapping *mapping = space_find(space, address);
+
+    return mapping ? mapping_place(mapping, address) : place_of_mark(FILE_MARK, "[unknown]");
+}
+
+/* Where an address lies in the terms of the file that the mapping is part of. */
+static bool variable_in(const struct mapping *mapping, uint64_t address, uint64_t *variable)
+{
+    Elf *elf = image_elf(mapping->image);
+    GElf_Phdr code;
+
+    for (int i = 0; elf && gelf_getphdr(elf, i, &code); i++) {
+        if (code.p_type == PT_LOAD && code.p_flags & PF_X &&
+            code.p_offset < mapping_offset(mapping, mapping->end) &&
+            code.p_offset + code.p_filesz > mapping->file_offset) {
+            *variable = mapping_offset(mapping, address) - code.p_offset + code.p_vaddr;
+            return elf_is_variable(elf, *variable);
+        }
+    }
+    return false;
+}
+
+struct place space_lock_place(struct space *space, uint64_t address)
+{
+    if (space->needs_scan)
+        scan(space);
+
+    /* Only code is recorded, but a file's variables follow its code at a known distance. */
+    size_t after = COUNT_UP_TO(&space->slots, start, address);
+
+    for (size_t i = after; i > 0 && after - i < LOCK_SEARCH_LIMIT; i--) {
+        const struct mapping *mapping = space->slots.items[i - 1].mapping;
+        uint64_t variable;
+
+        if (!mapping->claim)
+            continue;
+        if (variable_in(space_find(space, mapping->start), address, &variable))
+            return (struct place){.file = &mapping->image->lock_file, .offset = variable};
+        break;
+    }
+    snprintf(space->images->lock_name, sizeof space->images->lock_name, "[lock 0x%" PRIx64 "]",
+             address);
+    return place_of_mark(FILE_WAIT, space->images->lock_name);
 }

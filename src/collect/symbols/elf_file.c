@@ -1,0 +1,171 @@
+#include "collect/symbols/elf_file.h"
+
+#include "base/alloc.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define BUILD_ID_LIMIT 64
+#define RECORDED_ID_DIGITS 40
+#define SEGMENT_LIMIT 256
+
+static size_t page_size;
+static struct sigaction earlier_action;
+
+static void replace_lost_page(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+    void *page = (void *)((uintptr_t)info->si_addr & ~(page_size - 1));
+
+    (void)context;
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page) {
+        sigaction(number, &earlier_action, NULL);
+        raise(number);
+    }
+    errno = saved_errno;
+}
+
+static void prepare(void)
+{
+    elf_version(EV_CURRENT);
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO},
+              &earlier_action);
+}
+
+Elf *elf_open(int fd)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    sigset_t bus;
+
+    if (fd < 0)
+        return NULL;
+    pthread_once(&once, prepare);
+    /* A fault whose signal is blocked kills. */
+    sigemptyset(&bus);
+    sigaddset(&bus, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
+
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+    if (elf_kind(elf) == ELF_K_ELF)
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
+void elf_release_pages(Elf *elf)
+{
+    size_t size;
+    char *bytes = elf_rawfile(elf, &size);
+
+    /* A file that libelf could not map is on the heap, where nothing starts on a page. */
+    if (bytes && (uintptr_t)bytes % page_size == 0)
+        madvise(bytes, size, MADV_DONTNEED);
+}
+
+static bool next_load(Elf *elf, int *index, GElf_Phdr *segment)
+{
+    while (*index < SEGMENT_LIMIT && gelf_getphdr(elf, (*index)++, segment))
+        if (segment->p_type == PT_LOAD)
+            return true;
+    return false;
+}
+
+bool elf_address_of(Elf *elf, uint64_t offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; next_load(elf, &i, &segment);) {
+        if (offset - segment.p_offset < segment.p_filesz) {
+            *address = offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool elf_offset_of(Elf *elf, uint64_t address, uint64_t *offset)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; next_load(elf, &i, &segment);) {
+        if (address - segment.p_vaddr < segment.p_filesz) {
+            *offset = address - segment.p_vaddr + segment.p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool elf_is_variable(Elf *elf, uint64_t address)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; next_load(elf, &i, &segment);)
+        if (segment.p_flags & PF_W && address - segment.p_vaddr < segment.p_memsz)
+            return true;
+    return false;
+}
+
+Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+
+    if (!elf || elf_getshdrstrndx(elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *its_name =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+        if (its_name && header->sh_type != SHT_NOBITS && !strcmp(its_name, name))
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    Elf_Data *data = elf_rawdata(elf_section(elf, name, header), NULL);
+
+    return data && data->d_buf ? data : NULL;
+}
+
+char *build_id_text(const void *bytes, size_t size)
+{
+    if (size < 2 || size > BUILD_ID_LIMIT)
+        return NULL;
+
+    char *text = xmalloc(2 * size + 1);
+
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+    return text;
+}
+
+char *elf_build_id(Elf *elf)
+{
+    const void *bytes;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+
+    return size > 0 ? build_id_text(bytes, (size_t)size) : NULL;
+}
+
+bool build_id_matches(const char *recorded, const char *actual)
+{
+    if (!recorded || !actual)
+        return false;
+
+    size_t length = strnlen(actual, RECORDED_ID_DIGITS);
+
+    return !strcmp(recorded, actual) || (!strncmp(recorded, actual, length) &&
+                                         !recorded[length + strspn(recorded + length, "0")]);
+}

@@ -1,0 +1,35 @@
+/* ELF files that may be damaged, or cut short while in use. Any thread, one Elf to a thread. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * Maps the file. NULL unless it is ELF. Pages that the file loses later read as zeros: from the
+ * first call on, SIGBUS is handled here. The descriptor must outlive the Elf.
+ */
+Elf *elf_open(int fd);
+
+/* Gives back the memory of the pages that have been read. They return when touched. */
+void elf_release_pages(Elf *elf);
+
+/* The address that the file's own tables use for an offset, and back. False outside its code. */
+bool elf_address_of(Elf *elf, uint64_t offset, uint64_t *address);
+bool elf_offset_of(Elf *elf, uint64_t address, uint64_t *offset);
+
+/* Whether the address is in a segment of variables, .bss included. */
+bool elf_is_variable(Elf *elf, uint64_t address);
+
+/* NULL if there is none of that name with contents in this file. */
+Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* The bytes of such a section, as in the file; NULL if it has none. */
+Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Build ids in hex, for the caller to free. NULL if there is none. */
+char *build_id_text(const void *bytes, size_t size);
+char *elf_build_id(Elf *elf);
+
+/* Whether a recorded id, which perf may have cut or padded to 20 bytes, is the file's. */
+bool build_id_matches(const char *recorded, const char *actual);

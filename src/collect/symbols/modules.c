@@ -1,0 +1,131 @@
+/* Where the kernel's modules are. Declared in image.h. */
+#include "collect/symbols/image.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "collect/symbols/sorted.h"
+
+#include <stdio.h>
+
+#define MODULE_LIMIT 4096
+#define SEEN_PAGE_LIMIT 16384
+#define READ_GAP_NS (20 * NS_PER_MS)
+
+static int by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct module *)a)->start, ((const struct module *)b)->start);
+}
+
+static void add_module(struct images *images, const char *name, uint64_t start, uint64_t size)
+{
+    if (!start || images->modules.list.count >= MODULE_LIMIT)
+        return;
+
+    char *path = xasprintf("[%s]", name);
+    uint64_t key = hash_pair(hash_text(path), start);
+    struct image *image = image_hold(images_add(images, key, IMAGE_MODULE, path));
+
+    vec_push(&images->modules.list, (struct module){start, start + size, image});
+    images->modules.version += key;
+    free(path);
+}
+
+static void read_modules(struct images *images)
+{
+    FILE *file = fopen("/proc/modules", "re");
+    char *line = NULL;
+    size_t room = 0;
+
+    vec_each (module, &images->modules.list)
+        image_release(images, module->image);
+    images->modules.list.count = 0;
+    images->modules.version = 0;
+    images->modules.read_at_ns = monotonic_ns();
+    /* "xfs 1953792 1 - Live 0xffffffffc0a00000" */
+    while (file && getline(&line, &room, file) > 0) {
+        char *size = strchr(line, ' ');
+        const char *start = strstr(line, " 0x");
+
+        if (size && start) {
+            *size++ = '\0';
+            add_module(images, line, strtoull(start, NULL, 16), strtoull(size, NULL, 10));
+        }
+    }
+    vec_sort(&images->modules.list, by_start);
+    free(line);
+    if (file)
+        fclose(file);
+}
+
+static struct image *module_at(const struct images *images, uint64_t address)
+{
+    size_t after = COUNT_UP_TO(&images->modules.list, start, address);
+    const struct module *module = after ? &images->modules.list.items[after - 1] : NULL;
+
+    return module && address < module->end ? module->image : NULL;
+}
+
+/* Code on a page that was not seen before may be that of a module that has just been loaded. */
+static bool may_be_new_module(struct images *images, uint64_t address)
+{
+    struct map *seen = &images->modules.seen_pages;
+
+    if (images->offline.is_on || map_find(seen, address >> 12) ||
+        monotonic_ns() - images->modules.read_at_ns < READ_GAP_NS)
+        return false;
+    if (seen->count >= SEEN_PAGE_LIMIT)
+        map_clear(seen);
+    map_insert(seen, address >> 12);
+    return true;
+}
+
+struct place images_kernel_place(struct images *images, uint64_t address)
+{
+    struct image *module = NULL;
+
+    if (address < images->modules.core_start || address >= images->modules.core_end) {
+        module = module_at(images, address);
+        if (!module && may_be_new_module(images, address)) {
+            read_modules(images);
+            module = module_at(images, address);
+        }
+        images->modules.was_sampled |= module != NULL;
+    }
+    return (struct place){.file = module ? &module->file : &images->kernel->file,
+                          .offset = address};
+}
+
+void modules_cut(struct images *images)
+{
+    /* Another module may have taken the place of one. */
+    if (images->modules.was_sampled && !images->offline.is_on)
+        read_modules(images);
+    images->modules.was_sampled = false;
+}
+
+void images_map_kernel(struct images *images, const struct record_mmap *mmap)
+{
+    size_t length = strlen(KERNEL_RECORDED_PATH);
+
+    if (!strncmp(mmap->path, KERNEL_RECORDED_PATH, length)) {
+        free(images->offline.anchor_name);
+        images->offline.anchor_name = xstrdup(mmap->path + length);
+        images->offline.anchor_address = mmap->file_offset;
+        if (mmap->build_id_size)
+            images_expect(images, KERNEL_RECORDED_PATH, mmap->build_id, mmap->build_id_size);
+        return;
+    }
+
+    /* "[xfs]" or "/lib/modules/.../nf-nat.ko.xz"; other names are BPF programs and trampolines. */
+    if (mmap->path[0] != '[' && !strstr(mmap->path, ".ko"))
+        return;
+
+    char *name = xstrdup(basename(mmap->path) + (mmap->path[0] == '['));
+
+    name[strcspn(name, ".]")] = '\0';
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    add_module(images, name, mmap->start, mmap->length);
+    vec_sort(&images->modules.list, by_start);
+    free(name);
+}
