@@ -1,9 +1,6 @@
 /* The table of output formats. */
 #include "ui/batch/writer.h"
 
-/* Until the recording writer is linked in. */
-__attribute__((weak)) const struct writer recording_writer = {.name = "", .is_unlisted = true};
-
 /* The first is the default. */
 static const struct writer *const writers[] = {
     &json_writer,
