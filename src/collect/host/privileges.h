@@ -19,7 +19,7 @@ struct privileges {
     long ptrace_scope;
 
     uid_t uid;
-    bool in_user_namespace; /* where capabilities do not count, so that the next four are false */
+    bool in_user_namespace; /* where capabilities do not count, so that the next five are false */
     bool has_perfmon;
     bool has_sys_admin;
     bool has_ipc_lock;

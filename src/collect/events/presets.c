@@ -1,0 +1,169 @@
+#include "collect/events/presets.h"
+
+#include "collect/events/core.h"
+#include "collect/host/sysfs.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <strings.h>
+
+#define ARM_COMMON_EVENTS 0x40
+
+static const char table_text[] = {
+#include "presets.ini.inc"
+};
+
+struct reader {
+    struct preset_table *table;
+    char *models;
+};
+
+static int take_pair(void *context, const char *section, const char *name, const char *value)
+{
+    struct reader *reader = context;
+    struct preset_table *table = reader->table;
+
+    (void)section;
+    if (strcmp(name, "models") == 0) {
+        free(reader->models);
+        reader->models = xstrdup(value);
+    } else if (*value == '+' || *value == '-') {
+        char *above = vec_last(&table->rows)->value;
+
+        vec_last(&table->rows)->value = xasprintf("%s %s", above, value);
+        free(above);
+    } else {
+        vec_push(&table->rows, (struct preset_row){
+                                   .models = xstrdup(reader->models),
+                                   .name = xstrdup(name),
+                                   .value = xstrdup(value),
+                               });
+    }
+    return 1;
+}
+
+void preset_table_init(struct preset_table *table)
+{
+    struct reader reader = {.table = table};
+
+    *table = (struct preset_table){0};
+    ini_parse_string(table_text, take_pair, &reader);
+    free(reader.models);
+}
+
+void preset_table_fini(struct preset_table *table)
+{
+    vec_each (row, &table->rows) {
+        free(row->models);
+        free(row->name);
+        free(row->value);
+    }
+    vec_free(&table->rows);
+}
+
+static bool encode_term(struct event_part *part, const struct pmu_list *cores, int core,
+                        const char *name)
+{
+    if (core_encode_listed(part, cores, core, name))
+        return true;
+    if (!core_encode_native(part, cores, core, name))
+        return false;
+
+    /* An Arm PMU lists the common events that it has. Any other opens, and stays at zero. */
+    return part->attr.config >= ARM_COMMON_EVENTS ||
+           sysfs_access(PMU_DIR "/%s/events/cpu_cycles", cores->pmus.items[core].name) != 0;
+}
+
+bool preset_row_encode(struct event *event, const struct pmu_list *cores, int core,
+                       const struct preset_row *row)
+{
+    char *sum = xstrdup(row->value);
+    size_t before = event->parts.count;
+    double weight = 1;
+    bool has_all = true;
+
+    for (char *rest = sum, *word; has_all && (word = strsep(&rest, " "));) {
+        struct event_part part = {0};
+
+        if (*word == '-') {
+            weight = -1;
+        } else if (isdigit((unsigned char)*word)) {
+            weight *= strtod(word, NULL);
+        } else if (isalpha((unsigned char)*word)) {
+            has_all = encode_term(&part, cores, core, word);
+            part.weight *= weight;
+            vec_push(&event->parts, part);
+            weight = 1;
+        }
+    }
+    if (!has_all)
+        event->parts.count = before;
+    free(sum);
+    return has_all;
+}
+
+static bool suits(const struct preset_row *row, const struct pmu_list *cores, int core)
+{
+    char *models = xstrdup(row->models);
+    struct event trial = {0};
+    bool is_model = false;
+
+    for (char *rest = models, *pattern; !is_model && (pattern = strsep(&rest, " "));)
+        is_model = core_is_model(cores, core, pattern);
+
+    bool has_events = is_model && preset_row_encode(&trial, cores, core, row);
+
+    vec_free(&trial.parts);
+    free(models);
+    return has_events;
+}
+
+const struct preset_row *preset_find_row(const struct preset_table *table,
+                                         const struct pmu_list *cores, int core, const char *name)
+{
+    vec_each (row, &table->rows)
+        if (row->models && strcasecmp(row->name, name) == 0 && suits(row, cores, core))
+            return row;
+    return NULL;
+}
+
+/* On every core PMU or not at all: a count from some kinds of core would pass for the whole. */
+static int encode(struct event *event, const struct preset_table *table,
+                  const struct pmu_list *cores, const char *name, struct error *error)
+{
+    for (int core = core_first(cores); core < (int)cores->pmus.count; core++) {
+        const struct preset_row *row = preset_find_row(table, cores, core, name);
+
+        if (!row)
+            return error_set(
+                error, "%s has no events on this %s\n'pmutop list' shows those that work here",
+                name, core == CORE_ANY ? "machine, which has no PMU" : "CPU");
+        preset_row_encode(event, cores, core, row);
+    }
+    return 1;
+}
+
+int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,
+                  struct error *error)
+{
+    struct preset_table table;
+    int status = 0;
+
+    preset_table_init(&table);
+    vec_each (row, &table.rows)
+        if (!row->models && strcasecmp(row->name, name) == 0)
+            status = encode(event, &table, cores, row->name, error);
+    preset_table_fini(&table);
+    return status;
+}
+
+void presets_list_names(struct event_names *names)
+{
+    struct preset_table table;
+
+    preset_table_init(&table);
+    vec_each (row, &table.rows)
+        if (!row->models)
+            event_names_add(names, EVENT_PRESET, xstrdup(row->name), row->value);
+    preset_table_fini(&table);
+}

@@ -1,0 +1,32 @@
+/* Portable names for what each CPU counts in its own way. The table is data/presets.ini. */
+#pragma once
+
+#include "collect/events/events.h"
+#include "collect/events/names.h"
+
+struct preset_row {
+    char *models; /* patterns, parted by spaces; NULL in a row that describes the preset */
+    char *name;
+    char *value; /* a sum such as "4 * A - B", or the description */
+};
+
+struct preset_table {
+    VEC(struct preset_row) rows; /* the most specific first */
+};
+
+void preset_table_init(struct preset_table *table);
+void preset_table_fini(struct preset_table *table);
+
+/* Adds the parts of a row's sum for one core PMU. False, adding none, if it lacks an event. */
+bool preset_row_encode(struct event *event, const struct pmu_list *cores, int core,
+                       const struct preset_row *row);
+
+/* The first row that suits the core PMU, or NULL. */
+const struct preset_row *preset_find_row(const struct preset_table *table,
+                                         const struct pmu_list *cores, int core, const char *name);
+
+/* 1 with the event's parts added, 0 if no preset has that name, or -1 if this CPU lacks it. */
+int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,
+                  struct error *error);
+
+void presets_list_names(struct event_names *names);
