@@ -12,6 +12,7 @@
 #define STACK_BYTES_LIMIT 65528 /* the kernel's */
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 86400.0
+#define LONGEST_FILE_S 1e9
 
 static bool is_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
@@ -141,17 +142,34 @@ static int set_frames(struct options *options, const char *value, struct error *
     return 0;
 }
 
-static int set_interval(struct options *options, const char *value, struct error *error)
+static int set_seconds(uint64_t *ns, const char *option, double least, double most,
+                       const char *value, struct error *error)
 {
     char *end;
     double seconds = strtod(value, &end);
 
-    if (*end || !(seconds >= SHORTEST_INTERVAL_S && seconds <= LONGEST_INTERVAL_S))
-        return error_usage(error, "-d needs seconds from %g to %g, such as 0.5, not '%s'",
-                           SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S, value);
-    options->collect.interval_ns = (uint64_t)(seconds * (double)NS_PER_S);
-    options->has_interval = true;
+    if (end == value || *end || !(seconds >= least && seconds <= most))
+        return error_usage(error, "%s needs seconds from %g to %.0f, such as 0.5, not '%s'", option,
+                           least, most, value);
+    *ns = (uint64_t)(seconds * (double)NS_PER_S + 0.5);
     return 0;
+}
+
+static int set_interval(struct options *options, const char *value, struct error *error)
+{
+    options->has_interval = true;
+    return set_seconds(&options->collect.interval_ns, "-d", SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S,
+                       value, error);
+}
+
+static int set_from(struct options *options, const char *value, struct error *error)
+{
+    return set_seconds(&options->from_ns, "--from", 0, LONGEST_FILE_S, value, error);
+}
+
+static int set_to(struct options *options, const char *value, struct error *error)
+{
+    return set_seconds(&options->to_ns, "--to", SHORTEST_INTERVAL_S, LONGEST_FILE_S, value, error);
 }
 
 /* Defines the setter of an option that cannot be wrong. */
@@ -219,6 +237,10 @@ const struct option_row option_rows[] = {
      COLLECTING | FOR_REPLAY, set_interval},
     {'n', "iterations", "COUNT", NULL, "end after so many intervals", COLLECTING | FOR_REPLAY,
      set_limit},
+    {0, "from", "SECONDS", NULL, "skip so much of the file's start", FOR_REPLAY | FOR_DIFF,
+     set_from},
+    {0, "to", "SECONDS", NULL, "stop so long after the file's start", FOR_REPLAY | FOR_DIFF,
+     set_to},
     {'b', "batch", NULL, NULL, "no screen; implied when output is not a terminal", SHOWING,
      set_batch},
     {0, "format", "FORMAT", "text json csv folded pprof svg openmetrics",
@@ -269,6 +291,8 @@ static int check_together(const struct options *options, struct error *error)
 
     if (collect->frequency_hz && collect->period)
         return error_usage(error, "-F and -c both set the sampling rate; give one");
+    if (options->to_ns && options->to_ns <= options->from_ns)
+        return error_usage(error, "--to must be later than --from");
     if (target->is_all &&
         (target->pids.ids.count || target->tids.ids.count || target->has_uid || target->cgroup))
         return error_usage(error, "-a watches everything, so it does not go with -p, -t, -u or -G");
@@ -310,4 +334,5 @@ void options_fini(struct options *options)
     vec_free(&options->collect.target.tids.ids);
     vec_free(&options->operands);
     free(options->events);
+    screens_fini(&options->screens);
 }

@@ -20,11 +20,14 @@ struct options {
     bool is_batch;
     bool has_frames;
     bool has_interval;
+    uint64_t from_ns; /* counted from a file's start */
+    uint64_t to_ns;   /* 0 for its end */
     bool wants_help;
     bool wants_version;
     VEC(char *) operands;
-    char **command; /* after "--", ending in NULL; or NULL */
-    char *events;   /* every -e, joined */
+    char **command;         /* after "--", ending in NULL; or NULL */
+    struct screens screens; /* empty until load_screens() */
+    char *events;           /* every -e, joined */
 };
 
 struct option_row {

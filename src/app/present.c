@@ -1,5 +1,6 @@
 #include "app/present.h"
 
+#include "app/user_screens.h"
 #include "ui/batch/batch.h"
 #include "ui/screen/screen.h"
 
@@ -10,6 +11,13 @@ int presenter_open(struct presenter *presenter, struct options *options, struct 
     struct ui_config *ui = &options->ui;
 
     *presenter = (struct presenter){.options = options};
+
+    const struct counter_screen *screen =
+        load_screens(options, error) < 0 ? NULL : screens_find(ui->screens, ui->screen, error);
+
+    if (!screen)
+        return -1;
+    counter_screen_events(screen, ui->wishes.screen_events);
     options->is_batch |= ui->format || ui->output || !isatty(STDOUT_FILENO);
     if (!options->has_frames && !options->is_batch)
         ui->focus.frames = FRAMES_BY_PROCESS;

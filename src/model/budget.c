@@ -3,7 +3,8 @@
 #include "base/hash.h"
 
 #define INTERVAL_LIMIT 2048
-#define KEPT_EXITED_THREADS 256 /* in a merged interval, the busiest stay themselves */
+#define FEWEST_KEPT_INTERVALS 16 /* merging fewer, and so larger, ones would take ever longer */
+#define KEPT_EXITED_THREADS 256  /* in a merged interval, the busiest stay themselves */
 
 static size_t detail_bytes(const struct interval *interval)
 {
@@ -36,7 +37,10 @@ static void drop_detail(struct model *model, size_t allowed)
     }
 }
 
-/* The pair that is shortest for its age, so that resolution falls off smoothly with time. */
+/*
+ * The pair that is shortest for its age, so that resolution falls off smoothly with time. Where the
+ * whole run is kept, its start matters as much as its end, so simply the shortest.
+ */
 static size_t best_pair(const struct model *model)
 {
     struct interval *const *items = model->history.intervals.items;
@@ -46,7 +50,7 @@ static size_t best_pair(const struct model *model)
 
     for (size_t i = 0; i + 1 < touchable(model); i++) {
         double cost = ((double)items[i + 1]->end_ns - (double)items[i]->start_ns) /
-                      (now_ns - (double)items[i]->start_ns);
+                      (model->keeps_all ? 1 : now_ns - (double)items[i]->start_ns);
 
         if (i == 0 || cost < best_cost) {
             best_cost = cost;
@@ -143,7 +147,7 @@ static bool shrink_once(struct model *model, bool is_too_large)
 {
     struct history *history = &model->history;
 
-    if (touchable(model) < 2)
+    if (touchable(model) < (model->keeps_all ? FEWEST_KEPT_INTERVALS : 2))
         return false;
 
     size_t at = best_pair(model);
@@ -151,11 +155,9 @@ static bool shrink_once(struct model *model, bool is_too_large)
     uint64_t age_ns = span_end_ns(history_all(history)) - span_start_ns(pair);
 
     /* Past this point the intervals would be too long to find anything in. */
-    if (is_too_large && span_duration_ns(pair) > age_ns / 8) {
-        if (!model->keeps_all)
-            history_replace(history, 0, 1, NULL);
-        if (!model->keeps_all || span_duration_ns(pair) > age_ns / 2)
-            return !model->keeps_all;
+    if (is_too_large && !model->keeps_all && span_duration_ns(pair) > age_ns / 8) {
+        history_replace(history, 0, 1, NULL);
+        return true;
     }
     history_replace(history, at, 2, retire_brief_threads(&model->catalog, span_merge(pair)));
     return true;

@@ -149,6 +149,7 @@ enum health_value {
     HEALTH_SAMPLE_PERIOD, /* the fixed period */
     HEALTH_ACCOUNTING,    /* enum accounting */
     HEALTH_WAITS_NS,      /* the time for which waits were collected */
+    HEALTH_TICKS_DROPPED, /* the interval ran out of room for them, and has only the first */
     HEALTH_VALUE_COUNT,
 };
 

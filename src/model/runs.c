@@ -224,6 +224,9 @@ static void follow_interval(struct search *search)
         track->last_ns = time_ns;
         track->period_ns = period_ns(search, sample);
     }
+    if (interval->health[HEALTH_TICKS_DROPPED] > 0)
+        map_each (entry, &search->tracks)
+            move_to(search, entry->pointer, 0, 0);
 }
 
 static void add_hit(void *context, const struct hit *hit)

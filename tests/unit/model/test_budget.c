@@ -1,0 +1,102 @@
+/* Merging and the memory budget, on seeded random stories. */
+#include "base/clock.h"
+#include "base/hash.h"
+#include "model/budget.h"
+#include "model/figures.h"
+#include "support/test.h"
+#include "support/told.h"
+
+#include <stdio.h>
+
+/* Twenty processes that live for one second. Gives the milliseconds spent in "compile". */
+static uint64_t churn(struct told *told, uint64_t second, uint64_t names)
+{
+    uint64_t total_ms = 0;
+
+    for (uint64_t i = 0; i < 20; i++) {
+        uint64_t dice = hash_pair(second, i);
+        struct actor actor = {
+            .comm = "cc1", .pid = (int)(100 + second * 20 + i), .cpu = (int)(dice % 4)};
+        int ms = 1 + (int)(dice >> 8 & 15);
+        char chain[80];
+
+        snprintf(chain, sizeof chain, "main;compile;pass%u", (unsigned)((dice >> 16) % names));
+        story_run(&told->story, actor, chain, ms);
+        builder_values(&told->story.builder, SUBJECT_THREAD, story_thread(&told->story, actor),
+                       actor.cpu)[THREAD_EXIT_NS] =
+            (int64_t)(STORY_START_NS + (second + 1) * NS_PER_S);
+        total_ms += (uint64_t)ms;
+    }
+    told_cut(told);
+    return total_ms;
+}
+
+static void check_totals(struct told *told, struct span span, uint64_t total_ms)
+{
+    struct scope scope = {&told->model, span, &told->focus};
+    struct task_table names;
+    struct cpu_table cpus;
+
+    tasks_query(&names, &scope, BY_NAME);
+    cpus_query(&cpus, &scope, BY_NODE);
+    assert_int_equal(told_function(&scope, "compile").total.weight, total_ms * NS_PER_MS);
+    assert_int_equal(names.rows.count, 1);
+    assert_int_equal(names.rows.items[0].value[THREAD_RUN_NS], total_ms * NS_PER_MS);
+    assert_int_equal(cpus.rows.items[0].value[CPU_BUSY_NS], total_ms * NS_PER_MS);
+    task_table_fini(&names);
+    cpu_table_fini(&cpus);
+}
+
+static void merging_and_compacting_change_no_total(void **state)
+{
+    struct told *told = *state;
+    uint64_t total_ms = 0;
+
+    for (uint64_t second = 0; second < 50; second++)
+        total_ms += churn(told, second, 30);
+    model_set_baseline(&told->model, history_all(&told->model.history));
+    check_totals(told, model_baseline(&told->model), total_ms);
+    model_compact(&told->model);
+    check_totals(told, model_baseline(&told->model), total_ms);
+    total_ms += churn(told, 50, 30);
+    check_totals(told, history_all(&told->model.history), total_ms);
+}
+
+static size_t model_bytes(const struct model *model)
+{
+    return model->history.bytes + catalog_bytes(&model->catalog);
+}
+
+static void a_whole_run_is_kept_in_bounded_memory(void **state)
+{
+    struct told *told = *state;
+    uint64_t total_ms = 0;
+
+    told->model.budget_bytes = 12 << 20;
+    told->model.keeps_all = true;
+    for (uint64_t second = 0; second < 10000; second++)
+        total_ms += churn(told, second, 30);
+    assert_true(told->model.catalog_epoch > 0);
+    assert_in_range(model_bytes(&told->model), 0, 2 * told->model.budget_bytes);
+    assert_int_equal(span_duration_ns(history_all(&told->model.history)), 10000 * NS_PER_S);
+    check_totals(told, history_all(&told->model.history), total_ms);
+}
+
+static void ever_new_names_push_the_oldest_out(void **state)
+{
+    struct told *told = *state;
+    uint64_t last_ms = 0;
+
+    told->model.budget_bytes = 24 << 20;
+    for (uint64_t second = 0; second < 15000; second++) {
+        last_ms = churn(told, second, UINT32_MAX);
+        assert_in_range(model_bytes(&told->model), 0, 2 * told->model.budget_bytes);
+    }
+    assert_true(span_start_ns(history_all(&told->model.history)) > STORY_START_NS);
+    assert_int_equal(span_duration_ns(history_last(&told->model.history, 60)), 60 * NS_PER_S);
+    check_totals(told, history_last(&told->model.history, 1), last_ms);
+}
+
+TEST_MAIN(told_test(merging_and_compacting_change_no_total),
+          told_test(a_whole_run_is_kept_in_bounded_memory),
+          told_test(ever_new_names_push_the_oldest_out))

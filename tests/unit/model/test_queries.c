@@ -1,0 +1,280 @@
+/* Tables and profiles over known intervals. */
+#include "base/clock.h"
+#include "model/compare.h"
+#include "model/path.h"
+#include "model/series.h"
+#include "support/test.h"
+#include "support/told.h"
+
+#include <math.h>
+
+static const struct actor server = {.comm = "server", .pid = 10};
+static const struct actor worker = {.comm = "worker", .pid = 10, .tid = 11, .cpu = 1};
+
+static uint64_t total_ms(const struct scope *scope, const char *name)
+{
+    return told_function(scope, name).total.weight / NS_PER_MS;
+}
+
+static uint64_t key_of(const struct scope *scope, const char *name)
+{
+    return told_function(scope, name).key;
+}
+
+static void a_recursive_function_counts_once(void **state)
+{
+    struct told *told = *state;
+    struct profile profile;
+    struct profile callers;
+    struct profile callees;
+
+    story_run(&told->story, server, "main;walk;visit;walk;walk", 300);
+    story_run(&told->story, server, "main;rest", 100);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(total_ms(&scope, "walk"), 300);
+    profile_query(&profile, &scope);
+    profile_callers(&callers, &profile, key_of(&scope, "walk"));
+    profile_callees(&callees, &profile, key_of(&scope, "walk"));
+    assert_int_equal(callers.nodes.items[0].total.weight, 300 * NS_PER_MS);
+    assert_string_equal(profile_function(&callers, 2)->name, "main");
+    assert_int_equal(callees.nodes.items[0].total.weight, 300 * NS_PER_MS);
+    assert_string_equal(profile_function(&callees, 2)->name, "visit");
+    profile_fini(&profile);
+    profile_fini(&callers);
+    profile_fini(&callees);
+}
+
+static void shares_follow_periods_and_not_counts(void **state)
+{
+    struct told *told = *state;
+    struct story *story = &told->story;
+
+    story_run(story, server, "main;steady", 900);
+    builder_sample(&story->builder,
+                   &(struct sample){.thread = story_thread(story, worker),
+                                    .stack = story_stack(story, "main;wake"),
+                                    .counter = 1,
+                                    .count = 9000,
+                                    .weight = 100 * NS_PER_MS},
+                   0);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(total_ms(&scope, "wake"), 100);
+    assert_int_equal(total_ms(&scope, "main"), 1000);
+}
+
+static void a_focus_narrows_by_cpu_text_and_function(void **state)
+{
+    struct told *told = *state;
+
+    story_run(&told->story, server, "main;parse;copy", 200);
+    story_run(&told->story, worker, "main;reply;copy", 500);
+
+    struct scope scope = told_cut(told);
+    uint64_t parse = key_of(&scope, "parse");
+
+    told->focus = (struct focus){.has_cpus = true};
+    cpu_set_add(&told->focus.cpus, 1);
+    assert_int_equal(total_ms(&scope, "copy"), 500);
+    told->focus = (struct focus){.filter = "WORK"};
+    assert_int_equal(total_ms(&scope, "copy"), 500);
+    told->focus = (struct focus){.function_key = parse};
+    assert_int_equal(total_ms(&scope, "copy"), 200);
+}
+
+static void kernel_frames_fold_by_how_the_kernel_was_entered(void **state)
+{
+    struct told *told = *state;
+
+    story_run(&told->story, server, "main;write;do_syscall_64_[k];tcp_sendmsg_[k]", 100);
+    story_run(&told->story, server, "main;write;tcp_push_[k]", 50);
+    story_run(&told->story, server, "main;write;do_syscall_64_[k];asm_exc_page_fault_[k]", 25);
+    story_run(&told->story, server, "main;touch;handle_mm_fault_[k];clear_page_[k]", 30);
+    story_run(&told->story, server, "main;asm_sysvec_apic_timer_interrupt_[k]", 7);
+    story_run(&told->story, worker, "kthread_[k];flush_[k]", 9);
+
+    struct scope scope = told_cut(told);
+
+    told->focus.folds_kernel = true;
+    assert_int_equal(total_ms(&scope, "[kernel]"), 175);
+    assert_int_equal(total_ms(&scope, "[kernel fault]"), 30);
+    assert_int_equal(total_ms(&scope, "[kernel interrupt]"), 7);
+    assert_int_equal(total_ms(&scope, "flush"), 9);
+    told->focus = (struct focus){.function_key = key_of(&scope, "[kernel]")};
+    assert_int_equal(total_ms(&scope, "tcp_push"), 50);
+    assert_int_equal(total_ms(&scope, "clear_page"), 0);
+}
+
+static void idle_waits_fold_and_python_replaces_native(void **state)
+{
+    struct told *told = *state;
+    struct actor script = {.comm = "python3", .pid = 20, .cpu = 2};
+
+    story_run(&told->story, server, "main;work", 100);
+    story_run(&told->story, script, "main;eval", 400);
+    story_sample(&told->story, script, LAYER_PYTHON, "handle@app.py", 400);
+    story_sample(&told->story, server, LAYER_WAIT, "main;take;[lock table]", 200);
+    story_sample(&told->story, worker, LAYER_WAIT, "main;park;[condition]", 900);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(total_ms(&scope, "main"), 500);
+    told->focus.frames = FRAMES_BY_PROCESS;
+    assert_int_equal(total_ms(&scope, "main"), 100);
+    assert_int_equal(total_ms(&scope, "handle"), 400);
+    told->focus = (struct focus){.weighting = WEIGH_OFF_CPU, .folds_idle_waits = true};
+    assert_int_equal(total_ms(&scope, MARK_IDLE_WAITS), 900);
+    assert_int_equal(total_ms(&scope, "main"), 200);
+    told->focus = (struct focus){.weighting = WEIGH_WALL};
+    assert_int_equal(total_ms(&scope, "main"), 1600);
+}
+
+static void a_frame_is_named_when_its_name_arrives(void **state)
+{
+    struct told *told = *state;
+    struct file file = {.key = 77, .path = "/opt/big"};
+    struct builder *builder = &told->story.builder;
+
+    builder_sample(
+        builder,
+        &(struct sample){.thread = story_thread(&told->story, server),
+                         .stack = builder_stack(builder, &(struct place){.file = &file}, 1),
+                         .counter = (uint8_t)builder_counter(builder, "cpu-clock", true),
+                         .count = 1,
+                         .weight = NS_PER_MS},
+        0);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(total_ms(&scope, "[loading big]"), 1);
+    assert_false(catalog_has_names(&told->model.catalog, scope.span.items[0]));
+    for (int i = 0; i < 2; i++) {
+        vec_push(
+            &builder->update->names,
+            (struct frame_name){.file_key = 77, .function = xstrdup(i ? "better\n" : "first")});
+        scope = told_cut(told);
+        assert_true(catalog_has_names(&told->model.catalog, scope.span.items[0]));
+        assert_int_equal(total_ms(&scope, i ? "better?" : "first"), 1);
+    }
+}
+
+static void a_tree_holds_its_descendants(void **state)
+{
+    struct told *told = *state;
+    struct task_table table;
+
+    story_run(&told->story, (struct actor){.comm = "make", .pid = 5}, "main", 10);
+    story_thread(&told->story, (struct actor){.comm = "gcc", .pid = 6, .parent_pid = 5});
+    story_run(&told->story, (struct actor){.comm = "cc1", .pid = 7, .parent_pid = 6}, "main;parse",
+              600);
+
+    struct scope scope = told_cut(told);
+
+    tasks_query(&table, &scope, BY_TREE);
+    tasks_find_hot_functions(&table, &scope);
+    assert_int_equal(table.rows.count, 3);
+    assert_int_equal(table.rows.items[0].value[THREAD_RUN_NS], 610 * NS_PER_MS);
+    assert_int_equal(table.rows.items[0].own_run_ns, 10 * NS_PER_MS);
+    assert_int_equal(table.rows.items[0].hot_function, told_function(&scope, "parse").function);
+    focus_on_task(&told->focus, &told->model.catalog, BY_TREE, &table.rows.items[1]);
+    assert_int_equal(total_ms(&scope, "main"), 600);
+    task_table_fini(&table);
+}
+
+static void a_counter_absent_for_half_the_time_is_scaled_and_marked(void **state)
+{
+    struct told *told = *state;
+    struct builder *builder = &told->story.builder;
+    struct task_table table;
+
+    story_run(&told->story, server, "main", 500);
+    story_run(&told->story, worker, "main", 100);
+    told_cut(told);
+    story_run(&told->story, server, "main", 500);
+    builder_count(builder, SUBJECT_THREAD, story_thread(&told->story, server), 0,
+                  builder_counter(builder, "cycles", false), (struct reading){1000, 1, false});
+
+    struct scope scope = told_cut(told);
+    uint32_t cycles = catalog_find_counter(&told->model.catalog, "cycles");
+    float load[4];
+
+    tasks_query(&table, &scope, BY_THREAD);
+    assert_near(table.rows.items[0].totals[cycles].value, 2000, 0);
+    assert_near(table.rows.items[0].totals[cycles].coverage, 0.5, 0);
+    assert_true(isnan(table.rows.items[1].totals[cycles].value));
+    assert_int_equal(table.rows.items[1].blocked_ns, 1900 * NS_PER_MS);
+    series_of_tasks(&scope, BY_THREAD, &table.rows.items[1].key, 1, LENGTH(load), load);
+    assert_near(load[1], 10, 1e-3);
+    assert_near(load[2], 0, 0);
+    task_table_fini(&table);
+}
+
+static void change_is_told_from_noise_across_a_restart(void **state)
+{
+    struct told *told = *state;
+    struct actor restarted = {.comm = "server", .pid = 99};
+    struct profile old;
+    struct profile new;
+    struct chain_changes changes;
+    struct task_table table;
+
+    story_run(&told->story, server, "main;same", 500);
+    story_run(&told->story, server, "main;grows", 100);
+    story_run(&told->story, server, "main;goes", 200);
+    model_set_baseline(&told->model, told_cut(told).span);
+    story_run(&told->story, restarted, "main@v2;same@v2", 490);
+    story_run(&told->story, restarted, "main@v2;grows@v2", 300);
+    story_run(&told->story, restarted, "main@v2;comes@v2", 10);
+
+    struct scope scope = told_cut(told);
+
+    scope.span = history_last(&told->model.history, 1);
+    tasks_query(&table, &scope, BY_THREAD);
+    told->focus.thread_key = table.rows.items[0].key;
+
+    struct focus then = focus_for_baseline(&scope);
+
+    profile_query(&old, &(struct scope){&told->model, model_baseline(&told->model), &then});
+    profile_query(&new, &scope);
+    chains_compare(&changes, &old, &new);
+    assert_int_equal(changes.rows.count, 4);
+    assert_false(changes.rows.items[0].change.share_differs ||
+                 changes.rows.items[0].change.rate_differs);
+    assert_true(changes.rows.items[1].change.share_differs &&
+                changes.rows.items[1].change.rate_differs);
+    assert_string_equal(profile_function(&old, changes.rows.items[2].old_node)->name, "goes");
+    assert_int_equal(changes.rows.items[2].match, MATCH_OLD_ONLY);
+    assert_int_equal(changes.rows.items[3].match, MATCH_NEW_ONLY);
+    vec_free(&changes.rows);
+    profile_fini(&old);
+    profile_fini(&new);
+    task_table_fini(&table);
+}
+
+static void a_damaged_update_ends_the_model(void **state)
+{
+    struct told *told = *state;
+
+    story_run(&told->story, server, "main", 1);
+
+    struct update *update = story_cut(&told->story);
+
+    update->interval->samples.items[0].stack = 99;
+    assert_int_equal(model_apply(&told->model, update), -1);
+    assert_contains(told->model.failure, "never defined");
+    assert_int_equal(told->model.history.intervals.count, 0);
+}
+
+TEST_MAIN(told_test(a_recursive_function_counts_once),
+          told_test(shares_follow_periods_and_not_counts),
+          told_test(a_focus_narrows_by_cpu_text_and_function),
+          told_test(kernel_frames_fold_by_how_the_kernel_was_entered),
+          told_test(idle_waits_fold_and_python_replaces_native),
+          told_test(a_frame_is_named_when_its_name_arrives),
+          told_test(a_tree_holds_its_descendants),
+          told_test(a_counter_absent_for_half_the_time_is_scaled_and_marked),
+          told_test(change_is_told_from_noise_across_a_restart),
+          told_test(a_damaged_update_ends_the_model))

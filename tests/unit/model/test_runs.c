@@ -1,0 +1,90 @@
+/* Longest runs and stalls. */
+#include "base/clock.h"
+#include "support/test.h"
+#include "support/told.h"
+
+static const struct actor server = {.comm = "server", .pid = 10};
+
+static void serve(struct story *story, int rounds)
+{
+    for (int i = 0; i < rounds; i++) {
+        story_run(story, server, "main;loop;dispatch;get;find", 1);
+        story_run(story, server, "main;loop;flush", 2);
+    }
+}
+
+static void a_rare_long_call_is_the_stall(void **state)
+{
+    struct told *told = *state;
+
+    serve(&told->story, 140);
+    for (int i = 0; i < 12; i++) {
+        story_run(&told->story, server, "main;loop;dispatch;keys;scan;match", 6);
+        story_run(&told->story, server, "main;loop;dispatch;keys;scan;find", 4);
+    }
+    serve(&told->story, 150);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(told_function(&scope, "keys").longest_run_ns, 120 * NS_PER_MS);
+    assert_int_equal(told_function(&scope, "match").longest_run_ns, 6 * NS_PER_MS);
+    assert_int_equal(told_function(&scope, "loop").longest_run_ns, 990 * NS_PER_MS);
+    assert_true(told_function(&scope, "keys").is_stall);
+    assert_false(told_function(&scope, "scan").is_stall);
+    assert_false(told_function(&scope, "dispatch").is_stall);
+    assert_false(told_function(&scope, "loop").is_stall);
+}
+
+static void phases_of_a_job_are_no_stalls(void **state)
+{
+    struct told *told = *state;
+
+    story_run(&told->story, server, "main;parse", 300);
+    story_run(&told->story, server, "main;optimise", 700);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(told_function(&scope, "parse").longest_run_ns, 300 * NS_PER_MS);
+    assert_false(told_function(&scope, "parse").is_stall);
+}
+
+static void a_run_outlasts_callers_and_preemption_but_not_sleep(void **state)
+{
+    struct told *told = *state;
+    struct interval *interval = builder_interval(&told->story.builder);
+
+    story_run(&told->story, server, "main;first;hash", 20);
+    story_run(&told->story, server, "main;second;deeper;hash", 20);
+    story_run(&told->story, (struct actor){.comm = "rival", .pid = 11}, "rival", 30);
+    story_run(&told->story, server, "main;first;hash", 20);
+    vec_last(&interval->slices)->end = SLICE_BLOCKED;
+    told->story.cpu_used_ns[0] += 10 * NS_PER_MS;
+    story_run(&told->story, server, "main;first;hash", 20);
+
+    struct scope scope = told_cut(told);
+
+    assert_int_equal(told_function(&scope, "hash").longest_run_ns, 90 * NS_PER_MS);
+}
+
+static void a_run_across_two_intervals_is_seen_whole(void **state)
+{
+    struct told *told = *state;
+
+    serve(&told->story, 320);
+    story_run(&told->story, server, "main;loop;keys", 40);
+    told_cut(told);
+    story_run(&told->story, server, "main;loop;keys", 70);
+    serve(&told->story, 310);
+
+    struct scope scope = told_cut(told);
+
+    scope.span = history_last(&told->model.history, 1);
+    assert_int_equal(told_function(&scope, "keys").longest_run_ns, 110 * NS_PER_MS);
+    model_set_baseline(&told->model, scope.span);
+    scope.span = model_baseline(&told->model);
+    assert_int_equal(told_function(&scope, "keys").longest_run_ns, MISSING);
+}
+
+TEST_MAIN(told_test(a_rare_long_call_is_the_stall), told_test(phases_of_a_job_are_no_stalls),
+          told_test(a_run_outlasts_callers_and_preemption_but_not_sleep),
+          told_test(a_run_across_two_intervals_is_seen_whole))
