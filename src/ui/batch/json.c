@@ -1,7 +1,7 @@
 /* One JSON object a line, one line an interval. docs/output.md describes the fields. */
 #include "base/clock.h"
-#include "model/figures.h"
 #include "model/functions.h"
+#include "ui/batch/report.h"
 #include "ui/batch/stack_tree.h"
 #include "ui/batch/writer.h"
 
@@ -150,24 +150,14 @@ static json_t *thread_of(const struct report *report, const struct task_row *row
     return thread;
 }
 
-static bool has_run(const struct task_table *table, const struct task_row *row)
-{
-    for (size_t id = 1; id < table->counter_count; id++)
-        if (row->totals[id].value > 0)
-            return true;
-    return row->value[THREAD_RUN_NS] > 0 || row->value[THREAD_PREEMPTED_NS] > 0 || row->weight;
-}
-
 static json_t *threads_of(const struct report *report)
 {
     json_t *list = json_array();
     struct task_table table;
 
-    tasks_query(&table, report->scope, BY_THREAD);
-    tasks_find_hot_functions(&table, report->scope);
+    running_threads_query(&table, report->scope);
     vec_each (row, &table.rows)
-        if (has_run(&table, row))
-            json_array_append_new(list, thread_of(report, row));
+        json_array_append_new(list, thread_of(report, row));
     task_table_fini(&table);
     return list;
 }
@@ -178,6 +168,7 @@ static json_t *functions_of(const struct report *report, const struct profile *p
     struct function_table table;
 
     functions_query(&table, report->scope, profile, BY_FUNCTION);
+    functions_find_runs(&table, report->scope);
     vec_each (row, &table.rows) {
         const struct function *entry = &report->catalog->functions.items[row->function];
         json_t *function = json_object();
@@ -229,11 +220,6 @@ static json_t *hot_chains_of(const struct profile *profile)
 
 static json_t *health_of(const struct interval *interval)
 {
-    static const char *const accountings[] = {
-        [ACCOUNTING_EXACT] = "exact",
-        [ACCOUNTING_ESTIMATED] = "estimated",
-        [ACCOUNTING_PROC] = "proc",
-    };
     static const char *const counts[HEALTH_VALUE_COUNT] = {
         [HEALTH_SAMPLES] = "samples",
         [HEALTH_LOST] = "lost",
@@ -248,21 +234,16 @@ static json_t *health_of(const struct interval *interval)
         [HEALTH_SAMPLE_PERIOD] = "sample_period",
     };
     const int64_t *value = interval->health;
-    uint64_t accounting = (uint64_t)value[HEALTH_ACCOUNTING];
-    int64_t stacks = value[HEALTH_STACKS_WHOLE];
     json_t *health = json_object();
 
     for (size_t i = 0; i < LENGTH(counts); i++)
         if (counts[i])
             set(health, counts[i], whole(value[i]));
-    value_add(&stacks, value[HEALTH_STACKS_JOINED]);
-    value_add(&stacks, value[HEALTH_STACKS_CUT]);
-    set(health, "stacks_whole_pct", percent(percent_of(value[HEALTH_STACKS_WHOLE], stacks)));
-    set(health, "stacks_joined_pct", percent(percent_of(value[HEALTH_STACKS_JOINED], stacks)));
+    set(health, "stacks_whole_pct", percent(stacks_percent(value, HEALTH_STACKS_WHOLE)));
+    set(health, "stacks_joined_pct", percent(stacks_percent(value, HEALTH_STACKS_JOINED)));
     set(health, "own_cpu_pct",
         percent(percent_of(value[HEALTH_OWN_CPU_NS], (int64_t)interval_duration_ns(interval))));
-    set(health, "accounting",
-        accounting < LENGTH(accountings) ? json_string(accountings[accounting]) : NULL);
+    set(health, "accounting", json_string(accounting_name(value)));
     return health;
 }
 

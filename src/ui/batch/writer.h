@@ -43,7 +43,10 @@ struct writer {
 
 extern const struct writer folded_writer;
 extern const struct writer json_writer;
+extern const struct writer openmetrics_writer;
+extern const struct writer pprof_writer;
 extern const struct writer recording_writer;
+extern const struct writer svg_writer;
 
 /* NULL gives the default. An unknown name gives NULL and an error. */
 const struct writer *writer_named(const char *name, struct error *error);
