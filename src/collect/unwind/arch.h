@@ -55,7 +55,8 @@ enum call {
 struct arch {
     uint16_t elf_machine;
     uint8_t perf_numbers[REGISTER_COUNT];
-    uint64_t preserved; /* the registers that a call keeps */
+    uint64_t perf_refused; /* a mask with any of these is another architecture's */
+    uint64_t preserved;    /* the registers that a call keeps */
 
     /* Where the kernel saved each register, in words above the stack pointer at sigreturn. */
     uint8_t signal_slots[REGISTER_COUNT];

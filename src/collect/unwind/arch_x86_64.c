@@ -16,6 +16,7 @@ const struct arch arch = {
                      PERF_REG_X86_R8, PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11,
                      PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15,
                      PERF_REG_X86_IP},
+    .perf_refused = 0xf000,
     .preserved = 0xf048,
     .signal_slots = {18, 17, 19, 16, 14, 13, 15, 20, 5, 6, 7, 8, 9, 10, 11, 12, 21},
     .syscall_arguments = {5, 4, 1, 10},

@@ -23,7 +23,8 @@ void registers_of_sample(struct registers *registers, const struct record_sample
     const uint64_t *next = sample->regs;
 
     *registers = (struct registers){0};
-    if (!next || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
+    if (!next || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 ||
+        sample->regs_mask & arch.perf_refused)
         return;
     for (uint64_t rest = sample->regs_mask; rest; rest &= rest - 1)
         by_perf_number[__builtin_ctzll(rest)] = *next++;

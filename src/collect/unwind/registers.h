@@ -18,7 +18,7 @@ struct stack_copy {
     uint64_t reach; /* the end of the furthest word asked for, copied or not, from `start` */
 };
 
-/* None is known unless the sample is of a 64-bit task. */
+/* None is known unless the sample is of a 64-bit task on this architecture. */
 void registers_of_sample(struct registers *registers, const struct record_sample *sample);
 
 static inline bool registers_have(const struct registers *registers, int number)

@@ -1,177 +1,221 @@
+/* Chooses how to read each sample's stack, and says how far the result can be trusted. */
 #include "collect/unwind/unwind.h"
 
-#include "collect/unwind/registers.h"
+#include "collect/unwind/join.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
+#define KERNEL_DEPTH_LIMIT (STACK_DEPTH_LIMIT / 2)
+#define DEFAULT_CHAIN_LIMIT 127
 
-enum {
-    DWARF_FP = 6,
-    DWARF_SP = 7,
-    DWARF_RA = 16
-};
-
-struct unwind_table {
-    Elf *elf;
-    Dwarf_CFI *cfi;
-    struct map rules;
-};
-
-union rule {
-    uint64_t packed;
-    struct {
-        int32_t cfa_offset;
-        int16_t fp_offset; /* 0: unchanged */
-        uint8_t cfa_register;
-        uint8_t kind;
-    };
-};
-
-enum {
-    RULE_NONE = 1,
-    RULE_STEP,
-    RULE_OUTERMOST
-};
+/* A sleeping thread's stack is read in growing pieces. */
+#define LIVE_FIRST_BYTES (8 << 10)
+#define LIVE_LIMIT_BYTES (2 << 20)
 
 struct unwinder {
     struct images *images;
+    struct rules rules;
+    struct joins joins;
+    struct remote *remote;
     struct place places[STACK_DEPTH_LIMIT];
+    struct position positions[STACK_DEPTH_LIMIT];
 };
 
 struct unwinder *unwinder_new(struct images *images)
 {
-    struct unwinder *unwinder = xmalloc(sizeof *unwinder);
+    struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
 
     unwinder->images = images;
+    unwinder->remote = remote_new();
     return unwinder;
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
+    rules_fini(&unwinder->rules);
+    joins_fini(&unwinder->joins);
+    remote_free(unwinder->remote);
     free(unwinder);
 }
 
-void unwind_table_free(struct unwind_table *table)
+/* Room is left for a wait's mark before the trace, and for its own mark after. */
+static struct walk walk_after(struct unwinder *unwinder, struct space *space,
+                              const struct trace *trace)
 {
-    if (!table)
-        return;
-    dwarf_cfi_end(table->cfi);
-    elf_end(table->elf);
-    map_fini(&table->rules);
-    free(table);
+    return (struct walk){.rules = &unwinder->rules,
+                         .remote = unwinder->remote,
+                         .space = space,
+                         .places = trace->places + trace->count,
+                         .positions = unwinder->positions,
+                         .limit = STACK_DEPTH_LIMIT - 2 - trace->count};
 }
 
-static union rule look_up(struct unwind_table *table, uint64_t offset)
+static void conclude(struct trace *trace, struct walk *walk, uint64_t pc,
+                     enum stack_quality quality)
 {
-    union rule rule = {.kind = RULE_NONE};
-    Dwarf_Frame *frame;
-    Dwarf_Op room[3];
-    Dwarf_Op *ops;
-    size_t count;
-    uint64_t address;
-
-    if (!elf_address_of(table->elf, offset, &address) ||
-        dwarf_cfi_addrframe(table->cfi, address, &frame))
-        return rule;
-    if (!dwarf_frame_cfa(frame, &ops, &count) && count == 1 && ops->atom == DW_OP_bregx &&
-        (ops->number == DWARF_SP || ops->number == DWARF_FP)) {
-        rule.cfa_register = (uint8_t)ops->number;
-        rule.cfa_offset = (int32_t)ops->number2;
-        if (!dwarf_frame_register(frame, DWARF_FP, room, &ops, &count) && count == 2)
-            rule.fp_offset = (int16_t)ops[1].number;
-        if (!dwarf_frame_register(frame, DWARF_RA, room, &ops, &count))
-            rule.kind = count ? RULE_STEP : RULE_OUTERMOST;
-    }
-    free(frame);
-    return rule;
-}
-
-static union rule rule_at(struct image *image, int pid, uint64_t offset)
-{
-    if (!image->unwind_table) {
-        image->unwind_table = xcalloc(1, sizeof *image->unwind_table);
-        image_open(image, pid);
-        image->unwind_table->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
-        image->unwind_table->cfi = dwarf_getcfi_elf(image->unwind_table->elf);
-    }
-
-    struct map_entry *entry = map_insert(&image->unwind_table->rules, offset);
-
-    if (!entry->value)
-        entry->value = look_up(image->unwind_table, offset).packed;
-    return (union rule){.packed = entry->value};
-}
-
-static bool load(const struct record_sample *sample, uint64_t address, uint64_t *value)
-{
-    struct registers registers;
-
-    registers_of_sample(&registers, sample);
-
-    uint64_t at = address - registers.value[REGISTER_SP];
-
-    if (at >= sample->stack_size || sample->stack_size - at < sizeof *value)
-        return false;
-    memcpy(value, sample->stack + at, sizeof *value);
-    return true;
-}
-
-static bool walk_user(struct trace *trace, struct space *space, const struct record_sample *sample)
-{
-    struct registers registers;
-
-    registers_of_sample(&registers, sample);
-
-    uint64_t fp = registers.value[REGISTER_FP];
-    uint64_t sp = registers.value[REGISTER_SP];
-    uint64_t pc = registers.value[REGISTER_PC];
-    const struct mapping *mapping;
-
-    for (; trace->count < STACK_DEPTH_LIMIT - 2 && (mapping = space_find(space, pc)); pc--) {
-        uint64_t offset = mapping_offset(mapping, pc);
-        union rule rule = rule_at(mapping->image, space->pid, offset);
-
+    if (!walk->count)
+        walk->places[walk->count++] = space_place(walk->space, pc);
+    trace->count += walk->count;
+    trace->quality = quality;
+    if (quality == STACK_CUT || quality == STACK_JOINED)
         trace->places[trace->count++] =
-            (struct place){.file = &mapping->image->file, .offset = offset};
-        if (rule.kind != RULE_STEP)
-            return rule.kind == RULE_OUTERMOST;
-        sp = (rule.cfa_register == DWARF_SP ? sp : fp) + (uint64_t)rule.cfa_offset;
-        if (rule.fp_offset)
-            load(sample, sp + (uint64_t)rule.fp_offset, &fp);
-        if (!load(sample, sp - 8, &pc))
-            break;
+            place_of_mark(FILE_MARK, quality == STACK_CUT ? MARK_TRUNCATED : MARK_JOINED);
+}
+
+/* Places the chain's kernel frames, and gives its user part. */
+static struct chain split_chain(struct unwinder *unwinder, const struct record_sample *sample,
+                                struct trace *trace)
+{
+    uint64_t context = (uint64_t)PERF_CONTEXT_KERNEL;
+    struct chain user = {0};
+
+    for (size_t i = 0; i < sample->chain_length; i++) {
+        uint64_t address = sample->chain[i];
+
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            if (user.count)
+                break;
+            context = address;
+            user.addresses = sample->chain + i + 1;
+        } else if (context == (uint64_t)PERF_CONTEXT_USER) {
+            user.count++;
+        } else if (context == (uint64_t)PERF_CONTEXT_KERNEL && trace->count < KERNEL_DEPTH_LIMIT) {
+            trace->places[trace->count] =
+                images_kernel_place(unwinder->images, address - (trace->count > 0));
+            trace->count++;
+        }
     }
-    return false;
+    return user;
+}
+
+/* Exit and exec take the memory away while the registers still tell of it. */
+static bool has_left_user_space(const struct walk *walk)
+{
+    const struct mapping *mapping = space_find(walk->space, walk_pc(walk));
+    struct code code;
+
+    /* Any other empty copy is a fault on a new page of the stack. */
+    return !walk->stack.size && (!mapping || (code_at(walk->space, mapping, walk_pc(walk), &code) &&
+                                              arch_follows_syscall(&code)));
+}
+
+/* A new thread on its way out of clone(), where glibc's tables have a gap. */
+static bool is_newborn(struct walk *walk)
+{
+    const struct mapping *mapping = space_find(walk->space, walk_pc(walk));
+    struct code code;
+
+    if (walk->count != 1 || walk->is_return || mapping_is_jit(mapping) ||
+        rules_at(walk->rules, walk->space, mapping, walk_pc(walk), false)->kind != RULE_BARE ||
+        !code_at(walk->space, mapping, walk_pc(walk), &code) || !arch_follows_syscall(&code))
+        return false;
+    return rules_at(walk->rules, walk->space, mapping, walk_pc(walk) + CODE_REACH, false)->kind ==
+           RULE_OUTERMOST;
+}
+
+static enum stack_quality walk_sample(struct unwinder *unwinder, struct walk *walk,
+                                      uint64_t thread_key, const struct chain *chain, size_t room)
+{
+    if (walk_copy(walk)) {
+        joins_remember(&unwinder->joins, thread_key, walk, walk->stack.reach > room / 2);
+        return STACK_WHOLE;
+    }
+    if (!walk->count)
+        return STACK_CUT;
+    if (is_newborn(walk))
+        return STACK_WHOLE;
+
+    size_t copied_count = walk->count;
+
+    if (walk_splice(walk, chain))
+        return STACK_WHOLE;
+
+    /* Spliced frames have no stack pointer to join at, and must not be contradicted. */
+    return walk->count == copied_count && joins_finish(&unwinder->joins, thread_key, walk)
+               ? STACK_JOINED
+               : STACK_CUT;
+}
+
+static void unwind_copy(struct unwinder *unwinder, struct trace *trace, struct walk *walk,
+                        uint64_t thread_key, const struct record_sample *sample, struct chain chain)
+{
+    uint64_t pc = walk_pc(walk);
+
+    walk->stack = (struct stack_copy){sample->stack, walk->registers.value[REGISTER_SP],
+                                      .size = sample->stack_size};
+    if (trace->count && has_left_user_space(walk))
+        return;
+    chain.first_fp = walk->registers.value[REGISTER_FP];
+    if (chain.count && chain.addresses[0] != pc)
+        chain.count = 0;
+    conclude(trace, walk, pc, walk_sample(unwinder, walk, thread_key, &chain, sample->stack_room));
+
+    /* A copy that ended early met an unmapped page, and more room would not help. */
+    trace->stack_needed =
+        walk->stack.reach > sample->stack_size && sample->stack_size < sample->stack_room
+            ? sample->stack_size
+            : walk->stack.reach;
+
+    /* A precise event names the instruction that caused it, and the registers are from later. */
+    if (!trace->kernel_count && sample->ip != pc && space_find(walk->space, sample->ip))
+        trace->places[0] = space_place(walk->space, sample->ip);
 }
 
 struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint64_t thread_key,
                            const struct record *record)
 {
     const struct record_sample *sample = &record->sample;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct trace trace = {.places = unwinder->places + 1};
 
-    (void)thread_key;
-    for (size_t i = 0; i < sample->chain_length && i < STACK_DEPTH_LIMIT / 2 &&
-                       sample->chain[i] != (uint64_t)PERF_CONTEXT_USER;
-         i++)
-        if (sample->chain[i] < (uint64_t)PERF_CONTEXT_MAX)
-            trace.places[trace.count++] =
-                (struct place){.file = &unwinder->images->kernel->file, .offset = sample->chain[i]};
-    trace.kernel_count = trace.count;
-    if ((sample->regs && !walk_user(&trace, space, sample)) || !trace.count) {
-        trace.places[trace.count++] = place_of_mark(FILE_MARK, MARK_TRUNCATED);
-        trace.quality = STACK_CUT;
+    if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
+        trace.places[trace.count++] = place_of_mark(FILE_MARK, "[guest]");
+        trace.quality = STACK_ABSENT;
+        return trace;
     }
+
+    struct chain chain = split_chain(unwinder, sample, &trace);
+
+    if (!trace.count && mode == PERF_RECORD_MISC_KERNEL)
+        trace.places[trace.count++] = images_kernel_place(unwinder->images, sample->ip);
+    trace.kernel_count = trace.count;
+
+    struct walk walk = walk_after(unwinder, space, &trace);
+    bool has_callers = sample->chain_length || sample->stack_room;
+
+    registers_of_sample(&walk.registers, sample);
+    if (sample->stack_room && registers_have(&walk.registers, REGISTER_PC) &&
+        registers_have(&walk.registers, REGISTER_SP))
+        unwind_copy(unwinder, &trace, &walk, thread_key, sample, chain);
+    else if (chain.count)
+        conclude(&trace, &walk, chain.addresses[0],
+                 walk_chain(&walk, &chain) ? STACK_WHOLE : STACK_CUT);
+    else if (!trace.count)
+        conclude(&trace, &walk, sample->ip, has_callers ? STACK_CUT : STACK_ABSENT);
+    else if (!has_callers)
+        trace.quality = STACK_ABSENT;
+    else if (sample->stack_size || trace.count >= DEFAULT_CHAIN_LIMIT)
+        conclude(&trace, &walk, 0, STACK_CUT);
     return trace;
 }
 
 struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_t sp, uint64_t pc)
 {
-    uint64_t regs[2] = {sp, pc};
-    struct record record = {.sample = {.regs = regs,
-                                       .regs_abi = PERF_SAMPLE_REGS_ABI_64,
-                                       .regs_mask = UINT64_C(1) << arch.perf_numbers[REGISTER_SP] |
-                                                    UINT64_C(1) << arch.perf_numbers[REGISTER_PC]}};
+    struct trace trace = {.places = unwinder->places + 1};
+    struct walk walk;
+    bool is_whole;
 
-    return unwind_sample(unwinder, space, 0, &record);
+    for (size_t size = LIVE_FIRST_BYTES;; size *= 4) {
+        uint8_t *copy = xmalloc(size);
+
+        walk = walk_after(unwinder, space, &trace);
+        walk.stack = (struct stack_copy){copy, sp, .size = memory_read(space, sp, copy, size)};
+        registers_set(&walk.registers, REGISTER_SP, sp);
+        registers_set(&walk.registers, REGISTER_PC, pc);
+        is_whole = walk_copy(&walk);
+        free(copy);
+        if (is_whole || walk.stack.size < size || walk.stack.reach <= size ||
+            size >= LIVE_LIMIT_BYTES)
+            break;
+    }
+    conclude(&trace, &walk, pc, is_whole ? STACK_WHOLE : STACK_CUT);
+    return trace;
 }

@@ -1,0 +1,113 @@
+#include "collect/unwind/rules.h"
+
+#include "base/hash.h"
+#include "collect/unwind/table.h"
+
+#include <sys/uio.h>
+
+/* Past these, rules are forgotten and looked up again. */
+#define OFFSET_LIMIT 90000
+#define DISTINCT_LIMIT 8000
+#define JIT_ADDRESS_LIMIT 10000
+#define JIT_LOOKUP_LIMIT 100000 /* JIT code is replaced without notice */
+
+void rules_fini(struct rules *rules)
+{
+    map_fini(&rules->by_offset);
+    map_fini(&rules->by_address);
+    map_fini(&rules->by_content);
+    map_fini(&rules->starts);
+    vec_free(&rules->distinct);
+    *rules = (struct rules){0};
+}
+
+size_t memory_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec local = {bytes, size};
+    struct iovec remote = {(void *)address, size};
+
+    if (space->images->offline.is_on)
+        return 0;
+
+    ssize_t count = process_vm_readv(space->live_tid, &local, 1, &remote, 1, 0);
+
+    return count < 0 ? 0 : (size_t)count;
+}
+
+bool code_at(const struct space *space, const struct mapping *mapping, uint64_t pc,
+             struct code *code)
+{
+    if (!mapping_is_jit(mapping))
+        return table_code(mapping->image, mapping_offset(mapping, pc), code);
+
+    size_t skipped = pc - mapping->start < CODE_REACH ? CODE_REACH - (pc - mapping->start) : 0;
+
+    *code = (struct code){0};
+    return memory_read(space, pc - CODE_REACH + skipped, code->bytes + skipped,
+                       sizeof code->bytes - skipped);
+}
+
+static uint64_t intern(struct rules *rules, const struct rule *rule)
+{
+    struct map_entry *entry = map_insert(&rules->by_content, hash_bytes(rule, sizeof *rule));
+
+    if (!entry->value) {
+        vec_push(&rules->distinct, *rule);
+        entry->value = rules->distinct.count;
+    }
+    return entry->value;
+}
+
+static struct rule look_up(struct space *space, const struct mapping *mapping, uint64_t pc,
+                           bool is_return)
+{
+    struct code code;
+
+    if (!mapping_is_jit(mapping))
+        return table_rule(mapping->image, mapping_offset(mapping, pc), is_return,
+                          space->images->offline.is_on);
+    return code_at(space, mapping, pc, &code) ? rule_of_code(&code, is_return)
+                                              : (struct rule){.kind = RULE_BARE};
+}
+
+const struct rule *rules_at(struct rules *rules, struct space *space, const struct mapping *mapping,
+                            uint64_t pc, bool is_return)
+{
+    struct map *map = &rules->by_offset;
+    uint64_t key = mapping->image->file.key + 2 * mapping_offset(mapping, pc) + is_return;
+
+    if (mapping_is_jit(mapping)) {
+        map = &rules->by_address;
+        if (++rules->jit_lookups % JIT_LOOKUP_LIMIT == 0 || map->count > JIT_ADDRESS_LIMIT)
+            map_clear(map);
+    }
+
+    uint64_t number = map_get(map, key);
+
+    if (!number) {
+        struct rule rule = look_up(space, mapping, pc, is_return);
+
+        if (rules->by_offset.count > OFFSET_LIMIT || rules->distinct.count > DISTINCT_LIMIT)
+            rules_fini(rules);
+        number = intern(rules, &rule);
+        /* A file that cannot be had from this process may be had from the next. */
+        if (rule.kind != RULE_PENDING && (mapping_is_jit(mapping) || image_elf(mapping->image)))
+            map_insert(map, key)->value = number;
+    }
+    return &rules->distinct.items[number - 1];
+}
+
+bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t pc)
+{
+    if (mapping_is_jit(mapping))
+        return false;
+    if (rules->starts.count > DISTINCT_LIMIT)
+        map_clear(&rules->starts);
+
+    uint64_t offset = mapping_offset(mapping, pc);
+    struct map_entry *entry = map_insert(&rules->starts, mapping->image->file.key + offset);
+
+    if (!entry->value)
+        entry->value = 1 + (uint64_t)table_is_start(mapping->image, offset);
+    return entry->value == 2;
+}
