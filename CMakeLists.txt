@@ -25,10 +25,21 @@ target_include_directories(pmutop_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(pmutop_core PUBLIC _GNU_SOURCE PMUTOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pmutop_core PUBLIC pmutop_libraries PRIVATE pmutop_strict)
 
-add_executable(pmutop src/main.c ${app_sources})
-target_link_libraries(pmutop PRIVATE pmutop_core pmutop_strict)
+add_library(pmutop_app OBJECT ${app_sources})
+target_link_libraries(pmutop_app PUBLIC pmutop_core PRIVATE pmutop_strict)
+
+add_executable(pmutop src/main.c)
+target_link_libraries(pmutop PRIVATE pmutop_app pmutop_strict)
+
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
+  pkg_check_modules(CMOCKA IMPORTED_TARGET GLOBAL cmocka)
+endif()
+if(BUILD_TESTING AND CMOCKA_FOUND)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
+elseif(BUILD_TESTING)
+  message(STATUS "cmocka is not installed, so the tests are not built")
 endif()

@@ -2,7 +2,6 @@
 # live/   runs the real binary on the programs in workloads/.
 # guest/  runs inside the QEMU guest, through scripts/test --guest.
 # fuzz/   has a libFuzzer target for each parser, run by scripts/fuzz.
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Workloads are built as distributions build: optimised, and without frame pointers.
 add_custom_target(workloads)
@@ -44,6 +43,7 @@ foreach(source ${tests})
 endforeach()
 
 # Fuzzers always compile, so that they keep up with the code; only clang can link them.
+add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${fuzzers})
   get_filename_component(name ${source} NAME_WE)
@@ -54,4 +54,5 @@ foreach(source ${fuzzers})
     add_library(${name} OBJECT ${source})
   endif()
   target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(fuzzers ${name})
 endforeach()
