@@ -3,13 +3,14 @@
 
 #include "base/hash.h"
 #include "model/path.h"
+#include "ui/batch/report.h"
 #include "ui/batch/sink.h"
 
 #include <inttypes.h>
 #include <poll.h>
 
 /* Nobody browses the history, so it needs little room. */
-#define BUDGET_BYTES ((size_t)16 << 20)
+#define BUDGET_BYTES ((size_t)8 << 20)
 #define NOTICE_LIMIT 256
 
 struct batch {
@@ -17,7 +18,6 @@ struct batch {
     struct sink sink;
     struct model model;
     struct feed *feed;
-    uint64_t written; /* intervals */
     bool is_finishing;
     struct map told; /* the notices printed, by hash */
 };
@@ -26,7 +26,7 @@ struct batch *batch_open(const struct ui_config *config, struct error *error)
 {
     const struct writer *writer = writer_named(config->format, error);
 
-    if (!writer)
+    if (!writer || columns_check_sort(config->sort, counter_choice_of(config), error) < 0)
         return NULL;
 
     struct batch *batch = xcalloc(1, sizeof *batch);
@@ -87,7 +87,7 @@ static void finish(struct batch *batch)
 
 static size_t unwritten(const struct batch *batch)
 {
-    return (size_t)(batch->model.interval_total - batch->written);
+    return (size_t)(batch->model.interval_total - batch->sink.job.written);
 }
 
 static void apply(struct batch *batch, struct update *update)
@@ -111,7 +111,7 @@ static int write_named(struct batch *batch, struct error *error)
 {
     struct model *model = &batch->model;
 
-    for (; unwritten(batch); batch->written++) {
+    while (unwritten(batch)) {
         struct span next = {history_last(&model->history, unwritten(batch)).items, 1};
 
         if (batch->sink.writer->interval && !model->has_ended &&
@@ -157,7 +157,7 @@ int batch_run(struct batch *batch, struct feed *feed, struct error *error)
 
     struct scope whole = {model, history_all(&model->history), &batch->config->focus};
 
-    if ((batch->written || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
+    if ((model->interval_total || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
         return -1;
     if (model->keeps_all)
         tell_losses(&whole);

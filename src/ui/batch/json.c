@@ -76,15 +76,27 @@ static void set_counters(const struct report *report, json_t *object, const stru
     set(object, "counters", counters);
     set(object, "scaled", scaled);
     set(object, "estimated", estimated);
-    set(object, "metrics", json_object());
+}
+
+static json_t *metrics_of(const struct columns *columns, struct sheet *sheet, const void *row)
+{
+    json_t *metrics = json_object();
+
+    vec_each (column, &columns->list)
+        if (column->metric.metric)
+            set(metrics, column->key, rounded(column->value(column, sheet, row).number, 1e4));
+    return metrics;
 }
 
 static json_t *cpus_of(const struct report *report)
 {
     json_t *list = json_array();
     struct cpu_table table;
+    struct columns columns;
+    struct sheet sheet = {.model = report->scope->model, .cpus = &table};
 
     cpus_query(&table, report->scope, BY_CPU);
+    columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->job->config));
     vec_each (row, &table.rows) {
         json_t *cpu = json_object();
         int64_t online_ns = row->value[CPU_ONLINE_NS];
@@ -96,8 +108,11 @@ static json_t *cpus_of(const struct report *report)
         set(cpu, "iowait_pct", percent(percent_of(row->value[CPU_IOWAIT_NS], online_ns)));
         set(cpu, "steal_pct", percent(percent_of(row->value[CPU_STEAL_NS], online_ns)));
         set_counters(report, cpu, row->totals);
+        set(cpu, "metrics", metrics_of(&columns, &sheet, row));
         json_array_append_new(list, cpu);
     }
+    sheet_fini(&sheet);
+    columns_fini(&columns);
     cpu_table_fini(&table);
     return list;
 }
@@ -153,12 +168,16 @@ static json_t *thread_of(const struct report *report, const struct task_row *row
 static json_t *threads_of(const struct report *report)
 {
     json_t *list = json_array();
-    struct task_table table;
+    struct thread_report threads;
 
-    running_threads_query(&table, report->scope);
-    vec_each (row, &table.rows)
-        json_array_append_new(list, thread_of(report, row));
-    task_table_fini(&table);
+    thread_report_query(&threads, report->scope, report->job->config);
+    vec_each (row, &threads.table.rows) {
+        json_t *thread = thread_of(report, row);
+
+        set(thread, "metrics", metrics_of(&threads.columns, &threads.sheet, row));
+        json_array_append_new(list, thread);
+    }
+    thread_report_fini(&threads);
     return list;
 }
 

@@ -29,8 +29,18 @@ static bool has_run(const struct task_table *table, const struct task_row *row)
     return row->value[THREAD_RUN_NS] > 0 || row->value[THREAD_PREEMPTED_NS] > 0 || row->weight;
 }
 
-void running_threads_query(struct task_table *table, const struct scope *scope)
+struct counter_choice counter_choice_of(const struct ui_config *config)
 {
+    struct error unused; /* the name was checked at the start */
+
+    return (struct counter_choice){screens_find(config->screens, config->screen, &unused),
+                                   config->events};
+}
+
+void thread_report_query(struct thread_report *report, const struct scope *scope,
+                         const struct ui_config *config)
+{
+    struct task_table *table = &report->table;
     size_t kept = 0;
 
     tasks_query(table, scope, BY_THREAD);
@@ -39,4 +49,20 @@ void running_threads_query(struct task_table *table, const struct scope *scope)
         if (has_run(table, row))
             table->rows.items[kept++] = *row;
     table->rows.count = kept;
+    columns_of_tasks(&report->columns, &scope->model->catalog, BY_THREAD,
+                     counter_choice_of(config));
+    report->sheet = (struct sheet){.model = scope->model, .tasks = table};
+
+    const struct column *sorted =
+        config->sort ? columns_find(&report->columns, config->sort) : NULL;
+
+    if (sorted && kept)
+        column_sort(sorted, &report->sheet, ROWS(&table->rows), false);
+}
+
+void thread_report_fini(struct thread_report *report)
+{
+    sheet_fini(&report->sheet);
+    columns_fini(&report->columns);
+    task_table_fini(&report->table);
 }

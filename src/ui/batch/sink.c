@@ -143,10 +143,14 @@ static int replace(struct sink *sink, const struct scope *scope, struct error *e
 
 int sink_interval(struct sink *sink, const struct scope *scope, struct error *error)
 {
-    if (!sink->writer->interval)
-        return 0;
-    return sink->replaces ? replace(sink, scope, error)
-                          : append(sink, sink->writer->interval, scope, error);
+    int result = 0;
+
+    if (sink->replaces)
+        result = replace(sink, scope, error);
+    else if (sink->writer->interval)
+        result = append(sink, sink->writer->interval, scope, error);
+    sink->job.written++;
+    return result;
 }
 
 int sink_end(struct sink *sink, const struct scope *scope, struct error *error)

@@ -9,8 +9,9 @@
 /* One run of a writer. */
 struct job {
     const struct ui_config *config;
-    FILE *out;   /* for interval() and end(); its errors are checked after each */
-    void *state; /* the writer's own */
+    FILE *out;        /* for interval() and end(); its errors are checked after each */
+    uint64_t written; /* intervals so far */
+    void *state;      /* the writer's own */
 };
 
 enum delivery {
@@ -41,12 +42,14 @@ struct writer {
     void (*close)(struct job *job);
 };
 
+extern const struct writer csv_writer;
 extern const struct writer folded_writer;
 extern const struct writer json_writer;
 extern const struct writer openmetrics_writer;
 extern const struct writer pprof_writer;
 extern const struct writer recording_writer;
 extern const struct writer svg_writer;
+extern const struct writer text_writer;
 
 /* NULL gives the default. An unknown name gives NULL and an error. */
 const struct writer *writer_named(const char *name, struct error *error);

@@ -3,8 +3,8 @@
 
 /* The first is the default. */
 static const struct writer *const writers[] = {
-    &json_writer, &folded_writer,      &pprof_writer,
-    &svg_writer,  &openmetrics_writer, &recording_writer,
+    &text_writer,  &json_writer, &csv_writer,         &folded_writer,
+    &pprof_writer, &svg_writer,  &openmetrics_writer, &recording_writer,
 };
 
 const struct writer *writer_named(const char *name, struct error *error)

@@ -1,0 +1,372 @@
+/* The Flame view: its cursor, zoom and search. */
+#include "ui/views/flame.h"
+
+#include "ui/widgets/page.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#define TRUNK_SHARE 0.9 /* a frame with so much of all does not yet fork the graph */
+#define CONTEXT_LINES 2
+#define WHEEL_LINES 3
+
+static void refresh_trees(struct ui *ui, struct flame *flame)
+{
+    if (flame->stamp == ui_stamp(ui) && flame->tree.is_inverted == flame->is_inverted)
+        return;
+
+    const struct baseline *baseline = ui_baseline(ui);
+
+    flame->stamp = ui_stamp(ui);
+    flame_tree_fini(&flame->tree);
+    flame_tree_fini(&flame->old);
+    flame_tree_init(&flame->tree, ui_profile(ui), flame->is_inverted);
+    if (baseline)
+        flame_tree_init(&flame->old, baseline->profile, flame->is_inverted);
+    free(flame->search);
+    flame->search = NULL;
+}
+
+/* By the profile's node: whether it or a caller matches. The caller frees it. */
+static bool *nodes_under_matches(const struct flame *flame)
+{
+    const struct profile *profile = flame->tree.profile;
+    bool *is_under = xcalloc(profile->nodes.count, sizeof *is_under);
+
+    for (size_t id = 1; id < profile->nodes.count; id++)
+        is_under[id] = is_under[profile->nodes.items[id].parent] ||
+                       flame->matches.items[profile->nodes.items[id].function];
+    return is_under;
+}
+
+static void refresh_matches(struct ui *ui, struct flame *flame)
+{
+    const struct profile *profile = flame->tree.profile;
+
+    if (flame->search && strcmp(flame->search, ui_search(ui)) == 0)
+        return;
+    free(flame->search);
+    flame->search = xstrdup(ui_search(ui));
+    flame->matches.count = flame->matched_weight = 0;
+    if (!*flame->search)
+        return;
+    vec_each (function, &profile->catalog->functions)
+        vec_push(&flame->matches, ui_matches(ui, function->name));
+
+    bool *is_under = nodes_under_matches(flame);
+
+    for (size_t id = 1; id < profile->nodes.count; id++)
+        flame->matched_weight += is_under[id] ? profile->nodes.items[id].self.weight : 0;
+    free(is_under);
+}
+
+static uint32_t first_fork(struct flame_tree *tree)
+{
+    double least = TRUNK_SHARE * (double)tree->nodes.items[0].total.weight;
+    uint32_t id = 0;
+
+    for (uint32_t child; (child = flame_heaviest_child(tree, id)); id = child)
+        if ((double)tree->nodes.items[child].total.weight < least)
+            return child;
+    return id;
+}
+
+static void scroll_to_cursor(struct flame *flame)
+{
+    int depth = flame_box_of(flame, flame->cursor)->depth;
+    int height = MAX(flame->graph.height, 1);
+    int context = MIN(CONTEXT_LINES, (height - 1) / 2);
+
+    if (!flame->has_moved)
+        flame->top = depth - context;
+    flame->top = MIN(MAX(flame->top, depth + context + 1 - height), depth - context);
+    flame->top = MAX(MIN(flame->top, vec_last(&flame->boxes)->depth + 1 - height), 0);
+}
+
+static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect area)
+{
+    struct flame *flame = state;
+    struct rect details = rect_take_bottom(&area, area.height > 4 ? FLAME_DETAIL_LINES : 0);
+    struct pen rule = pen_at(canvas, rect_take_bottom(&area, area.height > 8), 0);
+
+    refresh_trees(ui, flame);
+    refresh_matches(ui, flame);
+    flame->graph = area;
+    flame->zoom = flame_path_find(&flame->zoom_path, &flame->tree, SIZE_MAX);
+    flame->cursor = flame->has_moved
+                        ? flame_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth)
+                        : first_fork(&flame->tree);
+    flame_lay_out(flame);
+    scroll_to_cursor(flame);
+    if (!flame->tree.nodes.items[0].total.weight) {
+        draw_paragraph(canvas, area, 0, STYLE_FAINT, "No samples in this window.");
+        return;
+    }
+    flame_draw_graph(flame, canvas);
+    pen_repeat(&rule, STYLE_FRAME, L'─', area.width);
+    flame_draw_details(flame, canvas, details);
+}
+
+static void move_to(struct flame *flame, uint32_t node)
+{
+    flame->cursor_depth = flame->tree.nodes.items[node].depth;
+    if (flame_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth) != node)
+        flame_path_set(&flame->cursor_path, &flame->tree, node);
+    flame->cursor = node;
+    flame->has_moved = true;
+}
+
+static void zoom_to(struct flame *flame, uint32_t node)
+{
+    flame_path_set(&flame->zoom_path, &flame->tree, node);
+    move_to(flame, flame->cursor);
+}
+
+static void move_up(struct flame *flame, int lines)
+{
+    uint32_t node = flame->cursor;
+
+    move_to(flame, node);
+    for (; lines > 0; lines--)
+        node = flame->tree.nodes.items[node].parent;
+    move_to(flame, node);
+}
+
+/* Goes back down the way that the cursor came, and otherwise into the widest callee. */
+static void move_down(struct flame *flame, int lines)
+{
+    const struct box *from = flame_box_of(flame, flame->cursor);
+    const struct box *end = vec_last(&flame->boxes);
+
+    for (; lines > 0 && !from->is_crowd; lines--) {
+        uint32_t back = flame_path_find(&flame->cursor_path, &flame->tree, (size_t)from->depth + 1);
+        const struct box *best = NULL;
+
+        for (const struct box *box = from + 1; box <= end && box->depth <= from->depth + 1; box++)
+            if (flame->tree.nodes.items[box->node].parent == from->node &&
+                (!best || box->node == back ||
+                 (best->node != back && !box->is_crowd && box->width > best->width)))
+                best = box;
+        if (!best)
+            break;
+        from = best;
+    }
+    move_to(flame, from->node);
+}
+
+/* A frame that has the whole width gives it to its sibling, so that the narrowest can be reached.
+ */
+static void move_sideways(struct flame *flame, int direction)
+{
+    const struct box *from = flame_box_of(flame, flame->cursor);
+    size_t next = (size_t)(from - flame->boxes.items + direction);
+
+    if (flame->zoom && from->depth <= (int)flame->tree.nodes.items[flame->zoom].depth) {
+        uint32_t sibling = flame_sibling(&flame->tree, flame->cursor, direction);
+
+        if (sibling) {
+            zoom_to(flame, sibling);
+            move_to(flame, sibling);
+        }
+    } else if (next < flame->boxes.count && flame->boxes.items[next].depth == from->depth) {
+        move_to(flame, flame->boxes.items[next].node);
+    }
+}
+
+/* The first match along the heaviest chain that has one; 0 if none does. */
+static uint32_t heaviest_match(struct flame *flame)
+{
+    const struct profile *profile = flame->tree.profile;
+    const struct node *nodes = profile->nodes.items;
+    bool *is_under = nodes_under_matches(flame);
+    VEC(uint32_t) chain = {0};
+    uint32_t leaf = 0;
+    uint32_t found = 0;
+
+    for (uint32_t id = 1; id < profile->nodes.count; id++)
+        if (is_under[id] && nodes[id].self.weight > nodes[leaf].self.weight)
+            leaf = id;
+    for (; leaf; leaf = nodes[leaf].parent)
+        vec_push(&chain, leaf);
+    for (size_t i = 0; i < chain.count; i++) {
+        uint32_t frame = chain.items[flame->is_inverted ? i : chain.count - 1 - i];
+
+        found = flame_child(&flame->tree, found, profile_function(profile, frame)->key, 0);
+        if (flame->matches.items[nodes[frame].function])
+            break;
+    }
+    vec_free(&chain);
+    free(is_under);
+    return found;
+}
+
+/* Looks among the boxes; if none matches, `n` and `p` zoom in on a frame that does. */
+static void seek(struct ui *ui, struct flame *flame, enum request request)
+{
+    size_t count = flame->boxes.count;
+    size_t from = (size_t)(flame_box_of(flame, flame->cursor) - flame->boxes.items);
+    size_t first = request != REQUEST_MATCH;
+
+    refresh_matches(ui, flame);
+    if (!flame->matched_weight)
+        return;
+    for (size_t step = first; step < count + first; step++) {
+        size_t at = (from + (request == REQUEST_PREVIOUS_MATCH ? count - step : step)) % count;
+        const struct box *box = &flame->boxes.items[at];
+
+        if (!box->is_crowd && flame->matches.items[flame->tree.nodes.items[box->node].function]) {
+            move_to(flame, box->node);
+            return;
+        }
+    }
+    if (first) {
+        move_to(flame, heaviest_match(flame));
+        zoom_to(flame, flame->cursor);
+    }
+}
+
+static void click(struct flame *flame, const struct input *input)
+{
+    int x = input->x - flame->graph.x;
+
+    vec_each (box, &flame->boxes)
+        if (rect_has(flame->graph, input->x, input->y) && x >= box->x && x < box->x + box->width &&
+            box->depth == flame->top + input->y - flame->graph.y)
+            move_to(flame, box->node);
+}
+
+/* Zooms in on the frame; a second time, or where frames are folded into it, opens it. */
+static void enter(struct ui *ui, struct flame *flame)
+{
+    const struct function *function = flame_function(&flame->tree, flame->cursor);
+    uint32_t caller = flame->is_inverted ? 0 : flame->tree.nodes.items[flame->cursor].parent;
+    bool is_folded = !flame->is_inverted &&
+                     (function->is_kernel_step || strcmp(function->name, MARK_IDLE_WAITS) == 0);
+
+    if (flame->cursor && (flame->cursor == flame->zoom || is_folded))
+        ui_open_function(ui, function, caller ? flame_function(&flame->tree, caller) : NULL);
+    else
+        zoom_to(flame, flame->cursor);
+}
+
+static void start_over(struct flame *flame)
+{
+    flame->zoom_path.keys.count = flame->cursor_path.keys.count = 0;
+    flame->has_moved = false;
+}
+
+static bool handle(struct ui *ui, void *state, const struct input *input)
+{
+    struct flame *flame = state;
+
+    if (flame->stamp != ui_stamp(ui))
+        return false; /* the reason for having no stacks was drawn in its place */
+    switch (input->request) {
+    case REQUEST_UP:
+    case REQUEST_WHEEL_UP:
+        move_up(flame, input->request == REQUEST_UP ? 1 : WHEEL_LINES);
+        break;
+    case REQUEST_DOWN:
+    case REQUEST_WHEEL_DOWN:
+        move_down(flame, input->request == REQUEST_DOWN ? 1 : WHEEL_LINES);
+        break;
+    case REQUEST_PAGE_UP:
+        move_up(flame, flame->graph.height);
+        break;
+    case REQUEST_PAGE_DOWN:
+        move_down(flame, flame->graph.height);
+        break;
+    case REQUEST_END:
+        move_down(flame, STACK_DEPTH_LIMIT);
+        break;
+    case REQUEST_LEFT:
+    case REQUEST_RIGHT:
+        move_sideways(flame, input->request == REQUEST_LEFT ? -1 : 1);
+        break;
+    case REQUEST_CLICK:
+        click(flame, input);
+        break;
+    case REQUEST_ENTER:
+        enter(ui, flame);
+        break;
+    case REQUEST_ZOOM_IN:
+        zoom_to(flame, flame->cursor);
+        break;
+    case REQUEST_ZOOM_OUT:
+        zoom_to(flame, flame->tree.nodes.items[flame->zoom].parent);
+        break;
+    case REQUEST_BACK:
+        if (!flame->zoom)
+            return false;
+        zoom_to(flame, 0);
+        break;
+    case REQUEST_INVERT:
+        flame->is_inverted = !flame->is_inverted;
+        start_over(flame);
+        break;
+    case REQUEST_HOME:
+        start_over(flame);
+        break;
+    case REQUEST_MATCH:
+    case REQUEST_NEXT_MATCH:
+    case REQUEST_PREVIOUS_MATCH:
+        seek(ui, flame, input->request);
+        break;
+    default:
+        return false;
+    }
+    return true;
+}
+
+static void select_frame(struct ui *ui, void *state, struct selection *selection)
+{
+    const struct flame *flame = state;
+
+    if (flame->stamp != ui_stamp(ui) || !flame->cursor)
+        return;
+
+    const struct function *function = flame_function(&flame->tree, flame->cursor);
+
+    selection->function_key = selection->focus.function_key = function->key;
+    snprintf(selection->label, sizeof selection->label, "%s", function->name);
+}
+
+static void explain(struct ui *ui, void *state, struct page *page)
+{
+    (void)ui;
+    (void)state;
+    page_entry(page, "width",
+               "a frame's share of the samples; its callees stand below it, by name");
+    page_entry(page, "░", "frames too narrow to draw; zoom in, then Left and Right visit each");
+    page_entry(page, "colour",
+               "orange is native code, purple the kernel, teal JIT, green Python, red a wait");
+    page_entry(page, "▲ ▼",
+               "against a baseline: a larger (red) or smaller (blue) share, beyond sampling noise");
+    page_entry(page, "Enter", "zoom in on the frame; again, show its callers and callees");
+    page_entry(page, "I", "put the innermost frames on top, and their callers below");
+}
+
+static void fini(void *state)
+{
+    struct flame *flame = state;
+
+    flame_tree_fini(&flame->tree);
+    flame_tree_fini(&flame->old);
+    vec_free(&flame->zoom_path.keys);
+    vec_free(&flame->cursor_path.keys);
+    vec_free(&flame->matches);
+    vec_free(&flame->boxes);
+    free(flame->search);
+}
+
+const struct view flame_view = {
+    .title = "Flame",
+    .hints = "Enter zoom|Esc back|I invert|/ search|a annotate|b baseline|o off-CPU",
+    .state_size = sizeof(struct flame),
+    .needs_stacks = true,
+    .draw = draw,
+    .handle = handle,
+    .select = select_frame,
+    .explain = explain,
+    .fini = fini,
+};
