@@ -138,8 +138,10 @@ static NAMED void flush_client(struct client *client)
 
 static NAMED void *io_loop(void *pause_us)
 {
-    struct client client = {.seed = (unsigned)gettid(), .socket = memfd_create("client", 0)};
+    static _Thread_local struct client client;
 
+    client.seed = (unsigned)gettid();
+    client.socket = memfd_create("client", 0);
     for (;;) {
         for (int batch = 0; batch < 24; batch++) {
             for (int i = 0; i < BATCH; i++)

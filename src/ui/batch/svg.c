@@ -22,8 +22,8 @@ static const char style[] = "text{font:12px ui-monospace,Menlo,Consolas,monospac
                             "#details{fill:#555}\n"
                             "#reset,#search{fill:#0a5fc9;cursor:pointer}\n"
                             "#frames>svg{cursor:pointer}\n"
-                            "#frames rect{stroke:#fff}\n"
-                            "#frames>svg:hover rect{stroke:#000}\n"
+                            "#frames rect{stroke:#fff;stroke-width:.5}\n"
+                            "#frames>svg:hover rect{stroke:#000;stroke-width:2}\n"
                             ".match rect{fill:#e879f9}\n"
                             ".caller{opacity:.55}\n"
                             ".hidden{display:none}\n";
