@@ -120,6 +120,18 @@ static uint32_t define_frame(struct builder *builder, const struct place *place)
     return id;
 }
 
+uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const struct place *place)
+{
+    uint32_t stack;
+
+    if (claim(builder, ID_STACK, hash_pair(place->file->key + callers, place->offset), &stack)) {
+        uint32_t frame = define_frame(builder, place);
+
+        vec_push(&builder->update->stacks, (struct stack){stack, callers, frame});
+    }
+    return stack;
+}
+
 uint32_t builder_stack(struct builder *builder, const struct place *places, size_t count)
 {
     const struct place *place = places + count;
@@ -137,14 +149,7 @@ uint32_t builder_stack(struct builder *builder, const struct place *places, size
     uint32_t stack = shared ? vec_last(&builder->last_stack)->stack : 0;
 
     while (place != places) {
-        uint32_t parent = stack;
-
-        place--;
-        if (claim(builder, ID_STACK, hash_pair(place->file->key + parent, place->offset), &stack)) {
-            uint32_t frame = define_frame(builder, place);
-
-            vec_push(&builder->update->stacks, (struct stack){stack, parent, frame});
-        }
+        stack = builder_stack_push(builder, stack, --place);
         vec_push(&builder->last_stack, (struct step){place->file->key, place->offset, stack});
     }
     return stack;
@@ -168,8 +173,12 @@ void builder_sample(struct builder *builder, const struct sample *sample, uint64
     uint32_t index = draft_add_sample(&builder->draft, sample);
     uint64_t time_us = time_ns > builder->start_ns ? (time_ns - builder->start_ns) / NS_PER_US : 0;
 
-    if (time_ns && time_us <= UINT32_MAX && interval->ticks.count < TICK_LIMIT)
+    if (!time_ns)
+        return;
+    if (time_us <= UINT32_MAX && interval->ticks.count < TICK_LIMIT)
         vec_push(&interval->ticks, (struct tick){index, (uint32_t)time_us});
+    else
+        builder_health(builder, HEALTH_TICKS_DROPPED, 1);
 }
 
 int64_t *builder_values(struct builder *builder, enum subject subject, uint32_t id, int cpu)

@@ -68,6 +68,9 @@ uint32_t builder_thread(struct builder *builder, const struct thread *thread);
 /* Places run from the innermost out. There are 1 to STACK_DEPTH_LIMIT of them. */
 uint32_t builder_stack(struct builder *builder, const struct place *places, size_t count);
 
+/* One more frame inside a stack, or an outermost one if `callers` is 0. */
+uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const struct place *place);
+
 /* A place that is only a name. `kind` is FILE_MARK, FILE_WAIT or FILE_IDLE_WAIT. */
 struct place place_of_mark(enum file_kind kind, const char *name);
 

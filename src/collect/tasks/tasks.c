@@ -1,109 +1,279 @@
-#include "collect/tasks/tasks.h"
-
-#include "base/file.h"
+/* Finds tasks by their numbers, and meets those that are older than the records. */
+#include "base/clock.h"
 #include "base/hash.h"
+#include "collect/tasks/registry.h"
 
 #include <stdio.h>
 
+/* Keys of by_tid that are no thread's number. */
+#define IDLE_KEY(cpu) id_pair(1, (uint32_t)(cpu))
+#define STAND_IN_KEY(name) (hash_text(name) | id_pair(2, 0))
+
+#define ANCESTOR_LIMIT 64
+
 void tasks_init(struct tasks *tasks, struct builder *builder, struct images *images,
-                const struct target *target)
+                const struct collect_config *config)
 {
-    *tasks = (struct tasks){.builder = builder, .images = images, .target = target};
+    *tasks = (struct tasks){
+        .builder = builder,
+        .images = images,
+        .target = config ? &config->target : NULL,
+        .reads_proc = config && proc_is_ours(),
+        .reads_args = config && config->reads_args,
+        .in_pid_namespace = config && proc_in_pid_namespace(),
+        .now_ns = builder->start_ns,
+        .checked_ns = builder->start_ns,
+        .deadline_ns = UINT64_MAX,
+        .cuts = 1,
+    };
+}
+
+void registry_end_image(struct tasks *tasks, struct task_process *process)
+{
+    if (tasks->on_image_end)
+        tasks->on_image_end(tasks->context, process);
+}
+
+void registry_free_process(struct tasks *tasks, struct task_process *process)
+{
+    registry_end_image(tasks, process);
+    space_fini(&process->space);
+    free(process->args);
+    free(process);
 }
 
 void tasks_fini(struct tasks *tasks)
 {
-    map_each (entry, &tasks->by_tid)
+    vec_each (task, &tasks->all)
+        free(*task);
+    vec_each (process, &tasks->processes)
+        registry_free_process(tasks, *process);
+    map_each (entry, &tasks->user_names)
         free(entry->pointer);
-    map_each (entry, &tasks->by_pid) {
-        space_fini(&((struct task_process *)entry->pointer)->space);
-        free(entry->pointer);
-    }
+    vec_free(&tasks->all);
+    vec_free(&tasks->processes);
+    vec_free(&tasks->by_id);
+    vec_free(&tasks->focus.ids);
+    vec_free(&tasks->lack_args.ids);
     map_fini(&tasks->by_tid);
     map_fini(&tasks->by_pid);
+    map_fini(&tasks->user_names);
+    cgroups_fini(&tasks->cgroups);
+    free(tasks->selection.cgroup);
 }
 
-static struct task_process *process_of(struct tasks *tasks, int pid)
+void tasks_wish(struct tasks *tasks, const struct wishes *wishes)
+{
+    tasks->focus.ids.count = 0;
+    for (uint32_t i = 0; i < wishes->pid_count; i++)
+        if (wishes->pids[i] > 0)
+            vec_push(&tasks->focus.ids, wishes->pids[i]);
+}
+
+bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process)
+{
+    vec_each (pid, &tasks->focus.ids)
+        if (*pid == process->pid)
+            return true;
+    return !tasks->focus.ids.count;
+}
+
+static uint64_t new_key(struct tasks *tasks)
+{
+    return hash_pair(tasks->now_ns, ++tasks->serial) | 1;
+}
+
+static struct task_process *new_process(struct tasks *tasks, int pid)
+{
+    struct task_process *process = xcalloc(1, sizeof *process);
+
+    process->pid = pid;
+    process->key = new_key(tasks);
+    process->uid = MISSING;
+    process->alive_ns = tasks->now_ns;
+    process->losses_seen = tasks->losses;
+    process->passes_filters = !tasks->selection.has_uid && !tasks->selection.cgroup;
+    vec_push(&tasks->processes, process);
+    return process;
+}
+
+struct task_process *registry_add_process(struct tasks *tasks, int pid)
 {
     struct map_entry *entry = map_insert(&tasks->by_pid, (uint32_t)pid);
+    struct task_process *former = entry->pointer;
 
-    if (!entry->pointer) {
-        struct task_process *process = xcalloc(1, sizeof *process);
-
-        process->pid = pid;
-        process->key = hash_pair((uint32_t)pid, 0);
-        space_init(&process->space, tasks->images, pid, tasks->target != NULL);
-        entry->pointer = process;
-    }
-    return entry->pointer;
+    if (former)
+        former->has_exited = true;
+    return entry->pointer = new_process(tasks, pid);
 }
 
-static bool is_target(const struct target *target, int pid)
+static struct task *new_task(struct tasks *tasks, struct task_process *process, int tid,
+                             uint64_t number)
 {
-    if (!target || (!target->pids.ids.count && !target->launched_pid))
+    struct task *task = xcalloc(1, sizeof *task);
+    struct map_entry *entry = map_insert(&tasks->by_tid, number);
+
+    if (entry->pointer)
+        task_end(entry->pointer, tasks->now_ns);
+    entry->pointer = task;
+    task->tid = tid;
+    task->key = new_key(tasks);
+    task->process = process;
+    task->cpu = CPU_UNKNOWN;
+    task->alive_ns = tasks->now_ns;
+    task->losses_seen = tasks->losses;
+    task->was_active = true;
+    process->task_count++;
+    task_select(tasks, task);
+    vec_push(&tasks->all, task);
+    return task;
+}
+
+struct task *registry_add_task(struct tasks *tasks, struct task_process *process, int tid)
+{
+    return new_task(tasks, process, tid, (uint32_t)tid);
+}
+
+void task_select(const struct tasks *tasks, struct task *task)
+{
+    const struct task_process *process = task->process;
+
+    task->is_target = process->passes_filters &&
+                      (!tasks->selection.has_chosen || process->is_chosen || task->is_chosen);
+}
+
+void task_end(struct task *task, uint64_t time_ns)
+{
+    if (!task->exit_ns)
+        task->exit_ns = time_ns ? time_ns : 1;
+    if (task->tid == task->process->pid)
+        task->process->has_exited = true;
+}
+
+struct task *tasks_find(const struct tasks *tasks, int tid)
+{
+    return map_pointer(&tasks->by_tid, (uint32_t)tid);
+}
+
+struct task_process *tasks_find_process(const struct tasks *tasks, int pid)
+{
+    return map_pointer(&tasks->by_pid, (uint32_t)pid);
+}
+
+/* After a loss: false if its pid has passed to another. Otherwise it may have run a new program. */
+static bool recheck_process(struct tasks *tasks, struct task_process *process)
+{
+    struct proc_stat stat;
+
+    process->losses_seen = tasks->losses;
+    if (!proc_read_stat(&stat, process->pid, process->pid))
         return true;
-    vec_each (wanted, &target->pids.ids)
-        if (*wanted == pid)
-            return true;
-    return pid == target->launched_pid;
+    if (proc_started_after(&stat, process->alive_ns))
+        return false;
+    if (!stat.is_kernel)
+        space_rescan(&process->space);
+    if (process->has_details)
+        process_read_details(tasks, process);
+    return true;
+}
+
+static struct task_process *get_process(struct tasks *tasks, int pid, int depth)
+{
+    struct task_process *process = tasks_find_process(tasks, pid);
+    struct proc_stat stat = {0};
+
+    if (process && (process->losses_seen == tasks->losses || recheck_process(tasks, process)))
+        return process;
+
+    bool is_there = tasks->reads_proc && proc_read_stat(&stat, pid, pid);
+    struct task_process *parent = NULL;
+
+    /* Ancestors come first, so that no loop can form. */
+    if (stat.parent_pid > 0 && depth < ANCESTOR_LIMIT)
+        parent = get_process(tasks, stat.parent_pid, depth + 1);
+    process = registry_add_process(tasks, pid);
+    process->parent = parent;
+    process->is_chosen = parent && parent->is_chosen;
+    process->kind = stat.is_kernel ? THREAD_KIND_KERNEL : THREAD_KIND_USER;
+    memcpy(process->name, stat.comm, sizeof process->name);
+    space_init(&process->space, tasks->images, pid, is_there && !stat.is_kernel);
+    if (is_there)
+        process->alive_ns = monotonic_ns();
+    if (is_there && !process->passes_filters)
+        process_read_details(tasks, process);
+    return process;
+}
+
+struct task_process *tasks_get_process(struct tasks *tasks, int pid)
+{
+    return get_process(tasks, pid, 0);
+}
+
+static struct task *stand_in(struct tasks *tasks, uint64_t number, enum thread_kind kind,
+                             const char *name)
+{
+    struct task *task = map_pointer(&tasks->by_tid, number);
+
+    if (task)
+        return task;
+
+    struct task_process *process = new_process(tasks, kind == THREAD_KIND_IDLE ? 0 : -1);
+
+    process->kind = kind;
+    process->has_details = true;
+    snprintf(process->name, sizeof process->name, "%s", name);
+    space_init(&process->space, tasks->images, process->pid, false);
+    task = new_task(tasks, process, process->pid, number);
+    task->is_known = true;
+    memcpy(task->comm, process->name, sizeof task->comm);
+    return task;
+}
+
+struct task *tasks_unattributed(struct tasks *tasks)
+{
+    return stand_in(tasks, STAND_IN_KEY("unattributed"), THREAD_KIND_OTHER, "[unattributed]");
+}
+
+struct task *tasks_others(struct tasks *tasks)
+{
+    return stand_in(tasks, STAND_IN_KEY("others"), THREAD_KIND_OTHER, "[not in target]");
+}
+
+struct task *tasks_outsiders(struct tasks *tasks)
+{
+    return stand_in(tasks, STAND_IN_KEY("outsiders"), THREAD_KIND_OTHER, "[outside namespace]");
+}
+
+/* After a loss: false if its tid has passed to another. */
+static bool recheck_task(struct tasks *tasks, struct task *task)
+{
+    struct proc_stat stat;
+
+    task->losses_seen = tasks->losses;
+    if (tasks_get_process(tasks, task->process->pid) != task->process)
+        return false;
+    if (!task->is_target || !proc_read_stat(&stat, task->process->pid, task->tid))
+        return true;
+    if (proc_started_after(&stat, task->alive_ns))
+        return false;
+    task_update(tasks, task, &stat);
+    return true;
 }
 
 struct task *tasks_get(struct tasks *tasks, int pid, int tid, int cpu)
 {
-    uint64_t key = id_pair(tid ? 0 : (uint32_t)cpu, (uint32_t)tid);
-    struct map_entry *entry = map_insert(&tasks->by_tid, key);
+    if (tid == 0)
+        return stand_in(tasks, IDLE_KEY(cpu), THREAD_KIND_IDLE, "idle");
+    if (tid < 0)
+        return tasks_unattributed(tasks);
 
-    if (!entry->pointer) {
-        struct task *task = xcalloc(1, sizeof *task);
+    struct task *task = tasks_find(tasks, tid);
 
-        task->tid = tid;
-        task->key = hash_pair(key, 1);
-        task->process = process_of(tasks, pid);
-        task->is_target = is_target(tasks->target, pid);
-        if (tasks->target)
-            file_read(task->comm, sizeof task->comm, "/proc/%d/task/%d/comm", pid, tid);
-        task->comm[strcspn(task->comm, "\n")] = '\0';
-        entry->pointer = task;
-    }
-    return entry->pointer;
-}
-
-uint32_t task_id(struct tasks *tasks, struct task *task)
-{
-    struct builder *builder = tasks->builder;
-    struct task_process *process = task->process;
-
-    if (builder_is_current(builder, task->id))
-        return task->id.id;
-    if (!builder_is_current(builder, process->id))
-        process->id =
-            builder_keep(builder, builder_process(builder, &(struct process){.pid = process->pid,
-                                                                             .key = process->key,
-                                                                             .name = task->comm}));
-
-    struct thread thread = {
-        .tid = task->tid,
-        .key = task->key,
-        .process = process->id.id,
-        .kind = task->tid ? THREAD_KIND_USER : THREAD_KIND_IDLE,
-        .comm = task->comm,
-    };
-
-    task->id = builder_keep(builder, builder_thread(builder, &thread));
-    return task->id.id;
-}
-
-void tasks_record(struct tasks *tasks, const struct record *record)
-{
-    struct task *task = tasks_get(tasks, record->pid, record->tid, record->cpu);
-
-    if (record->type == PERF_RECORD_MMAP && record->mmap.is_executable) {
-        space_map(&task->process->space, &record->mmap);
-    } else if (record->type == PERF_RECORD_COMM) {
-        snprintf(task->comm, sizeof task->comm, "%s", record->comm);
-        task->id = (struct kept_id){0};
-    } else if (record->type == PERF_RECORD_FORK) {
-        task->is_target |=
-            tasks_get(tasks, record->other.pid, record->other.tid, record->cpu)->is_target;
-    }
+    if (task && ((pid > 0 && pid != task->process->pid) ||
+                 (task->losses_seen != tasks->losses && !recheck_task(tasks, task))))
+        task = NULL;
+    if (!task)
+        task = registry_add_task(tasks, tasks_get_process(tasks, pid > 0 ? pid : tid), tid);
+    task->was_active = task->process->was_active = true;
+    return task;
 }

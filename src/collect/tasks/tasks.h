@@ -1,15 +1,62 @@
-/* The threads and processes that records speak of. */
+/*
+ * The threads and processes that records speak of. Each is looked up in /proc when it is first
+ * needed, so that those that sleep cost nothing, and is freed some time after its end.
+ */
 #pragma once
 
-#include "collect/builder.h"
 #include "collect/config.h"
 #include "collect/symbols/space.h"
+#include "collect/tasks/cgroups.h"
+#include "collect/tasks/proc.h"
 
 struct task_process {
     int pid;
     uint64_t key;
+    struct task_process *parent; /* the nearest ancestor that we hold, or NULL */
     struct space space;
+    char name[COMM_SIZE];
+    char *args; /* as in struct process */
+    uint32_t args_size;
+    int64_t uid;                  /* or MISSING */
+    struct control_group *cgroup; /* or NULL */
+    enum thread_kind kind;
     struct kept_id id;
+
+    bool is_chosen;       /* named by -p or launched, or descended from such a one */
+    bool is_in_cgroup;    /* that of -G */
+    bool passes_filters;  /* -u and -G */
+    bool has_details;     /* user, cgroup and arguments have been read since its exec */
+    bool was_active;      /* in this interval */
+    bool has_exited;      /* its first thread has, at least */
+    bool is_gone;         /* about to be freed */
+    uint32_t task_count;  /* that we hold */
+    uint64_t alive_ns;    /* a time at which it had its pid */
+    uint64_t losses_seen; /* tasks->losses, when it was last checked against /proc */
+
+    /* The census's. */
+    uint64_t counted_at_cut;
+    uint64_t io_read_ns; /* 0 if never */
+    int64_t io[PROCESS_VALUE_COUNT];
+};
+
+enum task_state {
+    TASK_UNKNOWN,
+    TASK_NEW, /* born, and not yet seen to run */
+    TASK_RUNNING,
+    TASK_QUEUED, /* waiting for a CPU */
+    TASK_BLOCKED,
+};
+
+/* The wait that a thread is in. */
+struct task_wait {
+    struct kept_id callers; /* its user stack, if that is known */
+    struct kept_id stack;   /* the same with the wait's mark */
+    uint64_t since_ns;      /* what has not been charged yet; 0 if it is not waiting */
+    uint64_t polled_ns;     /* up to here polls have accounted for its time */
+    uint64_t looked_ns;     /* when /proc was last asked */
+    bool is_queued;         /* for a CPU */
+    bool was_charged;       /* in this interval */
+    int cpu;
 };
 
 struct task {
@@ -19,25 +66,133 @@ struct task {
     char comm[COMM_SIZE];
     bool is_target;
     struct kept_id id;
+
+    bool is_chosen;    /* by itself: named by -t, or started by such a one */
+    bool is_known;     /* its name and priority came from its birth, or /proc has been asked */
+    bool was_active;   /* in this interval, which keeps it from being freed */
+    bool may_stray;    /* it can run on a CPU that is not watched */
+    uint64_t birth_ns; /* 0 if it is older than the records */
+    uint64_t alive_ns; /* a time at which it had its tid */
+    uint64_t exit_ns;  /* 0 while it lives */
+    uint64_t losses_seen;
+    struct priority priority;
+
+    /* The scheduler's view, in sched.c. */
+    enum task_state state;
+    int cpu;            /* where it runs, or last ran */
+    uint64_t since_ns;  /* in that state, or the last cut if that is later */
+    uint64_t queued_ns; /* in this interval */
+    struct task_wait wait;
+
+    /* This interval's samples, by their weight. */
+    uint64_t user_weight;
+    uint64_t system_weight;
+
+    /* The census's: the kernel's totals, as far as they have been put into rows. */
+    bool has_times;
+    bool has_queued_total;
+    char state_letter; /* 0 if unknown */
+    uint64_t user_total_ns;
+    uint64_t system_total_ns;
+    uint64_t queued_total_ns;
+};
+
+/* Which tasks are wanted: those chosen, or all if none are, that pass the filters. */
+struct selection {
+    bool has_chosen;
+    bool has_uid;
+    uid_t uid;
+    char *cgroup;
+    const struct cpu_set *cpus; /* NULL for all */
 };
 
 struct tasks {
     struct builder *builder;
     struct images *images;
     const struct target *target; /* NULL for a file: all are in it, and /proc is never read */
-    struct map by_tid;
+    struct selection selection;
+    struct id_list focus; /* the processes that the user looks at; none for the whole target */
+    bool reads_proc;
+    bool reads_args;
+    bool in_pid_namespace;
+    struct cgroups cgroups;
+
+    struct map by_tid; /* the latest holder of each number */
     struct map by_pid;
+    VEC(struct task *) all;
+    VEC(struct task_process *) processes;
+    VEC(struct task *) by_id; /* good for the ids that this interval uses */
+    struct map user_names;
+    uint64_t serial;
+    uint64_t now_ns; /* of the latest record or cut */
+    uint64_t cuts;   /* the number of the interval that is being built, from 1 */
+    uint64_t checked_ns;
+
+    uint64_t losses; /* rises when what we hold has to be checked against /proc again */
+    uint64_t loss_ns;
+    bool has_new_loss;
+
+    uint64_t deadline_ns;     /* for tasks_tick(), or UINT64_MAX */
+    uint64_t exec_ns;         /* of the target's latest exec */
+    struct id_list lack_args; /* processes that were asked in mid-exec */
+
+    /* Called before a process that has ended is freed, and when one runs a new program. */
+    void (*on_image_end)(void *context, struct task_process *process);
+    void *context;
 };
 
+/* `config` is NULL for a file. */
 void tasks_init(struct tasks *tasks, struct builder *builder, struct images *images,
-                const struct target *target);
+                const struct collect_config *config);
 void tasks_fini(struct tasks *tasks);
 
-/* Never NULL. tid 0 is that CPU's idle thread. Valid until the next cut. */
+/*
+ * Never NULL. tid 0 is that CPU's idle thread, and -1 gives tasks_unattributed(). Valid until the
+ * next cut.
+ */
 struct task *tasks_get(struct tasks *tasks, int pid, int tid, int cpu);
+struct task_process *tasks_get_process(struct tasks *tasks, int pid);
+
+/* NULL if we hold none. */
+struct task *tasks_find(const struct tasks *tasks, int tid);
+struct task_process *tasks_find_process(const struct tasks *tasks, int pid);
+
+/* Stand-ins: for time of unknown owner, for tasks outside the target, and outside our namespace. */
+struct task *tasks_unattributed(struct tasks *tasks);
+struct task *tasks_others(struct tasks *tasks);
+struct task *tasks_outsiders(struct tasks *tasks);
+
+static inline bool task_is_real(const struct task *task)
+{
+    return task->tid > 0;
+}
+
+static inline bool tasks_watch_cpu(const struct tasks *tasks, int cpu)
+{
+    return !tasks->selection.cpus || cpu < 0 || cpu_set_has(tasks->selection.cpus, cpu);
+}
 
 /* Its id in the builder, defined if need be. */
 uint32_t task_id(struct tasks *tasks, struct task *task);
+uint32_t task_process_id(struct tasks *tasks, struct task_process *process);
 
-/* Follows FORK, EXIT, COMM and MMAP. */
-void tasks_record(struct tasks *tasks, const struct record *record);
+/* Follows FORK, EXIT, COMM and MMAP. Gives the task that was born, ended or acted; or NULL. */
+struct task *tasks_record(struct tasks *tasks, const struct record *record);
+
+/* Records were lost: names, maps and owners of ids are checked again as tasks next turn up. */
+void tasks_note_loss(struct tasks *tasks, uint64_t time_ns);
+
+/* For a source without records: takes the name and priority from /proc. */
+void task_update(struct tasks *tasks, struct task *task, const struct proc_stat *stat);
+void task_end(struct task *task, uint64_t time_ns);
+
+void tasks_wish(struct tasks *tasks, const struct wishes *wishes);
+
+/* True for all if the focus names no process. */
+bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process);
+
+/* Command lines have to be read while their processes live: sets the deadline to suit. */
+void tasks_tick(struct tasks *tasks, uint64_t now_ns);
+
+/* Before a cut, frees what has ended and has not been heard of in this interval. */
+void tasks_retire(struct tasks *tasks, uint64_t end_ns);

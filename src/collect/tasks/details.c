@@ -1,0 +1,239 @@
+/* Fills in what records do not say of a task, and defines it for the model. */
+#include "base/file.h"
+#include "collect/tasks/registry.h"
+
+#include <pwd.h>
+#include <sched.h>
+#include <stdio.h>
+
+static char *user_name(struct tasks *tasks, int64_t uid)
+{
+    if (uid == MISSING)
+        return NULL;
+
+    struct map_entry *entry = map_insert(&tasks->user_names, (uint64_t)uid);
+    struct passwd account;
+    struct passwd *found = NULL;
+    char strings[4096];
+
+    if (!entry->pointer) {
+        getpwuid_r((uid_t)uid, &account, strings, sizeof strings, &found);
+        entry->pointer = found ? xstrdup(found->pw_name) : xasprintf("%u", (uid_t)uid);
+    }
+    return entry->pointer;
+}
+
+static void define_process(struct tasks *tasks, struct task_process *process)
+{
+    struct process definition = {
+        .pid = process->pid,
+        .key = process->key,
+        .parent_key = process->parent ? process->parent->key : 0,
+        .name = process->name,
+        .user = user_name(tasks, process->uid),
+        .args = process->args,
+        .args_size = process->args_size,
+    };
+
+    process->id = builder_keep(tasks->builder, builder_process(tasks->builder, &definition));
+}
+
+void process_redefine(struct tasks *tasks, struct task_process *process)
+{
+    if (builder_is_current(tasks->builder, process->id))
+        define_process(tasks, process);
+}
+
+/* The tree of a chosen process begins with it: what lies above is not being watched. */
+static bool shows_parent(const struct tasks *tasks, const struct task_process *process)
+{
+    return process->parent && (process->parent->is_chosen || !tasks->selection.has_chosen);
+}
+
+uint32_t task_process_id(struct tasks *tasks, struct task_process *process)
+{
+    for (struct task_process *next = process; !builder_is_current(tasks->builder, next->id);
+         next = next->parent) {
+        if (!next->has_details)
+            process_read_details(tasks, next);
+        define_process(tasks, next);
+        if (!shows_parent(tasks, next))
+            break;
+    }
+    return process->id.id;
+}
+
+/* Looks at a thread that is older than the records. Its totals so far are not ours to count. */
+static void meet(struct tasks *tasks, struct task *task)
+{
+    struct proc_stat stat;
+    struct proc_schedstat schedstat;
+
+    task->is_known = true;
+    if (tasks->reads_proc && proc_read_stat(&stat, task->process->pid, task->tid)) {
+        if (!task->comm[0])
+            memcpy(task->comm, stat.comm, sizeof task->comm);
+        task_read_scheduling(tasks, task);
+        task->priority = stat.priority;
+        task->state_letter = stat.state;
+        task->has_times = true;
+        task->user_total_ns = stat.user_ns;
+        task->system_total_ns = stat.system_ns;
+        task->has_queued_total = proc_read_schedstat(&schedstat, task->process->pid, task->tid);
+        task->queued_total_ns = task->has_queued_total ? schedstat.queued_ns : 0;
+    }
+    if (!task->comm[0] && task->tid == task->process->pid)
+        memcpy(task->comm, task->process->name, sizeof task->comm);
+    if (!task->comm[0])
+        snprintf(task->comm, sizeof task->comm, ":%d", task->tid);
+    if (!task->process->name[0])
+        snprintf(task->process->name, sizeof task->process->name, ":%d", task->process->pid);
+}
+
+uint32_t task_id(struct tasks *tasks, struct task *task)
+{
+    struct builder *builder = tasks->builder;
+
+    if (builder_is_current(builder, task->id))
+        return task->id.id;
+    if (!task->is_known)
+        meet(tasks, task);
+
+    uint32_t process = task_process_id(tasks, task->process);
+    struct thread thread = {
+        .tid = task->tid,
+        .key = task->key,
+        .process = process,
+        .cgroup = cgroup_id(builder, task->process->cgroup),
+        .birth_ns = task->birth_ns ? task->birth_ns + builder->wall_offset_ns : 0,
+        .kind = task->process->kind,
+        .comm = task->comm,
+    };
+
+    task->id = builder_keep(builder, builder_thread(builder, &thread));
+    vec_resize(&tasks->by_id, task->id.id + 1);
+    tasks->by_id.items[task->id.id] = task;
+    return task->id.id;
+}
+
+void task_rename(struct task *task, const char *comm)
+{
+    if (strncmp(task->comm, comm, sizeof task->comm - 1) == 0)
+        return;
+    snprintf(task->comm, sizeof task->comm, "%s", comm);
+    task->id = (struct kept_id){0};
+    if (task->tid == task->process->pid)
+        memcpy(task->process->name, task->comm, sizeof task->comm);
+}
+
+void task_update(struct tasks *tasks, struct task *task, const struct proc_stat *stat)
+{
+    struct task_process *process = task->process;
+    bool is_new_program = task->tid == process->pid && strcmp(process->name, stat->comm) != 0;
+
+    task->priority = stat->priority;
+    task_rename(task, stat->comm);
+    if (is_new_program && process->has_details) {
+        process_read_details(tasks, process);
+        process_redefine(tasks, process);
+    }
+}
+
+void task_read_scheduling(const struct tasks *tasks, struct task *task)
+{
+    const struct cpu_set *watched = tasks->selection.cpus;
+    struct cpu_set allowed = {0};
+
+    if (!proc_read_priority(&task->priority, task->tid) || !watched ||
+        sched_getaffinity(task->tid, sizeof allowed, (cpu_set_t *)&allowed) < 0)
+        return;
+    task->may_stray = false;
+    cpu_set_each (cpu, &allowed)
+        task->may_stray |= !cpu_set_has(watched, cpu);
+}
+
+/* Its threads are in another cgroup now, or have entered or left the target. */
+static void reselect_threads(struct tasks *tasks, const struct task_process *process)
+{
+    struct task *first = tasks_find(tasks, process->pid);
+    bool is_alone = process->task_count == 1 && first && first->process == process;
+    struct task **list = is_alone ? &first : tasks->all.items;
+    size_t count = is_alone || !process->task_count ? process->task_count : tasks->all.count;
+
+    for (size_t i = 0; i < count; i++) {
+        if (list[i]->process == process) {
+            list[i]->id = (struct kept_id){0};
+            task_select(tasks, list[i]);
+        }
+    }
+}
+
+static void apply_filters(struct tasks *tasks, struct task_process *process, bool has_moved)
+{
+    const struct selection *selection = &tasks->selection;
+    bool passes = (!selection->has_uid || process->uid == selection->uid) &&
+                  (!selection->cgroup || process->is_in_cgroup);
+
+    if (passes == process->passes_filters && !has_moved)
+        return;
+    process->passes_filters = passes;
+    reselect_threads(tasks, process);
+}
+
+void process_set_user(struct tasks *tasks, struct task_process *process, int64_t uid)
+{
+    if (uid == process->uid || uid == MISSING)
+        return;
+    process->uid = uid;
+    process_redefine(tasks, process);
+    apply_filters(tasks, process, false);
+}
+
+void process_read_cgroup(struct tasks *tasks, struct task_process *process)
+{
+    char membership[8192];
+
+    /* An ending process is moved to the top of each v1 hierarchy. */
+    if (process->has_exited ||
+        file_read(membership, sizeof membership, "/proc/%d/cgroup", process->pid) <= 0)
+        return;
+
+    struct control_group *former = process->cgroup;
+
+    process->cgroup = cgroups_get(&tasks->cgroups, membership);
+    process->is_in_cgroup =
+        tasks->selection.cgroup && cgroup_contains(tasks->selection.cgroup, membership);
+    apply_filters(tasks, process, process->cgroup != former);
+}
+
+void process_read_args(struct tasks *tasks, struct task_process *process)
+{
+    uint32_t size;
+    char *args = proc_read_args(process->pid, &size);
+
+    if (!args || (size == process->args_size && memcmp(args, process->args, size) == 0)) {
+        free(args);
+        return;
+    }
+    free(process->args);
+    process->args = args;
+    process->args_size = size;
+    process_redefine(tasks, process);
+}
+
+void process_read_details(struct tasks *tasks, struct task_process *process)
+{
+    struct proc_status status;
+
+    process->has_details = true;
+    if (!tasks->reads_proc || tasks_find_process(tasks, process->pid) != process)
+        return;
+    if (tasks->reads_args && process->kind == THREAD_KIND_USER)
+        process_read_args(tasks, process);
+    if (!proc_read_status(&status, process->pid))
+        return;
+    process_set_user(tasks, process, status.uid);
+    /* One that has no memory is ending, unless it is the kernel's. */
+    if (status.memory[PROCESS_RSS_BYTES] != MISSING || process->kind == THREAD_KIND_KERNEL)
+        process_read_cgroup(tasks, process);
+}

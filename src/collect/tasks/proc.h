@@ -1,0 +1,79 @@
+/* What /proc and the scheduler's calls say of one task. Each reader is false if it is gone. */
+#pragma once
+
+#include "base/vec.h"
+#include "model/definitions.h"
+#include "model/interval.h"
+
+struct id_list {
+    VEC(int) ids;
+};
+
+/* False where /proc is missing, or numbers its tasks as another pid namespace does. */
+bool proc_is_ours(void);
+bool proc_in_pid_namespace(void);
+
+/* Both replace the list's contents. */
+void proc_list_processes(struct id_list *list);
+void proc_list_threads(struct id_list *list, int pid);
+
+/* Needs neither /proc nor permission. A zombie exists. */
+bool proc_exists(int pid, int tid);
+
+/* The length of the unit in which /proc gives times. */
+uint64_t proc_tick_ns(void);
+
+struct priority {
+    bool is_known;
+    int8_t nice;
+    int8_t level; /* 20 + nice, or negative for real time */
+};
+
+bool proc_read_priority(struct priority *priority, int tid);
+
+struct proc_stat {
+    char comm[COMM_SIZE];
+    char state;
+    bool is_kernel;
+    int parent_pid;
+    int cpu;
+    struct priority priority;
+    uint64_t user_ns;
+    uint64_t system_ns;
+    uint64_t faults;
+    uint64_t start_ns; /* since boot, rounded down to a tick */
+};
+
+bool proc_parse_stat(struct proc_stat *stat, const char *text);
+bool proc_read_stat(struct proc_stat *stat, int pid, int tid);
+
+/* Whether the task was born after a monotonic time, as far as ticks can show. */
+bool proc_started_after(const struct proc_stat *stat, uint64_t time_ns);
+
+struct proc_schedstat {
+    uint64_t run_ns;
+    uint64_t queued_ns; /* on a run queue; a wait is added only when it ends */
+};
+
+/* False too where the kernel keeps no such figures. */
+bool proc_read_schedstat(struct proc_schedstat *stat, int pid, int tid);
+
+/* A value is MISSING if its line is. */
+struct proc_status {
+    int64_t pid;
+    int64_t uid; /* effective */
+    int64_t switches;
+    int64_t memory[PROCESS_IO_NS]; /* by enum process_value */
+};
+
+void proc_parse_status(struct proc_status *status, const char *text);
+bool proc_read_status(struct proc_status *status, int tid);
+
+/* Fills PROCESS_READ_CALLS to PROCESS_WRITE_BYTES with the totals since the process began. */
+bool proc_read_io(int64_t values[PROCESS_VALUE_COUNT], int pid);
+
+/* As in struct process, for the caller to free. NULL if there are none, as in mid-exec. */
+char *proc_read_args(int pid, uint32_t *size);
+
+/* The number after `label` at the start of a line, or MISSING. */
+int64_t proc_field(const char *text, const char *label);

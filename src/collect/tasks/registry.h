@@ -1,0 +1,27 @@
+/* What the files that keep the tasks share with each other. */
+#pragma once
+
+#include "collect/tasks/tasks.h"
+
+/* Each takes its number from whatever held it. The process's space is not initialised. */
+struct task_process *registry_add_process(struct tasks *tasks, int pid);
+struct task *registry_add_task(struct tasks *tasks, struct task_process *process, int tid);
+
+void registry_end_image(struct tasks *tasks, struct task_process *process);
+void registry_free_process(struct tasks *tasks, struct task_process *process);
+
+/* Keeps is_target true to the choices and filters. */
+void task_select(const struct tasks *tasks, struct task *task);
+void task_rename(struct task *task, const char *comm);
+
+/* Each takes what /proc now says, and has what changed defined again. */
+void process_read_details(struct tasks *tasks, struct task_process *process);
+void process_read_cgroup(struct tasks *tasks, struct task_process *process);
+void process_read_args(struct tasks *tasks, struct task_process *process);
+void process_set_user(struct tasks *tasks, struct task_process *process, int64_t uid);
+
+/* Priority and affinity, which need no file. */
+void task_read_scheduling(const struct tasks *tasks, struct task *task);
+
+/* Defines it again if the model has heard of it. */
+void process_redefine(struct tasks *tasks, struct task_process *process);

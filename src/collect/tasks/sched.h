@@ -1,0 +1,66 @@
+/* Who has each CPU and who waits for one, from the kernel's switch records. */
+#pragma once
+
+#include "collect/tasks/slices.h"
+#include "collect/tasks/tasks.h"
+
+enum switches {
+    SWITCHES_OFF,      /* the source charges THREAD_RUN_NS itself */
+    SWITCHES_PER_TASK, /* PERF_RECORD_SWITCH, of the target's threads */
+    SWITCHES_CPU_WIDE, /* PERF_RECORD_SWITCH_CPU_WIDE, of all */
+};
+
+struct sched_cpu {
+    struct task *owner; /* NULL if unknown, or with SWITCHES_PER_TASK if not the target's */
+    uint64_t since_ns;  /* up to here its time is charged; 0 if it has not been heard of */
+    uint64_t heard_ns;  /* of its latest record */
+    uint64_t busy_ns;   /* in this interval */
+    uint64_t covered_ns;
+};
+
+struct sched {
+    struct tasks *tasks;
+    enum switches mode;
+    uint64_t mode_ns; /* since when */
+    VEC(struct sched_cpu) cpus;
+    struct slices slices;
+
+    /* Called when a thread of the target has changed its state. May be NULL. */
+    void (*on_change)(void *context, struct task *task, enum task_state former, uint64_t time_ns);
+    void *context;
+};
+
+void sched_init(struct sched *sched, struct tasks *tasks);
+void sched_fini(struct sched *sched);
+
+/* Charges what is open under the old mode. */
+void sched_set_mode(struct sched *sched, enum switches mode, uint64_t time_ns);
+
+/* NULL if unknown. Valid until the next cut. */
+struct task *sched_owner(const struct sched *sched, int cpu);
+
+/*
+ * The task that a sample was taken in, which is then known to have that CPU. Never NULL. It knows
+ * an exiting thread, whose tid is -1, and tasks outside our pid namespace, whose tid is 0.
+ */
+struct task *sched_task_of(struct sched *sched, const struct record *record);
+
+/* With SWITCHES_PER_TASK: this thread's records begin only now. */
+void sched_watch(struct sched *sched, struct task *task, uint64_t now_ns);
+
+/* The CPU has gone offline, or is no longer watched. */
+void sched_forget_cpu(struct sched *sched, int cpu);
+
+/* A switch record of either kind. */
+void sched_switch(struct sched *sched, const struct record *record);
+
+/* A FORK, EXIT or COMM record, and the task that tasks_record() gave for it. */
+void sched_follow(struct sched *sched, const struct record *record, struct task *task);
+
+void sched_wakeup(struct sched *sched, int tid, uint64_t time_ns);
+
+/* Records of that CPU were lost, up to this time. -1 stands for any. */
+void sched_loss(struct sched *sched, int cpu, uint64_t time_ns);
+
+/* Charges the slices and waits that are still open. */
+void sched_cut(struct sched *sched, uint64_t end_ns);

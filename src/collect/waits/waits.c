@@ -1,0 +1,213 @@
+/* Opens and closes waits as threads leave and regain their CPUs. */
+#include "base/hash.h"
+#include "collect/symbols/kallsyms.h"
+#include "collect/unwind/registers.h"
+#include "collect/waits/ledger.h"
+#include "collect/waits/sleeper.h"
+
+#define CALL_SITE_LIMIT 16384
+
+bool waits_cover(const struct waits *waits, const struct task *task)
+{
+    return task->is_target && task->process->kind == THREAD_KIND_USER && !task->exit_ns &&
+           !task->may_stray && tasks_focus_has(waits->tasks, task->process);
+}
+
+static uint32_t stack_with(struct builder *builder, struct kept_id callers, enum wait_kind kind)
+{
+    struct place mark = wait_mark(kind, NULL, NULL);
+    uint32_t stack = builder_is_current(builder, callers) ? callers.id : unknown_callers(builder);
+
+    return builder_stack_push(builder, stack, &mark);
+}
+
+void waits_charge(struct waits *waits, struct task *task, uint64_t time_ns)
+{
+    struct builder *builder = waits->tasks->builder;
+    struct task_wait *wait = &task->wait;
+    uint64_t from_ns = wait->since_ns > builder->start_ns ? wait->since_ns : builder->start_ns;
+
+    if (!wait->since_ns || time_ns <= from_ns)
+        return;
+
+    struct sample sample = {
+        .thread = task_id(waits->tasks, task),
+        .cpu = (int16_t)task->cpu,
+        .layer = LAYER_WAIT,
+        .count = 1,
+        .weight = time_ns - from_ns,
+    };
+
+    if (wait->is_queued)
+        sample.stack = stack_with(builder, wait->callers, WAIT_PREEMPTED);
+    else if (builder_is_current(builder, wait->stack))
+        sample.stack = wait->stack.id;
+    else
+        sample.stack = stack_with(builder, wait->callers, WAIT_OTHER);
+    builder_sample(builder, &sample, 0);
+    wait->since_ns = time_ns;
+    wait->was_charged = true;
+}
+
+static void follow_state(void *context, struct task *task, enum task_state former, uint64_t time_ns)
+{
+    struct waits *waits = context;
+    struct task_wait *wait = &task->wait;
+    bool is_queued = task->state == TASK_QUEUED;
+
+    /* When polling, only the wait for a CPU is taken from the records: /proc does not show it. */
+    if (!waits->is_wished || !(waits_are_sampled(waits) || is_queued || wait->is_queued))
+        return;
+    /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
+    if (task->state == TASK_RUNNING || (is_queued && former == TASK_BLOCKED))
+        waits_charge(waits, task, time_ns);
+    wait->is_queued = is_queued;
+    wait->since_ns =
+        (is_queued || task->state == TASK_BLOCKED) && waits_cover(waits, task) ? time_ns : 0;
+    if (!wait->since_ns)
+        wait->callers = wait->stack = (struct kept_id){0};
+    if (task->state == TASK_UNKNOWN && !task->exit_ns)
+        waits->needs_list = true;
+}
+
+struct waits *waits_new(struct sched *sched, struct unwinder *unwinder)
+{
+    struct waits *waits = xcalloc(1, sizeof *waits);
+
+    waits->tasks = sched->tasks;
+    waits->sched = sched;
+    waits->unwinder = unwinder;
+    waits->deadline_ns = UINT64_MAX;
+    sched->on_change = follow_state;
+    sched->context = waits;
+    return waits;
+}
+
+void waits_free(struct waits *waits)
+{
+    kernel_waits_fini(&waits->kernel);
+    map_fini(&waits->calls_in_code);
+    vec_free(&waits->list.threads);
+    free(waits);
+}
+
+/* Ends the waits in progress, as they will be found in another way or not at all. */
+static void start_over(struct waits *waits, uint64_t time_ns)
+{
+    struct builder *builder = waits->tasks->builder;
+    uint64_t from_ns = waits->since_ns > builder->start_ns ? waits->since_ns : builder->start_ns;
+
+    if (waits->is_wished && time_ns > from_ns)
+        builder_health(builder, HEALTH_WAITS_NS, (int64_t)(time_ns - from_ns));
+    vec_each (task, &waits->tasks->all) {
+        waits_charge(waits, *task, time_ns);
+        (*task)->wait = (struct task_wait){.was_charged = (*task)->wait.was_charged};
+    }
+    waits->since_ns = time_ns;
+}
+
+void waits_wish(struct waits *waits, const struct wishes *wishes, uint64_t now_ns)
+{
+    uint64_t focus_hash = hash_bytes(wishes->pids, wishes->pid_count * sizeof *wishes->pids);
+
+    if (wishes->waits == waits->is_wished && (!wishes->waits || focus_hash == waits->focus_hash))
+        return;
+    start_over(waits, now_ns);
+    waits->is_wished = wishes->waits;
+    waits->focus_hash = focus_hash;
+    rounds_restart(waits, now_ns);
+}
+
+void waits_set_samples(struct waits *waits, bool are_on, uint64_t time_ns)
+{
+    if (are_on == waits->has_samples)
+        return;
+    start_over(waits, time_ns);
+    waits->has_samples = are_on;
+    /* A file has waits wherever it has such samples. */
+    waits->is_wished |= are_on && !waits->tasks->target;
+    rounds_restart(waits, time_ns);
+}
+
+static int64_t call_in_code(struct waits *waits, const struct task *task, uint64_t pc)
+{
+    if (waits->calls_in_code.count > CALL_SITE_LIMIT)
+        map_clear(&waits->calls_in_code);
+
+    struct map_entry *entry =
+        map_insert(&waits->calls_in_code, hash_pair(task->process->space.generation, pc));
+
+    if (!entry->value)
+        entry->value = (uint64_t)(wait_call_in_code(task->tid, pc) + 2);
+    return (int64_t)entry->value - 2;
+}
+
+static enum wait_kind kind_of_sample(struct waits *waits, const struct task *task,
+                                     const struct record_sample *sample,
+                                     const struct syscall_registers *call)
+{
+    struct registers registers;
+
+    if (!waits->has_read_kernel && waits->tasks->target) {
+        FILE *kallsyms = fopen(KALLSYMS_PATH, "re");
+
+        waits->has_read_kernel = true;
+        if (kallsyms) {
+            kernel_waits_read(&waits->kernel, kallsyms);
+            fclose(kallsyms);
+        }
+    }
+    /* Only the kernel's chain tells a call from a fault in code whose registers look like one. */
+    if (waits->kernel.functions.count && sample->chain_length > 1 &&
+        sample->chain[0] == PERF_CONTEXT_KERNEL)
+        return kernel_waits_kind(&waits->kernel, sample);
+    if (!call)
+        return WAIT_OTHER;
+    if (call->number >= 0 || !waits->tasks->target)
+        return wait_kind_of_call(call->number);
+    registers_of_sample(&registers, sample);
+    return wait_kind_of_call(call_in_code(waits, task, registers.value[REGISTER_PC]));
+}
+
+size_t waits_sample(struct waits *waits, struct task *task, const struct record *record)
+{
+    struct builder *builder = waits->tasks->builder;
+    struct space *space = &task->process->space;
+    struct syscall_registers registers;
+
+    if (!waits_are_sampled(waits) || !waits_cover(waits, task))
+        return 0;
+
+    const struct syscall_registers *call =
+        unwind_syscall(&record->sample, &registers) ? &registers : NULL;
+    struct trace trace = unwind_sample(waits->unwinder, space, task->key, record);
+    size_t count = trace.count - trace.kernel_count;
+    uint32_t callers = count ? builder_stack(builder, trace.places + trace.kernel_count, count)
+                             : unknown_callers(builder);
+    struct place mark = wait_mark(kind_of_sample(waits, task, &record->sample, call), call, space);
+
+    /* The switch record follows, and says whether it blocked or was preempted. */
+    task->wait.callers = builder_keep(builder, callers);
+    task->wait.stack = builder_keep(builder, builder_stack_push(builder, callers, &mark));
+    return trace.stack_needed;
+}
+
+void waits_cut(struct waits *waits, uint64_t end_ns)
+{
+    struct builder *builder = waits->tasks->builder;
+    uint64_t from_ns = waits->since_ns > builder->start_ns ? waits->since_ns : builder->start_ns;
+
+    rounds_report(waits, end_ns);
+    if (!waits->is_wished)
+        return;
+    builder_health(builder, HEALTH_WAITS_NS, end_ns > from_ns ? (int64_t)(end_ns - from_ns) : 0);
+    vec_each (slot, &waits->tasks->all) {
+        struct task *task = *slot;
+
+        if (!waits_cover(waits, task))
+            task->wait.since_ns = 0;
+        /* A polled wait goes on past its last poll only if the records say so. */
+        if (waits_are_sampled(waits) || task->wait.is_queued)
+            waits_charge(waits, task, end_ns);
+    }
+}
