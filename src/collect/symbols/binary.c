@@ -16,6 +16,7 @@ struct binary binary_copy(const struct binary *binary)
     return (struct binary){
         .fd = fd_copy(binary->fd),
         .version = binary->version,
+        .size = binary->size,
         .path = xstrdup(binary->path),
         .build_id = xstrdup(binary->build_id),
         .view = view_copy(&binary->view),
@@ -35,7 +36,8 @@ bool binary_is_intact(const struct binary *binary)
     struct stat status;
 
     return binary->fd >= 0 && !fstat(binary->fd, &status) &&
-           file_version(&status) == binary->version;
+           (file_version(&status) == binary->version ||
+            (status.st_size == binary->size && file_has_build_id(binary->fd, binary->build_id)));
 }
 
 static int open_in_our_root(const struct binary *binary, const char *path, struct stat *status)
@@ -68,7 +70,7 @@ static bool has_checksum(int fd, off_t size, uint32_t wanted)
     return checksum == wanted;
 }
 
-static bool has_build_id(int fd, const char *wanted)
+bool file_has_build_id(int fd, const char *wanted)
 {
     Elf *elf = elf_open(fd);
     char *build_id = elf_build_id(elf);
@@ -87,7 +89,7 @@ static int try_debug_file(const struct binary *binary, char *path, const char *b
     int fd = binary_open_related(binary, path, &status);
 
     if (fd < 0 || file_version(&status) == binary->version ||
-        !(build_id ? has_build_id(fd, build_id) : has_checksum(fd, status.st_size, checksum)))
+        !(build_id ? file_has_build_id(fd, build_id) : has_checksum(fd, status.st_size, checksum)))
         fd_close(&fd);
     free(path);
     return fd;

@@ -7,6 +7,7 @@
 struct binary {
     int fd; /* -1 if the file cannot be had */
     uint64_t version;
+    off_t size;
     char *path;       /* as the process named it */
     char *build_id;   /* or NULL */
     struct view view; /* for the paths that the file names */
@@ -16,11 +17,13 @@ struct binary {
 struct binary binary_copy(const struct binary *binary);
 void binary_fini(struct binary *binary);
 
-/* False if it is not open, or has been written to since. */
+/* False if it is not open, or has been overwritten with something else. */
 bool binary_is_intact(const struct binary *binary);
 
 /* Opens a path in the process's root, or else in ours, with the process's rights. Or -errno. */
 int binary_open_related(const struct binary *binary, const char *path, struct stat *status);
+
+bool file_has_build_id(int fd, const char *wanted);
 
 /* Its separate debug file on this machine, checked by build id or checksum; or -1. */
 int binary_find_debug_file(const struct binary *binary, Elf *elf);

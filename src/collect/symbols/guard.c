@@ -129,16 +129,15 @@ static int walk(int root_fd, const char *path)
 static int locate(int root_fd, const char *path, enum links links)
 {
     struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
+        .flags = O_PATH | O_CLOEXEC | (links == LINKS_FOLLOWED ? 0 : O_NOFOLLOW),
         .resolve = (root_fd < 0 ? 0 : RESOLVE_IN_ROOT) |
-                   (links == LINKS_FOLLOWED ? RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS),
+                   (links == LINKS_REFUSED ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS),
     };
     int fd = (int)syscall(SYS_openat2, root_fd < 0 ? AT_FDCWD : root_fd, path, &how, sizeof how);
 
     if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
         return fd;
-    return root_fd < 0 && links == LINKS_FOLLOWED ? open(path, O_PATH | O_CLOEXEC)
-                                                  : walk(root_fd, path);
+    return root_fd < 0 && links != LINKS_REFUSED ? open(path, (int)how.flags) : walk(root_fd, path);
 }
 
 /* Trades the handle for a descriptor to read from. */

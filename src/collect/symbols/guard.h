@@ -33,6 +33,7 @@ void view_limit_to_owner(struct view *view, const struct stat *status);
 
 enum links {
     LINKS_REFUSED,
+    LINKS_ON_THE_WAY, /* to the directory, but not to the file */
     LINKS_FOLLOWED,
 };
 

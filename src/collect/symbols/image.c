@@ -1,7 +1,7 @@
 #include "collect/symbols/image.h"
 
 #include "base/hash.h"
-#include "collect/symbols/namer.h"
+#include "collect/symbols/naming.h"
 #include "collect/unwind/unwind.h"
 
 /* Images that nothing maps are kept for the next short-lived process, and for annotation. */
@@ -73,9 +73,16 @@ static void close_image(struct image *image)
     image->unwind_table = NULL;
     image->elf = image->debug_elf = NULL;
     image->has_sought_debug_file = false;
+    naming_unload(image->naming);
     fd_close(&image->debug_fd);
     fd_close(&image->binary.fd);
     view_fini(&image->binary.view);
+}
+
+static void put_away(struct image *image)
+{
+    close_image(image);
+    image->problem = "Its process ended long ago, and it is no longer where it was.";
 }
 
 static void free_image(struct images *images, struct image *image)
@@ -97,6 +104,7 @@ void image_set_file(struct image *image, int fd, const struct stat *status, stru
     view_limit_to_owner(&view, status);
     image->binary.fd = fd;
     image->binary.version = file_version(status);
+    image->binary.size = status->st_size;
     image->binary.view = view;
     image->problem = NULL;
 }
@@ -160,12 +168,12 @@ static void shed(struct images *images, size_t open_limit, size_t limit, bool ta
     vec_sort(&unused, latest_first);
     for (size_t i = 0; i < unused.count; i++) {
         struct image *image = unused.items[i];
-        bool is_open = image->binary.fd >= 0 || image->binary.view.root_fd >= 0;
+        bool is_open = image->binary.fd >= 0 || (image->kind == IMAGE_JIT && !image->problem);
 
         if (i >= limit)
             free_image(images, image);
         else if (is_open && ++open_count > open_limit)
-            close_image(image);
+            put_away(image);
     }
     vec_free(&unused);
 }

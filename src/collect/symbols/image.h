@@ -8,6 +8,7 @@
 #include "collect/builder.h"
 #include "collect/perf/record.h"
 #include "collect/symbols/binary.h"
+#include "collect/symbols/modules.h"
 
 struct unwind_table;
 struct naming;
@@ -25,8 +26,6 @@ struct image {
 
     /* The unwinder's. Freed with unwind_table_free(), and set to NULL, before the Elfs end. */
     struct unwind_table *unwind_table;
-
-    int fd; /* going: use image_elf() */
 
     /* The rest is for this folder. */
     struct binary binary;
@@ -49,12 +48,6 @@ struct image {
     } jit;
 };
 
-struct module {
-    uint64_t start;
-    uint64_t end;
-    struct image *image;
-};
-
 struct images {
     struct map by_key;
     struct image *kernel;
@@ -65,8 +58,7 @@ struct images {
     uint64_t cuts;
     char lock_name[32];
     struct {
-        VEC(struct module) list;
-        uint64_t version;
+        struct module_list list;
         uint64_t read_at_ns;
         bool was_sampled;
         struct map seen_pages;
@@ -115,6 +107,7 @@ void images_map_kernel(struct images *images, const struct record_mmap *mmap);
 
 /* For this folder. */
 
+#define JIT_PATH "[jit]"
 #define KERNEL_RECORDED_PATH "[kernel.kallsyms]"
 
 /* Finds or adds the image. A new one has no reference and no open file. */
@@ -140,11 +133,3 @@ void image_release(struct images *images, struct image *image);
 const char *images_expected(const struct images *images, const char *path);
 
 void modules_cut(struct images *images);
-
-/* Going: use image_elf(). */
-static inline bool image_open(struct image *image, int pid)
-{
-    (void)pid;
-    image->fd = image->binary.fd;
-    return image_elf(image);
-}

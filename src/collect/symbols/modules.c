@@ -1,8 +1,8 @@
-/* Where the kernel's modules are. Declared in image.h. */
-#include "collect/symbols/image.h"
+#include "collect/symbols/modules.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "collect/symbols/image.h"
 #include "collect/symbols/sorted.h"
 
 #include <stdio.h>
@@ -16,53 +16,58 @@ static int by_start(const void *a, const void *b)
     return COMPARE(((const struct module *)a)->start, ((const struct module *)b)->start);
 }
 
-static void add_module(struct images *images, const char *name, uint64_t start, uint64_t size)
+static void add_module(struct module_list *modules, const char *name, uint64_t start, uint64_t size)
 {
-    if (!start || images->modules.list.count >= MODULE_LIMIT)
-        return;
+    struct module module = {.start = start, .end = start + size};
 
-    char *path = xasprintf("[%s]", name);
-    uint64_t key = hash_pair(hash_text(path), start);
-    struct image *image = image_hold(images_add(images, key, IMAGE_MODULE, path));
-
-    vec_push(&images->modules.list, (struct module){start, start + size, image});
-    images->modules.version += key;
-    free(path);
+    snprintf(module.path, sizeof module.path, "[%.60s]", name);
+    module.key = hash_pair(hash_text(module.path), start);
+    if (start && modules->count < MODULE_LIMIT)
+        vec_push(modules, module);
 }
 
-static void read_modules(struct images *images)
+void modules_read(struct module_list *modules)
 {
     FILE *file = fopen("/proc/modules", "re");
     char *line = NULL;
     size_t room = 0;
 
-    vec_each (module, &images->modules.list)
-        image_release(images, module->image);
-    images->modules.list.count = 0;
-    images->modules.version = 0;
-    images->modules.read_at_ns = monotonic_ns();
+    if (!file)
+        return;
     /* "xfs 1953792 1 - Live 0xffffffffc0a00000" */
-    while (file && getline(&line, &room, file) > 0) {
+    while (getline(&line, &room, file) > 0) {
         char *size = strchr(line, ' ');
         const char *start = strstr(line, " 0x");
 
         if (size && start) {
             *size++ = '\0';
-            add_module(images, line, strtoull(start, NULL, 16), strtoull(size, NULL, 10));
+            add_module(modules, line, strtoull(start, NULL, 16), strtoull(size, NULL, 10));
         }
     }
-    vec_sort(&images->modules.list, by_start);
+    vec_sort(modules, by_start);
     free(line);
-    if (file)
-        fclose(file);
+    fclose(file);
 }
 
-static struct image *module_at(const struct images *images, uint64_t address)
+static void refresh(struct images *images)
+{
+    vec_each (module, &images->modules.list)
+        image_release(images, module->image);
+    images->modules.list.count = 0;
+    images->modules.read_at_ns = monotonic_ns();
+    modules_read(&images->modules.list);
+}
+
+static struct image *module_at(struct images *images, uint64_t address)
 {
     size_t after = COUNT_UP_TO(&images->modules.list, start, address);
-    const struct module *module = after ? &images->modules.list.items[after - 1] : NULL;
+    struct module *module = after ? &images->modules.list.items[after - 1] : NULL;
 
-    return module && address < module->end ? module->image : NULL;
+    if (!module || address >= module->end)
+        return NULL;
+    if (!module->image)
+        module->image = image_hold(images_add(images, module->key, IMAGE_MODULE, module->path));
+    return module->image;
 }
 
 /* Code on a page that was not seen before may be that of a module that has just been loaded. */
@@ -86,7 +91,7 @@ struct place images_kernel_place(struct images *images, uint64_t address)
     if (address < images->modules.core_start || address >= images->modules.core_end) {
         module = module_at(images, address);
         if (!module && may_be_new_module(images, address)) {
-            read_modules(images);
+            refresh(images);
             module = module_at(images, address);
         }
         images->modules.was_sampled |= module != NULL;
@@ -99,7 +104,7 @@ void modules_cut(struct images *images)
 {
     /* Another module may have taken the place of one. */
     if (images->modules.was_sampled && !images->offline.is_on)
-        read_modules(images);
+        refresh(images);
     images->modules.was_sampled = false;
 }
 
@@ -125,7 +130,7 @@ void images_map_kernel(struct images *images, const struct record_mmap *mmap)
     name[strcspn(name, ".]")] = '\0';
     for (char *dash = name; (dash = strchr(dash, '-'));)
         *dash = '_';
-    add_module(images, name, mmap->start, mmap->length);
+    add_module(&images->modules.list, name, mmap->start, mmap->length);
     vec_sort(&images->modules.list, by_start);
     free(name);
 }

@@ -298,7 +298,7 @@ static struct image *jit_of(struct space *space)
         return space->jit;
 
     uint64_t key = hash_pair(hash_pair((uint32_t)space->pid, FILE_JIT), space->generation);
-    struct image *image = image_hold(images_add(images, key, IMAGE_JIT, "[jit]"));
+    struct image *image = image_hold(images_add(images, key, IMAGE_JIT, JIT_PATH));
 
     image->jit.pid = space->pid;
     image->jit.dump_path = xstrdup(space->jitdump_path);

@@ -1,0 +1,138 @@
+#include "collect/symbols/job.h"
+
+#include "base/clock.h"
+#include "collect/symbols/annotate/annotate.h"
+#include "collect/symbols/debuginfod.h"
+#include "collect/symbols/kallsyms.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+/* Demangling a long name recurses deeply, whatever the user's own limit is. */
+#define STACK_SIZE (8 << 20)
+
+void tables_fini(struct tables *tables)
+{
+    file_names_fini(&tables->file);
+    jit_names_free(tables->jit);
+    kernel_names_free(tables->kernel);
+    *tables = (struct tables){0};
+}
+
+static void name_file(struct job *job)
+{
+    struct file_request request = {&job->binary, job->fetched_fd, job->lock_key, job->wants_lines,
+                                   &job->is_cancelled};
+
+    job->wants_debug_file =
+        file_names_answer(&job->tables.file, &request, &job->questions, &job->answers);
+}
+
+static void name_jit(struct job *job)
+{
+    if (!job->tables.jit)
+        job->tables.jit = jit_names_new();
+    job->is_code_replaced = jit_names_answer(job->tables.jit, &job->jit, &job->binary.view,
+                                             &job->questions, &job->answers);
+}
+
+static void name_kernel(struct job *job)
+{
+    if (!job->tables.kernel)
+        job->tables.kernel = kernel_names_new(KALLSYMS_PATH);
+    kernel_names_answer(job->tables.kernel, &job->kernel, &job->questions, &job->answers);
+}
+
+static void fetch(struct job *job)
+{
+    job->fetched_fd = debuginfod_fetch(job->binary.build_id, NULL, &job->is_cancelled);
+}
+
+static void annotate_function(struct job *job)
+{
+    job->annotation = annotate(
+        &(struct annotate_request){&job->binary, job->fetched_fd, job->function.file_key,
+                                   job->function.start, job->function.size, &job->is_cancelled});
+    job->wants_debug_file = job->annotation->instructions.count && !job->annotation->lines.count;
+    malloc_trim(0);
+}
+
+static void *run(void *context)
+{
+    static void (*const bodies[])(struct job * job) = {
+        [JOB_FILE_NAMES] = name_file,       [JOB_JIT_NAMES] = name_jit,
+        [JOB_KERNEL_NAMES] = name_kernel,   [JOB_FETCH] = fetch,
+        [JOB_ANNOTATE] = annotate_function,
+    };
+    struct job *job = context;
+
+    bodies[job->kind](job);
+    atomic_store(&job->is_done, true);
+    eventfd_write(job->wake_fd, 1);
+    return NULL;
+}
+
+void job_start(struct job *job, int wake_fd)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t before;
+
+    job->wake_fd = wake_fd;
+    job->started_ns = monotonic_ns();
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    job->has_thread = !pthread_create(&job->thread, &attributes, run, job);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    /* A machine that has run out of threads is one that needs looking at. */
+    if (!job->has_thread) {
+        atomic_store(&job->is_cancelled, true);
+        run(job);
+    }
+}
+
+bool job_has_ended(struct job *job)
+{
+    if (!atomic_load(&job->is_done))
+        return false;
+    if (job->has_thread)
+        pthread_join(job->thread, NULL);
+    return true;
+}
+
+bool job_stop(struct job *job, uint64_t deadline_ns)
+{
+    struct timespec deadline = timespec_of(deadline_ns);
+
+    atomic_store(&job->is_cancelled, true);
+    if (!job->has_thread || !pthread_timedjoin_np(job->thread, NULL, &deadline))
+        return true;
+    pthread_detach(job->thread);
+    return false;
+}
+
+void job_free(struct job *job)
+{
+    vec_free(&job->questions.frames);
+    binary_fini(&job->binary);
+    fd_close(&job->fetched_fd);
+    tables_fini(&job->tables);
+    free(job->jit.dump_path);
+    free(job->jit.program);
+    free(job->kernel.build_id);
+    free(job->kernel.anchor_name);
+    vec_each (name, &job->answers.names) {
+        free(name->function);
+        free(name->source);
+    }
+    vec_free(&job->answers.names);
+    free(job->answers.advice);
+    annotation_free(job->annotation);
+    free(job);
+}

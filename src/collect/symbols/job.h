@@ -1,0 +1,81 @@
+/*
+ * One slow piece of work about one image, on a thread of its own.
+ *
+ * A job owns copies of all that it needs, and points to nothing of the collector's but `image`,
+ * which its thread never touches. Starting the thread hands the job over and joining it hands it
+ * back, so there is no lock, and a job that hangs on a slow file can be left behind.
+ */
+#pragma once
+
+#include "collect/symbols/names/file_names.h"
+#include "collect/symbols/names/jit_names.h"
+#include "collect/symbols/names/kernel_names.h"
+#include "model/annotation.h"
+
+#include <pthread.h>
+
+/* What is loaded for an image. It goes out with each job for names, and comes back. */
+struct tables {
+    struct file_names file;
+    struct jit_names *jit;
+    struct kernel_names *kernel;
+};
+
+/* Leaves them empty. */
+void tables_fini(struct tables *tables);
+
+enum job_kind {
+    JOB_FILE_NAMES,
+    JOB_JIT_NAMES,
+    JOB_KERNEL_NAMES,
+    JOB_FETCH,
+    JOB_ANNOTATE,
+};
+
+struct job {
+    /* The collector's, at all times. */
+    struct image *image;
+    uint64_t started_ns;
+    bool is_overdue;
+    pthread_t thread;
+    bool has_thread;
+
+    /* Both sides may read these. */
+    enum job_kind kind;
+    struct questions questions;
+    atomic_bool is_cancelled;
+    atomic_bool is_done;
+
+    /* The worker's while it runs. */
+    int wake_fd;
+    struct binary binary;
+    int fetched_fd;
+    struct tables tables;
+    uint64_t lock_key;
+    bool wants_lines;
+    struct jit_source jit;
+    struct kernel_identity kernel;
+    struct {
+        uint64_t file_key;
+        uint64_t start;
+        uint64_t size;
+    } function;
+
+    struct answers answers;
+    struct annotation *annotation;
+    bool wants_debug_file;
+    bool is_code_replaced;
+};
+
+/* Counts 1 on the eventfd `wake_fd` once the job is done. */
+void job_start(struct job *job, int wake_fd);
+
+/* Takes the job back if it is done. */
+bool job_has_ended(struct job *job);
+
+/* Cancels it and waits until that wall-clock time. If it has not ended by then, it is left behind.
+ */
+bool job_stop(struct job *job, uint64_t deadline_ns);
+
+/* Once it has ended. */
+void job_free(struct job *job);
