@@ -32,7 +32,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Libraries that are loaded on first need do not show in the binary's dependencies.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
+string(REGEX MATCH "^[0-9]+" LIBS_capstone_MAJOR ${LIBS_capstone_VERSION})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libpfm4, libcapstone${LIBS_capstone_MAJOR}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Shows which CPUs and threads are busy, their hardware counters, and the

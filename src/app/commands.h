@@ -20,8 +20,8 @@ extern const struct command commands[];
 
 int run_live(struct options *options, struct error *error);
 int run_record(struct options *options, struct error *error);
-int run_replay(struct options *options, struct error *error) __attribute__((weak));
-int run_diff(struct options *options, struct error *error) __attribute__((weak));
+int run_replay(struct options *options, struct error *error);
+int run_diff(struct options *options, struct error *error);
 int run_list(struct options *options, struct error *error) __attribute__((weak));
 int run_info(struct options *options, struct error *error) __attribute__((weak));
 int run_doctor(struct options *options, struct error *error) __attribute__((weak));

@@ -79,8 +79,8 @@ int model_apply(struct model *model, struct update *update)
             history_add(&model->history, update->interval);
             update->interval = NULL;
             model->interval_total++;
-            budget_keep(model);
         }
+        budget_keep(model);
     } else if (!model->failure) {
         model->failure = xstrdup(error.text);
         model->has_ended = true;
