@@ -1,28 +1,24 @@
 #include "collect/perf/ring.h"
 
-#include "base/alloc.h"
+#include "collect/perf/sys.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 int ring_open(struct ring *ring, int fd, size_t size)
 {
-    size_t page_size = (size_t)getpagesize();
-    void *page = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    struct perf_event_mmap_page *page;
+    int result = perf_sys->map(fd, size, &page);
 
-    if (page == MAP_FAILED)
-        return -errno;
-    *ring = (struct ring){.page = page, .data = (uint8_t *)page + page_size, .size = size};
-    return 0;
+    if (result == 0)
+        *ring = (struct ring){.page = page, .data = (uint8_t *)page + getpagesize(), .size = size};
+    return result;
 }
 
 void ring_close(struct ring *ring)
 {
     if (ring->page)
-        munmap(ring->page, (size_t)getpagesize() + ring->size);
-    free(ring->scratch);
+        perf_sys->unmap(ring->page, ring->size);
     *ring = (struct ring){0};
 }
 
@@ -37,25 +33,31 @@ const struct perf_event_header *ring_peek(struct ring *ring)
     if (ring->tail == ring->head)
         return NULL;
 
-    size_t at = ring->tail & (ring->size - 1);
-    const struct perf_event_header *header = (const void *)(ring->data + at);
-    size_t before_end = ring->size - at;
+    const struct perf_event_header *header =
+        (const void *)(ring->data + (ring->tail & (ring->size - 1)));
+
+    if (header->size >= sizeof *header && header->size % 8 == 0 &&
+        header->size <= ring->head - ring->tail && header->size <= ring->size)
+        return header;
+    ring_skip(ring, ring->head - ring->tail);
+    return NULL;
+}
+
+const struct perf_event_header *ring_record(const struct ring *ring,
+                                            const struct perf_event_header *header,
+                                            uint64_t scratch[RECORD_SIZE_LIMIT / 8])
+{
+    size_t before_end = ring->size - (ring->tail & (ring->size - 1));
 
     if (header->size <= before_end)
         return header;
-    if (!ring->scratch)
-        ring->scratch = xmalloc(UINT16_MAX + 1);
-    memcpy(mempcpy(ring->scratch, header, before_end), ring->data, header->size - before_end);
-    return (const void *)ring->scratch;
+    memcpy(mempcpy(scratch, header, before_end), ring->data, header->size - before_end);
+    return (const void *)scratch;
 }
 
-void ring_skip(struct ring *ring, const struct perf_event_header *header)
+void ring_skip(struct ring *ring, size_t size)
 {
-    ring->tail += header->size;
-}
-
-void ring_end(struct ring *ring)
-{
-    /* Orders our reads of the records before the kernel's reuse of their room. */
+    ring->tail += size;
+    /* Orders our reads of the record before the kernel's reuse of its room. */
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

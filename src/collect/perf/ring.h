@@ -2,8 +2,11 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define RECORD_SIZE_LIMIT 65536
 
 struct ring {
     struct perf_event_mmap_page *page;
@@ -11,7 +14,6 @@ struct ring {
     size_t size;
     uint64_t head;
     uint64_t tail;
-    uint8_t *scratch; /* for a record that wraps */
 };
 
 /* `size` is a power of two of pages. 0 or -errno. */
@@ -21,9 +23,21 @@ void ring_close(struct ring *ring);
 /* Takes note of what the kernel has written. Only that is read until the next call. */
 void ring_begin(struct ring *ring);
 
-/* The oldest record, or NULL. Valid until ring_skip(). */
+/* The oldest record's header, or NULL. A header that cannot be right empties the ring. */
 const struct perf_event_header *ring_peek(struct ring *ring);
-void ring_skip(struct ring *ring, const struct perf_event_header *header);
 
-/* Gives the room of the skipped records back to the kernel. */
-void ring_end(struct ring *ring);
+/* A word of the oldest record, whose header is word 0. */
+static inline uint64_t ring_word(const struct ring *ring, size_t index)
+{
+    const void *at = ring->data + ((ring->tail + index * sizeof(uint64_t)) & (ring->size - 1));
+
+    return *(const uint64_t *)at;
+}
+
+/* The oldest record in one piece: where it lies or, if it wraps, in `scratch`. */
+const struct perf_event_header *ring_record(const struct ring *ring,
+                                            const struct perf_event_header *header,
+                                            uint64_t scratch[RECORD_SIZE_LIMIT / 8]);
+
+/* Moves on, and gives the record's room back to the kernel. */
+void ring_skip(struct ring *ring, size_t size);

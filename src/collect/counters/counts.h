@@ -1,0 +1,40 @@
+/* A way to divide the counters between threads. Each embeds this as its first member. */
+#pragma once
+
+#include "collect/counters/ledger.h"
+#include "collect/perf/tap.h"
+#include "collect/pipeline.h"
+
+/* Opened disabled, so that one can take over from another within microseconds. */
+struct counts {
+    struct pipeline *pipeline;
+    struct ledger *ledger;
+    bool charges_run_time; /* there are no switch records for the pipeline to do it from */
+    bool has_guessed;      /* whose counts were whose; the caller clears it */
+    bool is_broken;        /* its events have stopped, and must be opened again */
+
+    void (*enable)(struct counts *counts, uint64_t now_ns);
+
+    /* Sees each record, before the pipeline does. `tap` is NULL for LOST and THROTTLE. */
+    void (*record)(struct counts *counts, const struct tap *tap, const struct record *record);
+
+    /*
+     * To bring the ledger up to date: read(), take the time, pass on the records up to that time,
+     * then settle(). In that order no switch can fall between a reading and its owner.
+     */
+    void (*read)(struct counts *counts);
+    void (*settle)(struct counts *counts, uint64_t now_ns);
+
+    void (*close)(struct counts *counts, uint64_t now_ns);
+};
+
+/* Adds a thread's time on a CPU to the ledger and, if that falls to us, to the interval. */
+static inline void counts_run(struct counts *counts, struct account *account, uint64_t run_ns,
+                              bool is_doubtful)
+{
+    account_run(account, counts->ledger->plan, run_ns, is_doubtful);
+    if (counts->charges_run_time && account->thread != WHOLE_CPU)
+        value_add(&builder_values(&counts->pipeline->builder, SUBJECT_THREAD, account->thread,
+                                  account->cpu)[THREAD_RUN_NS],
+                  (int64_t)run_ns);
+}

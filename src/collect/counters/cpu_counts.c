@@ -1,0 +1,275 @@
+#include "collect/counters/cpu_counts.h"
+
+#include "collect/counters/group.h"
+
+/* Some kernels switch now and then without a sample. So few leave most of a delta to its thread. */
+#define TOLERATED_GAP 3
+
+/* Who a delta belongs to. */
+struct party {
+    uint32_t thread; /* WHOLE_CPU for one outside the target */
+    bool is_idle;
+};
+
+struct cpu_group {
+    struct group group;
+    uint64_t last_ns;
+    struct party first; /* who ran first since then, once that slice has ended */
+    uint64_t first_ns;
+};
+
+struct counted_cpu {
+    int cpu;
+    uint64_t slice_start_ns;
+    struct party last; /* of the last trigger in this interval */
+    struct cpu_group groups[];
+};
+
+struct cpu_counts {
+    struct counts counts;
+    struct taps *taps;
+    struct pulse *pulse;
+    bool is_timed;
+    struct map cpus;
+    VEC(struct tap *) triggers; /* by group */
+};
+
+static struct party party_of(struct cpu_counts *self, struct task *task)
+{
+    if (!task->is_target)
+        return (struct party){WHOLE_CPU, false};
+    return (struct party){task_id(&self->counts.pipeline->tasks, task), task->tid == 0};
+}
+
+static void add(struct cpu_counts *self, struct party party, int cpu, const struct group *group,
+                double share, bool is_doubtful)
+{
+    const struct group_values *delta = group->delta;
+    struct account *account = ledger_account(self->counts.ledger, party.thread, cpu);
+    uint64_t enabled_ns = (uint64_t)((double)delta->enabled_ns * share);
+    uint64_t running_ns = (uint64_t)((double)delta->running_ns * share);
+
+    account->is_idle = party.is_idle;
+    if (group->index == SOFTWARE_GROUP)
+        counts_run(&self->counts, account, running_ns, is_doubtful);
+    for (size_t i = 0; i < group->natives.count; i++)
+        cell_add(&account->cells[group->natives.items[i]],
+                 (uint64_t)((double)delta->values[i] * share), enabled_ns, running_ns, is_doubtful);
+}
+
+/* Notes the end of a slice, as the software group sees it. */
+static void end_slice(struct cpu_counts *self, struct counted_cpu *on, struct party party,
+                      uint64_t time_ns)
+{
+    const struct group *software = &on->groups[SOFTWARE_GROUP].group;
+    uint64_t length_ns = software->delta->running_ns;
+
+    for (size_t i = 0; i < software->natives.count; i++) {
+        if (self->counts.ledger->plan->natives.items[software->natives.items[i]].kind ==
+            NATIVE_SWITCHES) {
+            pulse_of(self->pulse, on->cpu)->switches += software->delta->values[i];
+            break;
+        }
+    }
+    for (size_t index = SOFTWARE_GROUP + 1; index < self->triggers.count; index++) {
+        struct cpu_group *other = &on->groups[index];
+
+        if (!other->first_ns && time_ns > other->last_ns + length_ns / 2) {
+            other->first = party;
+            other->first_ns = length_ns;
+        }
+    }
+    on->slice_start_ns = time_ns;
+    on->last = party;
+}
+
+/* Charges the group's newest delta. */
+static void charge(struct cpu_counts *self, struct counted_cpu *on, struct cpu_group *each,
+                   struct party party, bool is_doubtful, uint64_t time_ns)
+{
+    const struct group *group = &each->group;
+    double share = 1;
+
+    add(self, (struct party){WHOLE_CPU, false}, on->cpu, group, 1, false);
+    /*
+     * A group that is taken off the PMU takes its trigger along. Its next delta holds the start of
+     * one slice and the end of another, and is shared by their lengths.
+     */
+    if (group->delta->running_ns < group->delta->enabled_ns && each->first_ns &&
+        each->first.thread != party.thread && time_ns >= on->slice_start_ns) {
+        double last_ns = (double)(time_ns - on->slice_start_ns);
+
+        share = last_ns / (last_ns + (double)each->first_ns);
+        is_doubtful = true;
+        if (each->first.thread != WHOLE_CPU)
+            add(self, each->first, on->cpu, group, 1 - share, true);
+    }
+    if (party.thread != WHOLE_CPU)
+        add(self, party, on->cpu, group, share, is_doubtful);
+    each->last_ns = time_ns;
+    each->first_ns = 0;
+    if (group->index == SOFTWARE_GROUP)
+        end_slice(self, on, party, time_ns);
+}
+
+/* `expected` is how many switches the delta should hold. */
+static void charge_task(struct cpu_counts *self, struct counted_cpu *on, struct cpu_group *each,
+                        struct task *task, uint64_t expected, uint64_t time_ns)
+{
+    uint64_t switches = each->group.delta->values[each->group.width - 1];
+    uint64_t gap = self->is_timed || switches < expected ? 0 : switches - expected;
+
+    if (!task || gap > TOLERATED_GAP)
+        task = tasks_unattributed(&self->counts.pipeline->tasks);
+    charge(self, on, each, party_of(self, task), self->is_timed || gap, time_ns);
+}
+
+static void see_record(struct counts *counts, const struct tap *tap, const struct record *record)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    if (!tap || tap->role != TAP_TRIGGER || record->type != PERF_RECORD_SAMPLE ||
+        tap->group >= self->triggers.count || tap != self->triggers.items[tap->group])
+        return;
+
+    struct counted_cpu *on = map_pointer(&self->cpus, (uint64_t)record->cpu);
+    struct cpu_group *each = on ? &on->groups[tap->group] : NULL;
+
+    if (each && group_advance(&each->group, record->sample.read, record->sample.read_words))
+        charge_task(self, on, each, sched_task_of(&counts->pipeline->sched, record), 1,
+                    record->time_ns);
+}
+
+static void enable(struct counts *counts, uint64_t now_ns)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    map_each (entry, &self->cpus) {
+        struct counted_cpu *on = entry->pointer;
+
+        on->slice_start_ns = now_ns;
+        for (size_t index = 0; index < self->triggers.count; index++)
+            group_enable(&on->groups[index].group);
+    }
+}
+
+static void read_all(struct counts *counts)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    map_each (entry, &self->cpus) {
+        struct counted_cpu *on = entry->pointer;
+
+        for (size_t index = 0; index < self->triggers.count; index++)
+            counts->is_broken |= !group_read(&on->groups[index].group);
+    }
+}
+
+/* The thread that has the CPU, or NULL. */
+static struct task *owner_of(struct pipeline *pipeline, int cpu)
+{
+    struct task *owner = sched_owner(&pipeline->sched, cpu);
+
+    /* Neither a switch nor a sample has come from it, and anything but idle would be sampled. */
+    if (!owner && pipeline->samples_follow_time)
+        return tasks_get(&pipeline->tasks, 0, 0, cpu);
+    return owner;
+}
+
+static void settle(struct counts *counts, uint64_t now_ns)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    map_each (entry, &self->cpus) {
+        struct counted_cpu *on = entry->pointer;
+
+        for (size_t index = self->triggers.count; index-- > 0;) {
+            struct cpu_group *each = &on->groups[index];
+
+            if (!group_take_snapshot(&each->group))
+                continue;
+            if (self->is_timed)
+                charge(self, on, each, on->last, true, now_ns);
+            else
+                charge_task(self, on, each, owner_of(counts->pipeline, on->cpu), 0, now_ns);
+        }
+        /* Thread ids may not outlast the interval. */
+        on->last = (struct party){0};
+        for (size_t index = 0; index < self->triggers.count; index++)
+            on->groups[index].first_ns = 0;
+    }
+    counts->has_guessed |= self->is_timed;
+}
+
+static void close_all(struct counts *counts, uint64_t now_ns)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    vec_each (trigger, &self->triggers)
+        tap_retire(self->taps, *trigger, now_ns);
+    map_each (entry, &self->cpus) {
+        struct counted_cpu *on = entry->pointer;
+
+        for (size_t index = 0; index < self->triggers.count; index++)
+            group_close(&on->groups[index].group);
+        free(on);
+    }
+    map_fini(&self->cpus);
+    vec_free(&self->triggers);
+    free(self);
+}
+
+static void open_cpu(struct cpu_counts *self, int cpu, const struct perf_event_attr *trigger)
+{
+    const struct plan *plan = self->counts.ledger->plan;
+    struct counted_cpu *on = xcalloc(1, sizeof *on + plan->groups.count * sizeof *on->groups);
+
+    on->cpu = cpu;
+    map_insert(&self->cpus, (uint64_t)cpu)->pointer = on;
+    for (size_t index = 0; index < plan->groups.count; index++) {
+        struct group *group = &on->groups[index].group;
+
+        if (!plan_group_is_on(plan, &plan->groups.items[index], cpu) ||
+            group_open(group, plan, index, &(struct group_place){.tid = -1, .cpu = cpu}) < 0)
+            continue;
+
+        int fd = group_add_trigger(group, trigger, cpu);
+
+        if (fd < 0 || tap_adopt(self->taps, self->triggers.items[index], fd, cpu) < 0)
+            group_close(group);
+    }
+}
+
+struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger, struct taps *taps,
+                               struct pulse *pulse, const struct cpu_set *cpus, uint64_t timer_ns)
+{
+    struct cpu_counts *self = xcalloc(1, sizeof *self);
+    struct perf_event_attr trigger = rings_attr(
+        PERF_TYPE_SOFTWARE, timer_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_CONTEXT_SWITCHES);
+
+    trigger.sample_period = timer_ns ? timer_ns : 1;
+    trigger.sample_type |= PERF_SAMPLE_READ;
+    trigger.read_format = GROUP_READ_FORMAT;
+    *self = (struct cpu_counts){
+        .counts = {.pipeline = pipeline,
+                   .ledger = ledger,
+                   .enable = enable,
+                   .record = see_record,
+                   .read = read_all,
+                   .settle = settle,
+                   .close = close_all},
+        .taps = taps,
+        .pulse = pulse,
+        .is_timed = timer_ns > 0,
+    };
+    for (size_t index = 0; index < ledger->plan->groups.count; index++) {
+        struct tap *tap = tap_new(TAP_TRIGGER);
+
+        tap->group = index;
+        tap_define(tap, &trigger, cpus);
+        vec_push(&self->triggers, tap);
+    }
+    cpu_set_each (cpu, cpus)
+        open_cpu(self, cpu, &trigger);
+    return &self->counts;
+}

@@ -1,0 +1,12 @@
+/*
+ * Counts on whole CPUs. Each group has a trigger whose samples carry its values, and each delta
+ * goes to the thread that was running. Triggered at every switch, that is exact.
+ */
+#pragma once
+
+#include "collect/counters/counts.h"
+#include "collect/perf/pulse.h"
+
+/* With `timer_ns`, a timer is the trigger instead. A CPU that refuses a group goes without it. */
+struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger, struct taps *taps,
+                               struct pulse *pulse, const struct cpu_set *cpus, uint64_t timer_ns);

@@ -1,0 +1,62 @@
+/* One interval's raw counts for each thread and CPU, and their scaling into readings. */
+#pragma once
+
+#include "collect/builder.h"
+#include "collect/counters/plan.h"
+
+/* In a thread id's place: the CPU's own total. */
+#define WHOLE_CPU 0
+
+/* One native event in one account. */
+struct cell {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t doubtful_ns; /* of the running time: the counts may be another thread's */
+};
+
+struct account {
+    uint32_t thread;
+    int cpu;
+    bool is_idle;
+    uint64_t run_ns;
+    struct cell cells[]; /* by native */
+};
+
+/* The plan's natives must stay as they are while it holds accounts. */
+struct ledger {
+    struct plan *plan;
+    struct map accounts;
+    bool hides_cpus; /* their totals cover only part of the interval */
+};
+
+/* Added if new. Valid until the ledger is cleared. */
+struct account *ledger_account(struct ledger *ledger, uint32_t thread, int cpu);
+
+/* Adds time on the CPU, which is also what the clocks count. */
+void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
+                 bool is_doubtful);
+
+static inline void cell_add(struct cell *cell, uint64_t value, uint64_t enabled_ns,
+                            uint64_t running_ns, bool is_doubtful)
+{
+    cell->value += value;
+    cell->enabled_ns += enabled_ns;
+    cell->running_ns += running_ns;
+    cell->doubtful_ns += is_doubtful ? running_ns : 0;
+}
+
+/*
+ * A counter's reading, scaled from this account's own deltas. `cpu` is the account of the thread's
+ * CPU, or NULL where the events follow the thread.
+ */
+struct reading ledger_reading(const struct plan *plan, const struct plan_counter *counter,
+                              const struct account *account, const struct account *cpu);
+
+/* Tells the plan which counters are silent or starved. Adds to the silence if `is_final`. */
+void ledger_review(struct ledger *ledger, bool is_final);
+
+/* Reviews, writes the readings into the interval, and clears the ledger. */
+void ledger_publish(struct ledger *ledger, struct builder *builder);
+
+void ledger_clear(struct ledger *ledger);

@@ -1,0 +1,24 @@
+/* What perf_event_open grants this process, found by real opens and never from a version. */
+#pragma once
+
+#include "collect/events/events.h"
+#include "collect/host/advice.h"
+
+struct access {
+    bool cpus;     /* events that watch a whole CPU */
+    bool kernel;   /* events that count in the kernel */
+    bool switches; /* the kernel has switch records */
+};
+
+/* 0, or -errno if not even our own user space may be watched. `cpu` is any that is online. */
+int access_probe(struct access *access, int cpu);
+
+/* Opens an event on ourselves and closes it again. 0 or -errno. */
+int access_try(const struct perf_event_attr *attr);
+
+/* One part of an event, within what is granted, and fit to share a group or a ring. */
+struct perf_event_attr access_attr(const struct access *access, const struct event *event,
+                                   const struct event_part *part);
+
+/* As access_try(), but first sets what this PMU insists on. */
+int access_settle(struct perf_event_attr *attr);

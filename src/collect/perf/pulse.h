@@ -1,0 +1,25 @@
+/* Counts what happens on each CPU in one of the governor's windows. */
+#pragma once
+
+#include "base/vec.h"
+#include "collect/perf/governor.h"
+
+struct pulse {
+    VEC(struct cpu_pulse {
+        uint64_t switches;
+        uint64_t faults;
+    }) cpus;
+    uint64_t forks;
+    uint64_t samples;
+    uint64_t lost;
+};
+
+static inline struct cpu_pulse *pulse_of(struct pulse *pulse, int cpu)
+{
+    if ((size_t)cpu >= pulse->cpus.count)
+        vec_resize(&pulse->cpus, (size_t)cpu + 1);
+    return &pulse->cpus.items[cpu];
+}
+
+/* The rates over the time for which it was counting. Starts afresh. */
+struct load pulse_take(struct pulse *pulse, uint64_t duration_ns);
