@@ -196,6 +196,7 @@ static void measure(struct collector *collector)
                 return;
             if (source->resume)
                 source->resume(source, now_ns);
+            namer_collect(pipeline->namer);
         }
         send_names(collector);
     }
@@ -208,6 +209,7 @@ static void *run(void *context)
     const struct target *target = &collector->config->target;
     bool has_ended = false;
 
+    namer_collect(pipeline->namer);
     measure(collector);
     /* In batch the caller tells of a command's end, by its exit status. */
     if (collector->has_target_ended &&

@@ -33,8 +33,9 @@ static inline void counts_run(struct counts *counts, struct account *account, ui
                               bool is_doubtful)
 {
     account_run(account, counts->ledger->plan, run_ns, is_doubtful);
-    if (counts->charges_run_time && account->thread != WHOLE_CPU)
-        value_add(&builder_values(&counts->pipeline->builder, SUBJECT_THREAD, account->thread,
+    if (counts->charges_run_time && account->task)
+        value_add(&builder_values(&counts->pipeline->builder, SUBJECT_THREAD,
+                                  task_id(&counts->pipeline->tasks, account->task),
                                   account->cpu)[THREAD_RUN_NS],
                   (int64_t)run_ns);
 }

@@ -5,23 +5,17 @@
 /* Some kernels switch now and then without a sample. So few leave most of a delta to its thread. */
 #define TOLERATED_GAP 3
 
-/* Who a delta belongs to. */
-struct party {
-    uint32_t thread; /* WHOLE_CPU for one outside the target */
-    bool is_idle;
-};
-
 struct cpu_group {
     struct group group;
     uint64_t last_ns;
-    struct party first; /* who ran first since then, once that slice has ended */
+    struct task *first; /* who ran first since then, once that slice has ended */
     uint64_t first_ns;
 };
 
 struct counted_cpu {
     int cpu;
     uint64_t slice_start_ns;
-    struct party last; /* of the last trigger in this interval */
+    struct task *last; /* of the last trigger in this interval */
     struct cpu_group groups[];
 };
 
@@ -34,22 +28,14 @@ struct cpu_counts {
     VEC(struct tap *) triggers; /* by group */
 };
 
-static struct party party_of(struct cpu_counts *self, struct task *task)
-{
-    if (!task->is_target)
-        return (struct party){WHOLE_CPU, false};
-    return (struct party){task_id(&self->counts.pipeline->tasks, task), task->tid == 0};
-}
-
-static void add(struct cpu_counts *self, struct party party, int cpu, const struct group *group,
+static void add(struct cpu_counts *self, struct task *task, int cpu, const struct group *group,
                 double share, bool is_doubtful)
 {
     const struct group_values *delta = group->delta;
-    struct account *account = ledger_account(self->counts.ledger, party.thread, cpu);
+    struct account *account = ledger_account(self->counts.ledger, task, cpu);
     uint64_t enabled_ns = (uint64_t)((double)delta->enabled_ns * share);
     uint64_t running_ns = (uint64_t)((double)delta->running_ns * share);
 
-    account->is_idle = party.is_idle;
     if (group->index == SOFTWARE_GROUP)
         counts_run(&self->counts, account, running_ns, is_doubtful);
     for (size_t i = 0; i < group->natives.count; i++)
@@ -58,7 +44,7 @@ static void add(struct cpu_counts *self, struct party party, int cpu, const stru
 }
 
 /* Notes the end of a slice, as the software group sees it. */
-static void end_slice(struct cpu_counts *self, struct counted_cpu *on, struct party party,
+static void end_slice(struct cpu_counts *self, struct counted_cpu *on, struct task *task,
                       uint64_t time_ns)
 {
     const struct group *software = &on->groups[SOFTWARE_GROUP].group;
@@ -75,41 +61,41 @@ static void end_slice(struct cpu_counts *self, struct counted_cpu *on, struct pa
         struct cpu_group *other = &on->groups[index];
 
         if (!other->first_ns && time_ns > other->last_ns + length_ns / 2) {
-            other->first = party;
+            other->first = task;
             other->first_ns = length_ns;
         }
     }
     on->slice_start_ns = time_ns;
-    on->last = party;
+    on->last = task;
 }
 
-/* Charges the group's newest delta. */
+/* Charges the group's newest delta. `task` is NULL for one outside the target. */
 static void charge(struct cpu_counts *self, struct counted_cpu *on, struct cpu_group *each,
-                   struct party party, bool is_doubtful, uint64_t time_ns)
+                   struct task *task, bool is_doubtful, uint64_t time_ns)
 {
     const struct group *group = &each->group;
     double share = 1;
 
-    add(self, (struct party){WHOLE_CPU, false}, on->cpu, group, 1, false);
+    add(self, NULL, on->cpu, group, 1, false);
     /*
      * A group that is taken off the PMU takes its trigger along. Its next delta holds the start of
      * one slice and the end of another, and is shared by their lengths.
      */
     if (group->delta->running_ns < group->delta->enabled_ns && each->first_ns &&
-        each->first.thread != party.thread && time_ns >= on->slice_start_ns) {
+        each->first != task && time_ns >= on->slice_start_ns) {
         double last_ns = (double)(time_ns - on->slice_start_ns);
 
         share = last_ns / (last_ns + (double)each->first_ns);
         is_doubtful = true;
-        if (each->first.thread != WHOLE_CPU)
+        if (each->first)
             add(self, each->first, on->cpu, group, 1 - share, true);
     }
-    if (party.thread != WHOLE_CPU)
-        add(self, party, on->cpu, group, share, is_doubtful);
+    if (task)
+        add(self, task, on->cpu, group, share, is_doubtful);
     each->last_ns = time_ns;
     each->first_ns = 0;
     if (group->index == SOFTWARE_GROUP)
-        end_slice(self, on, party, time_ns);
+        end_slice(self, on, task, time_ns);
 }
 
 /* `expected` is how many switches the delta should hold. */
@@ -121,7 +107,7 @@ static void charge_task(struct cpu_counts *self, struct counted_cpu *on, struct 
 
     if (!task || gap > TOLERATED_GAP)
         task = tasks_unattributed(&self->counts.pipeline->tasks);
-    charge(self, on, each, party_of(self, task), self->is_timed || gap, time_ns);
+    charge(self, on, each, task->is_target ? task : NULL, self->is_timed || gap, time_ns);
 }
 
 static void see_record(struct counts *counts, const struct tap *tap, const struct record *record)
@@ -193,8 +179,8 @@ static void settle(struct counts *counts, uint64_t now_ns)
             else
                 charge_task(self, on, each, owner_of(counts->pipeline, on->cpu), 0, now_ns);
         }
-        /* Thread ids may not outlast the interval. */
-        on->last = (struct party){0};
+        /* Tasks may not outlast the interval. */
+        on->last = NULL;
         for (size_t index = 0; index < self->triggers.count; index++)
             on->groups[index].first_ns = 0;
     }

@@ -71,12 +71,13 @@ void family_read(struct family *family)
     }
 }
 
-struct stint *family_stint(struct family *family, uint32_t thread, int32_t tid, int cpu)
+struct stint *family_stint(struct family *family, struct task *task, int cpu)
 {
-    struct map_entry *entry = map_insert(&family->stint_places, id_pair(thread, (uint32_t)cpu));
+    struct map_entry *entry =
+        map_insert(&family->stint_places, hash_pair(task->key, (uint64_t)cpu));
 
     if (!entry->value) {
-        vec_push(&family->stints, (struct stint){.thread = thread, .tid = tid, .cpu = cpu});
+        vec_push(&family->stints, (struct stint){.task = task, .cpu = cpu});
         entry->value = family->stints.count;
     }
     return &family->stints.items[entry->value - 1];
@@ -151,14 +152,14 @@ void family_settle(struct family *family, struct counts *counts, struct evidence
     /* One is added to each stint's time, so that none has no share at all. */
     vec_each (stint, &family->stints) {
         all_ns += (double)stint->run_ns + 1;
-        is_shared |= stint->tid != family->stints.items[0].tid;
+        is_shared |= stint->task != family->stints.items[0].task;
     }
 
     bool is_timed =
         evidence.switches && evidence.is_complete && all_ns > (double)family->stints.count;
 
     vec_each (stint, &family->stints) {
-        struct account *account = ledger_account(counts->ledger, stint->thread, stint->cpu);
+        struct account *account = ledger_account(counts->ledger, stint->task, stint->cpu);
         double from = before_ns / all_ns;
         double to = (before_ns += (double)stint->run_ns + 1) / all_ns;
         uint64_t run_ns =

@@ -10,8 +10,7 @@
 
 /* What the records say of one thread on one CPU. */
 struct stint {
-    uint32_t thread;
-    int32_t tid;
+    struct task *task;
     int cpu;
     uint64_t run_ns;
     uint64_t faults;
@@ -49,7 +48,7 @@ void family_enable(const struct family *family);
 void family_read(struct family *family);
 
 /* Added if new. Valid until the next call. */
-struct stint *family_stint(struct family *family, uint32_t thread, int32_t tid, int cpu);
+struct stint *family_stint(struct family *family, struct task *task, int cpu);
 
 /* The last reading shows that some member has run. */
 bool family_has_run(const struct family *family);

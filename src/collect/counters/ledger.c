@@ -11,15 +11,20 @@
 #define DOUBT_SHARE 0.01
 #define TURN_NS (20 * NS_PER_MS) /* no group waits longer than this for each other group */
 
-struct account *ledger_account(struct ledger *ledger, uint32_t thread, int cpu)
+static uint64_t key_of(const struct task *task, int cpu)
 {
-    struct map_entry *entry = map_insert(&ledger->accounts, id_pair(thread, (uint32_t)cpu));
+    return hash_pair((uintptr_t)task, (uint64_t)cpu);
+}
+
+struct account *ledger_account(struct ledger *ledger, struct task *task, int cpu)
+{
+    struct map_entry *entry = map_insert(&ledger->accounts, key_of(task, cpu));
 
     if (!entry->pointer) {
         struct account *account =
             xcalloc(1, sizeof *account + ledger->plan->natives.count * sizeof(struct cell));
 
-        account->thread = thread;
+        account->task = task;
         account->cpu = cpu;
         entry->pointer = account;
     }
@@ -90,7 +95,7 @@ static struct sum sum_of(const struct plan *plan, const struct plan_counter *cou
     for (const struct plan_term *term = counter->terms.items; term < end;)
         term = add_core(&sum, plan, term, end, account, cpu);
     /* Time on a kind of core that lacks the event is not time spent waiting for the PMU. */
-    if (counter->is_partial && !cpu && account->thread != WHOLE_CPU)
+    if (counter->is_partial && !cpu && account->task)
         sum.enabled_ns = sum.running_ns;
     return sum;
 }
@@ -116,9 +121,9 @@ struct reading ledger_reading(const struct plan *plan, const struct plan_counter
 
 static const struct account *cpu_of(const struct ledger *ledger, const struct account *account)
 {
-    if (account->thread == WHOLE_CPU || ledger->hides_cpus)
+    if (!account->task || ledger->hides_cpus)
         return NULL;
-    return map_pointer(&ledger->accounts, id_pair(WHOLE_CPU, (uint32_t)account->cpu));
+    return map_pointer(&ledger->accounts, key_of(NULL, account->cpu));
 }
 
 static void review(struct ledger *ledger, struct plan_counter *counter, bool is_final)
@@ -135,7 +140,7 @@ static void review(struct ledger *ledger, struct plan_counter *counter, bool is_
 
         vec_each (term, &counter->terms)
             counter->has_counted |= account->cells[term->native].value > 0;
-        if (account->thread != WHOLE_CPU && !account->is_idle)
+        if (account->task && account->task->tid != 0)
             busy_ns += sum.running_ns;
         counter->is_starved |= !cpu && sum.running_ns == 0 && sum.enabled_ns > patience_ns;
     }
@@ -154,8 +159,10 @@ void ledger_review(struct ledger *ledger, bool is_final)
             review(ledger, counter, is_final);
 }
 
-void ledger_publish(struct ledger *ledger, struct builder *builder)
+void ledger_publish(struct ledger *ledger, struct tasks *tasks)
 {
+    struct builder *builder = tasks->builder;
+
     ledger_review(ledger, true);
     vec_each (counter, &ledger->plan->counters) {
         uint32_t id = builder_counter(builder, counter->name, counter->is_time);
@@ -165,12 +172,14 @@ void ledger_publish(struct ledger *ledger, struct builder *builder)
             continue;
         map_each (entry, &ledger->accounts) {
             const struct account *account = entry->pointer;
-            bool is_cpu = account->thread == WHOLE_CPU;
+            struct reading reading =
+                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account));
 
-            if (!is_cpu || !ledger->hides_cpus)
-                builder_count(
-                    builder, is_cpu ? SUBJECT_CPU : SUBJECT_THREAD, account->thread, account->cpu,
-                    id, ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account)));
+            if (account->task)
+                builder_count(builder, SUBJECT_THREAD, task_id(tasks, account->task), account->cpu,
+                              id, reading);
+            else if (!ledger->hides_cpus)
+                builder_count(builder, SUBJECT_CPU, 0, account->cpu, id, reading);
         }
     }
     ledger_clear(ledger);

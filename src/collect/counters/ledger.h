@@ -1,11 +1,8 @@
 /* One interval's raw counts for each thread and CPU, and their scaling into readings. */
 #pragma once
 
-#include "collect/builder.h"
 #include "collect/counters/plan.h"
-
-/* In a thread id's place: the CPU's own total. */
-#define WHOLE_CPU 0
+#include "collect/tasks/tasks.h"
 
 /* One native event in one account. */
 struct cell {
@@ -16,9 +13,8 @@ struct cell {
 };
 
 struct account {
-    uint32_t thread;
+    struct task *task; /* NULL for the CPU's own total */
     int cpu;
-    bool is_idle;
     uint64_t run_ns;
     struct cell cells[]; /* by native */
 };
@@ -31,7 +27,7 @@ struct ledger {
 };
 
 /* Added if new. Valid until the ledger is cleared. */
-struct account *ledger_account(struct ledger *ledger, uint32_t thread, int cpu);
+struct account *ledger_account(struct ledger *ledger, struct task *task, int cpu);
 
 /* Adds time on the CPU, which is also what the clocks count. */
 void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
@@ -56,7 +52,7 @@ struct reading ledger_reading(const struct plan *plan, const struct plan_counter
 /* Tells the plan which counters are silent or starved. Adds to the silence if `is_final`. */
 void ledger_review(struct ledger *ledger, bool is_final);
 
-/* Reviews, writes the readings into the interval, and clears the ledger. */
-void ledger_publish(struct ledger *ledger, struct builder *builder);
+/* Reviews, writes the readings into the interval, and clears the ledger. Before each cut. */
+void ledger_publish(struct ledger *ledger, struct tasks *tasks);
 
 void ledger_clear(struct ledger *ledger);

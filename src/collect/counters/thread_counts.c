@@ -78,7 +78,7 @@ static struct stint *stint_of(struct thread_counts *self, struct family *family,
     struct tasks *tasks = &self->counts.pipeline->tasks;
     struct task *task = tasks_get(tasks, pid, tid, cpu);
 
-    return task->is_target ? family_stint(family, task_id(tasks, task), tid, cpu) : NULL;
+    return task->is_target ? family_stint(family, task, cpu) : NULL;
 }
 
 static struct stint *stint_in(struct thread_counts *self, const struct record *record)

@@ -12,12 +12,14 @@
 
 #define CPU_SHARE 0.07
 #define READER_SWITCHES 300000.0 /* a second, from all CPUs: what we can afford to read */
+#define FLOODING_WAITS 2000.0
 #define CHURN_FORKS 100.0
 
 #define LONE_FAULTS 30000.0 /* where no thread is born, the counters alone tell whose they are */
 #define MOST_FAULTS 250000.0
 
 #define STRAIN_NS (300 * NS_PER_MS) /* a shorter spike is ridden out */
+#define STORM 4                     /* times the budget: not so */
 #define CALM_NS (2 * NS_PER_S)
 #define SETTLED_NS (10 * NS_PER_S)
 
@@ -34,6 +36,9 @@ double governor_budget(const struct governor *governor, enum watch_mode mode)
 /* 1 is all of the budget. */
 static double strain(const struct governor *governor, const struct load *load, enum watch_mode mode)
 {
+    /* A stack at every switch can fill the rings long before it costs the threads much. */
+    if (governor->wants_waits && load->has_lost && load->switches > FLOODING_WAITS)
+        return 2;
     return fmax(load->switches / governor_budget(governor, mode),
                 load->all_switches / READER_SWITCHES);
 }
@@ -54,6 +59,13 @@ static bool lasts(uint64_t *held_ns, bool holds, const struct load *load, uint64
     return *held_ns >= needed_ns;
 }
 
+/* Stepping down to bursts loses more than stepping down to a timer, so it is never rushed. */
+static bool is_over_budget(struct governor *governor, const struct load *load, double share)
+{
+    return lasts(&governor->strained_ns, share > 1, load, STRAIN_NS) ||
+           (governor->may_watch_cpus && share > STORM);
+}
+
 static enum watch_mode next_mode(struct governor *governor, const struct load *load)
 {
     double on_threads = strain(governor, load, WATCH_THREADS);
@@ -63,7 +75,7 @@ static enum watch_mode next_mode(struct governor *governor, const struct load *l
 
     switch (governor->mode) {
     case WATCH_THREADS:
-        if (lasts(&governor->strained_ns, on_threads > 1, load, STRAIN_NS))
+        if (is_over_budget(governor, load, on_threads))
             return !governor->may_watch_cpus ? WATCH_BURSTS
                    : on_cpus > 1             ? WATCH_CPUS_TIMED
                                              : WATCH_CPUS;
@@ -81,7 +93,7 @@ static enum watch_mode next_mode(struct governor *governor, const struct load *l
         return lasts(&governor->calm_ns, on_threads < 0.5, load, CALM_NS) ? WATCH_THREADS
                                                                           : WATCH_BURSTS;
     case WATCH_CPUS:
-        if (lasts(&governor->strained_ns, on_cpus > 1, load, STRAIN_NS))
+        if (is_over_budget(governor, load, on_cpus))
             return WATCH_CPUS_TIMED;
         return lasts(&governor->calm_ns, suits_threads && on_threads < 0.25, load, SETTLED_NS)
                    ? WATCH_THREADS

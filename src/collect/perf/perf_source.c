@@ -185,6 +185,8 @@ static uint64_t drain(struct source *source, uint64_t now_ns)
     sampler_fit_stack(&watch->sampler);
     if (watch->sampler.is_stale)
         watch_reopen_sampler(watch);
+    if (watch->sampler.are_waits_stale)
+        watch_reopen_waits(watch);
 
     source->fd = watch->has_news ? watch->taps.rings.bulk_fd : watch->taps.rings.any_fd;
     if (watch->has_news)
@@ -220,7 +222,6 @@ static void cut(struct source *source, uint64_t end_ns)
 {
     struct perf_source *self = (struct perf_source *)source;
     struct watch *watch = &self->watch;
-    struct builder *builder = &watch->pipeline->builder;
 
     watch_drain(watch, end_ns);
     if (watch->counts) {
@@ -228,7 +229,7 @@ static void cut(struct source *source, uint64_t end_ns)
         self->is_estimated |= watch->counts->has_guessed;
         watch->counts->has_guessed = false;
     }
-    ledger_publish(&watch->ledger, builder);
+    ledger_publish(&watch->ledger, &watch->pipeline->tasks);
     if (self->proc)
         self->proc->cut(self->proc, end_ns);
     report_interval(watch, self->is_estimated, self->is_narrowed);

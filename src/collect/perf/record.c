@@ -1,9 +1,9 @@
 #include "collect/perf/record.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #define BUILD_ID_ROOM 20
+#define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, which older headers lack */
 #define ID_FIELDS                                                                  \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -129,6 +129,7 @@ static void decode_sample(struct record *record, const struct record_layout *lay
         word_if(cursor, layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
         sample->branch_count = count;
         sample->branches = (const void *)take(cursor, count > cursor->left ? count : count * 3);
+        take(cursor, layout->branch_sample_type & BRANCH_COUNTERS ? count : 0);
     }
     if ((type & PERF_SAMPLE_REGS_USER) && (sample->regs_abi = word(cursor))) {
         sample->regs_mask = layout->user_regs_mask;

@@ -52,6 +52,7 @@ int sampler_init(struct sampler *sampler, const struct collect_config *config,
         sampler->stack_bytes = (uint32_t)MIN(
             sampler->stack_most, ring_size / 32 > STACK_LEAST ? ring_size / 32 : STACK_LEAST);
     }
+    sampler->wait_stack_bytes = MIN(sampler->stack_most, STACK_LEAST);
     return config->branch_filter
                ? branch_filter_parse(&sampler->branch_type, config->branch_filter, error)
                : 0;
@@ -225,6 +226,15 @@ static void resize_stack(struct sampler *sampler, uint32_t bytes)
     sampler->is_stale |= bytes != sampler->stack_bytes;
     sampler->stack_bytes = bytes;
     sampler->stack_needed = sampler->stack_samples = sampler->stack_steady_ns = 0;
+}
+
+void sampler_note_wait_stack(struct sampler *sampler, size_t needed)
+{
+    if (sampler->are_waits_stale || needed <= sampler->wait_stack_bytes ||
+        sampler->wait_stack_bytes >= sampler->stack_most)
+        return;
+    sampler->wait_stack_bytes = MIN(sampler->stack_most, 2 * sampler->wait_stack_bytes);
+    sampler->are_waits_stale = true;
 }
 
 void sampler_fit_stack(struct sampler *sampler)

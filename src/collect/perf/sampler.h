@@ -39,6 +39,10 @@ struct sampler {
     uint64_t stack_patience_ns;
 
     bool is_stale; /* the open tap no longer matches */
+
+    /* Waits may come far faster than samples, so their copy starts small, and only grows. */
+    uint32_t wait_stack_bytes;
+    bool are_waits_stale;
 };
 
 /* 0, or -1 for a wrong -j. `ring_size` bounds the stack copy. */
@@ -70,6 +74,9 @@ static inline void sampler_note_stack(struct sampler *sampler, size_t needed)
     if (needed > sampler->stack_needed)
         sampler->stack_needed = needed;
 }
+
+/* Takes what pipeline_wait() gave. */
+void sampler_note_wait_stack(struct sampler *sampler, size_t needed);
 
 /* Grows the stack copy if a sample has needed more. */
 void sampler_fit_stack(struct sampler *sampler);

@@ -8,9 +8,8 @@
 
 #define TAPS_A_THREAD 3 /* news, switches and the sampler, on each CPU */
 #define LISTING_ROUNDS 3
-#define WAIT_STACK_BYTES 32768U
 #define WAIT_DESCRIPTORS_MOST 1024
-#define TIMER_LEAST_NS (1013 * NS_PER_US) /* off the sampler's beat */
+#define TIMER_LEAST_NS (3100 * NS_PER_US) /* off the sampler's beat */
 #define TIMER_NS_A_CPU (30 * NS_PER_US)
 
 static bool follows_threads(const struct watch *watch)
@@ -206,6 +205,7 @@ static struct tap *open_waits(struct watch *watch)
 {
     struct perf_event_attr attr = rings_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 
+    watch->sampler.are_waits_stale = false;
     if (!watch->wishes.waits || !watch->access.kernel || !watch->access.switches ||
         !mode_is_exact(watch->governor.mode))
         return NULL;
@@ -216,9 +216,7 @@ static struct tap *open_waits(struct watch *watch)
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = unwind_regs_mask() | unwind_syscall_regs_mask();
     if (watch->sampler.stack_most)
-        attr.sample_stack_user = watch->sampler.stack_most < WAIT_STACK_BYTES
-                                     ? watch->sampler.stack_most
-                                     : WAIT_STACK_BYTES;
+        attr.sample_stack_user = watch->sampler.wait_stack_bytes;
     make_room(watch, TAP_WAITS);
 
     struct tap *tap = plain_tap(watch, TAP_WAITS, &attr, &watch->watched);

@@ -52,7 +52,7 @@ static void take(void *context, const struct tap *tap, struct record *record)
     } else if (tap->role == TAP_SAMPLER && record->type == PERF_RECORD_SAMPLE) {
         take_sample(watch, tap, record);
     } else if (tap->role == TAP_WAITS && record->type == PERF_RECORD_SAMPLE && watch->has_waits) {
-        pipeline_wait(watch->pipeline, record);
+        sampler_note_wait_stack(&watch->sampler, pipeline_wait(watch->pipeline, record));
     }
 }
 
