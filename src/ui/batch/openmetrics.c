@@ -157,7 +157,8 @@ static void write_tasks(FILE *out, const struct scope *scope, enum task_grouping
     static const struct {
         const char *label, *cpu, *preempted, *events, *throttled;
     } names[TASK_GROUPING_COUNT] = {
-        [BY_NAME] = {"comm", "comm_cpu_ratio", "comm_preempted_ratio", "comm_events_per_second"},
+        [BY_NAME] = {"comm", "comm_cpu_ratio", "comm_preempted_ratio", "comm_events_per_second",
+                     NULL},
         [BY_CGROUP] = {"cgroup", "cgroup_cpu_ratio", "cgroup_preempted_ratio",
                        "cgroup_events_per_second", "cgroup_throttled_ratio"},
     };

@@ -164,6 +164,6 @@ void sink_close(struct sink *sink)
         sink->writer->close(&sink->job);
     if (sink->job.out && sink->path)
         fclose(sink->job.out);
-    if (sink->is_created && !sink->has_output)
+    if (sink->path && sink->is_created && !sink->has_output)
         unlink(sink->path);
 }
