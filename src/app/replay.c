@@ -63,6 +63,7 @@ static int show(struct presenter *presenter, const char *path, struct error *err
     struct options *options = presenter->options;
     struct file_config config = file_config_of(options);
 
+    config.is_interactive = !options->is_batch;
     options->ui.quit_fd = quit_watch(0);
 
     struct feed *feed = file_feed_open(path, &config, options->ui.quit_fd, error);

@@ -1,12 +1,15 @@
 #include "collect/files/file_feed.h"
 
 #include "collect/channel.h"
+#include "collect/files/local_code.h"
 #include "collect/files/readers.h"
+#include "collect/symbols/guard.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -22,8 +25,9 @@ struct file_feed {
     int stop_fd;
     pthread_t reader;
     bool is_running;
-    bool has_ended;       /* the last update has been received */
-    struct update *first; /* received while opening */
+    bool has_ended;          /* the last update has been received */
+    struct update *first;    /* received while opening */
+    struct local_code *code; /* or NULL */
 };
 
 static bool send_update(void *context, struct update *update)
@@ -62,13 +66,18 @@ static struct update *next(struct feed *feed)
     struct update *update = file->first ? file->first : receive(file);
 
     file->first = NULL;
-    return update;
+    if (file->code && update)
+        local_code_note(file->code, update);
+    return update || !file->code ? update : local_code_answer(file->code);
 }
 
 static void wish(struct feed *feed, const struct wishes *wishes)
 {
-    (void)feed;
-    (void)wishes;
+    struct file_feed *file = (struct file_feed *)feed;
+
+    if (file->code)
+        local_code_wish(file->code, wishes);
+    channel_wake(&file->updates);
 }
 
 static void finish(struct feed *feed)
@@ -110,11 +119,17 @@ static void close_feed(struct feed *feed)
     update_free(file->first);
     channel_close(&file->updates, discard);
     input_close(&file->input);
-    if (file->room_fd >= 0)
-        close(file->room_fd);
-    if (file->stop_fd >= 0)
-        close(file->stop_fd);
+    local_code_free(file->code);
+    fd_close(&file->room_fd);
+    fd_close(&file->stop_fd);
+    fd_close(&file->feed.fd);
     free(file);
+}
+
+static bool watch(struct file_feed *file, int fd)
+{
+    return epoll_ctl(file->feed.fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) ==
+           0;
 }
 
 static int start(struct file_feed *file, const char *path, struct error *error)
@@ -122,11 +137,11 @@ static int start(struct file_feed *file, const char *path, struct error *error)
     sigset_t all;
     sigset_t before;
 
-    if (channel_open(&file->updates) < 0 || file->room_fd < 0 || file->stop_fd < 0)
+    if (channel_open(&file->updates) < 0 || file->room_fd < 0 || file->stop_fd < 0 ||
+        !watch(file, file->updates.fd) || (file->code && !watch(file, local_code_fd(file->code))))
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (input_open(&file->input, path, file->stop_fd, error) < 0)
         return -1;
-    file->feed.fd = file->updates.fd;
 
     /* A fault cannot be put off, and must still reach its handler. */
     sigfillset(&all);
@@ -147,9 +162,14 @@ struct feed *file_feed_open(const char *path, const struct file_config *config, 
     struct file_feed *file = xmalloc(sizeof *file);
 
     *file = (struct file_feed){
-        .feed = {.next = next, .wish = wish, .finish = finish, .close = close_feed},
+        .feed = {.fd = epoll_create1(EPOLL_CLOEXEC),
+                 .next = next,
+                 .wish = wish,
+                 .finish = finish,
+                 .close = close_feed},
         .config = config,
         .input.fd = -1,
+        .code = config->is_interactive ? local_code_new() : NULL,
         .room_fd = eventfd(UPDATES_AHEAD, EFD_CLOEXEC | EFD_SEMAPHORE),
         .stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };

@@ -151,7 +151,9 @@ char *survey_shortfall(const struct survey *survey, const char *name)
                          "with -a or --sample-cpu)",
                          name);
     if ((focus->weighting == WEIGH_OFF_CPU || focus->weighting == WEIGH_WALL) && !has[LAYER_WAIT])
-        return xasprintf("%s has no off-CPU stacks; record with --off-cpu", name);
+        return xasprintf("%s has no off-CPU stacks; use pmutop record --off-cpu, or perf record -g "
+                         "--switch-events -e cs/period=1/",
+                         name);
     if ((focus->weighting == WEIGH_BRANCHES || focus->weighting == WEIGH_MISPREDICTS) &&
         !has[LAYER_BRANCH])
         return xasprintf("%s has no branch records; record with -j any", name);

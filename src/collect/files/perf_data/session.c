@@ -10,6 +10,11 @@
 /* A longer silence becomes one interval, whatever its length. */
 #define EMPTY_INTERVAL_LIMIT 60
 
+/* The namer gives up on a file that hangs without waking anyone. */
+#define NAMER_PATIENCE_MS 200
+
+#define SWITCH_TRACEPOINT "sched:sched_switch"
+
 struct counted_event {
     char *name; /* NULL until it has a sample */
     struct kept_id counter;
@@ -33,6 +38,18 @@ struct session {
     unsigned omissions;
 };
 
+/* Whether the event gives a stack each time that a thread leaves its CPU. */
+static bool samples_switches(const struct recorded_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+
+    return !attr->freq && attr->sample_period == 1 && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+           (attr->type == PERF_TYPE_SOFTWARE
+                ? attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES
+                : event->name &&
+                      strncmp(event->name, SWITCH_TRACEPOINT, strlen(SWITCH_TRACEPOINT)) == 0);
+}
+
 struct session *session_new(const struct perf_header *header, struct outlet *outlet,
                             uint64_t start_ns, uint64_t written_ns)
 {
@@ -50,6 +67,9 @@ struct session *session_new(const struct perf_header *header, struct outlet *out
     pipeline_wish(&session->pipeline,
                   &(struct wishes){.source_lines = outlet->config->wants_source_lines});
     usage_init(&session->usage, &session->pipeline, header);
+    vec_each (event, &header->events)
+        if (session->usage.has_switches && samples_switches(event))
+            pipeline_wait_samples(&session->pipeline, true, start_ns);
     session->pipeline.builder.update->machine = machine_copy(&header->machine);
     return session;
 }
@@ -116,12 +136,12 @@ static void cut(struct session *session, uint64_t end_ns)
     struct builder *builder = &pipeline->builder;
 
     describe_events(session, builder_interval(builder));
-    usage_cut(&session->usage, end_ns);
     builder_health(builder, HEALTH_SAMPLES, 0);
     builder_health(builder, HEALTH_LOST, 0);
-    outlet_put(session->outlet, pipeline_cut(pipeline, end_ns));
+    outlet_put(session->outlet, usage_cut(&session->usage, end_ns));
     while (namer_collect(pipeline->namer))
-        poll(&(struct pollfd){.fd = namer_fd(pipeline->namer), .events = POLLIN}, 1, -1);
+        poll(&(struct pollfd){.fd = namer_fd(pipeline->namer), .events = POLLIN}, 1,
+             NAMER_PATIENCE_MS);
 
     struct update *names = builder_flush(builder);
 
@@ -234,30 +254,23 @@ static void take_sample(struct session *session, struct record *record, size_t i
     }
     if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && sample->branch_count)
         chain_from_branches(session, record);
+    if (samples_switches(&session->header->events.items[index]))
+        pipeline_wait(&session->pipeline, record);
     if (!count_members(session, record, attr))
         count_sample(session, record, index);
-}
-
-static void add_lost(struct session *session, uint64_t lost)
-{
-    session->lost += lost;
-    builder_health(&session->pipeline.builder, HEALTH_LOST, (int64_t)(lost & INT64_MAX));
 }
 
 static void take_other(struct session *session, struct record *record)
 {
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
-    if (record->type == PERF_RECORD_LOST_SAMPLES) {
-        add_lost(session, record->lost);
-    } else if (record->type == PERF_RECORD_MMAP && mode == PERF_RECORD_MISC_KERNEL) {
-        images_map_kernel(&session->pipeline.images, &record->mmap);
-    } else if (record->type != PERF_RECORD_MMAP || mode < PERF_RECORD_MISC_HYPERVISOR) {
-        if (record->type == PERF_RECORD_LOST)
-            session->lost += record->lost &= INT64_MAX;
-        usage_record(&session->usage, record);
-        pipeline_record(&session->pipeline, record);
-    }
+    /* A virtual machine's files are not ours. */
+    if (record->type == PERF_RECORD_MMAP && mode >= PERF_RECORD_MISC_HYPERVISOR)
+        return;
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        session->lost += record->lost;
+    usage_record(&session->usage, record);
+    pipeline_record(&session->pipeline, record);
 }
 
 void session_record(struct session *session, struct record *record, size_t event)
@@ -285,7 +298,8 @@ void session_record(struct session *session, struct record *record, size_t event
 void session_lost_in_all(struct session *session, uint64_t lost)
 {
     if (lost > session->lost)
-        add_lost(session, lost - session->lost);
+        builder_health(&session->pipeline.builder, HEALTH_LOST,
+                       (int64_t)((lost - session->lost) & INT64_MAX));
 }
 
 unsigned session_end(struct session *session)

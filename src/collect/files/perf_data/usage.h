@@ -1,7 +1,7 @@
 /*
  * The figures of threads and CPUs, as far as a perf.data lets them be known. Counts are estimated
- * from the samples. Running time comes from switch records where there are any, and otherwise from
- * samples of a clock or of cycles.
+ * from the samples. Running time is the pipeline's where there are switch records, and otherwise
+ * comes from samples of a clock or of cycles.
  */
 #pragma once
 
@@ -11,10 +11,9 @@
 struct usage {
     struct pipeline *pipeline;
     bool has_switches;
-    bool has_times;        /* the running time is known, one way or the other */
     bool is_whole_machine; /* so the CPUs' figures are known too */
     struct cpu_set cpus;
-    struct map runners; /* by tid */
+    struct map sampled_ns; /* by tid: the time of its last sample */
     bool has_timer;
     uint32_t timer_type; /* of the event whose samples tell the time */
     uint64_t timer_config;
@@ -30,5 +29,5 @@ void usage_sample(struct usage *usage, const struct record *record, uint32_t cou
 /* Any other record, before the pipeline gets it. */
 void usage_record(struct usage *usage, const struct record *record);
 
-/* Completes the interval's rows, once it has its counters. */
-void usage_cut(struct usage *usage, uint64_t end_ns);
+/* Completes the interval's rows, once it has its counters, and cuts the pipeline. */
+struct update *usage_cut(struct usage *usage, uint64_t end_ns);
