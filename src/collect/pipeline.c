@@ -6,6 +6,8 @@
 #include "collect/tasks/target.h"
 #include "collect/waits/waits.h"
 
+#include <sys/param.h>
+
 /* Slices in an interval. Some are always kept, so that the timeline has a past when it opens. */
 #define SLICES_UNSEEN 4096
 #define SLICES_SEEN 65536
@@ -64,6 +66,7 @@ int pipeline_aim(const struct pipeline *pipeline, struct error *error)
 
 void pipeline_switches(struct pipeline *pipeline, enum switches mode, uint64_t time_ns)
 {
+    waits_set_switches(pipeline->waits, mode, time_ns);
     sched_set_mode(&pipeline->sched, mode, time_ns);
 }
 
@@ -168,15 +171,10 @@ void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes)
     python_wish(pipeline->python, wishes);
 }
 
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
 {
-    return earlier(earlier(pipeline->tasks.deadline_ns, waits_deadline_ns(pipeline->waits)),
-                   python_deadline(pipeline->python));
+    return MIN(MIN(pipeline->tasks.deadline_ns, waits_deadline_ns(pipeline->waits)),
+               python_deadline(pipeline->python));
 }
 
 void pipeline_tick(struct pipeline *pipeline, uint64_t now_ns)

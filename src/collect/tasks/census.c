@@ -22,7 +22,8 @@ void census_fini(struct census *census)
 
 void census_wish(struct census *census, const struct wishes *wishes)
 {
-    census->details_pid = wishes->details_pid;
+    if (wishes->details_pid != census->details_pid)
+        census_begin_details(census, wishes->details_pid);
     if (wishes->pid_count)
         census->has_listed = false;
 }
@@ -146,7 +147,8 @@ static void add_sleepers(struct census *census)
 
 static int busiest_first(const void *first, const void *second)
 {
-    return COMPARE(((const struct census_entry *)second)->run_ns, ((const struct census_entry *)first)->run_ns);
+    return COMPARE(((const struct census_entry *)second)->run_ns,
+                   ((const struct census_entry *)first)->run_ns);
 }
 
 static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)

@@ -27,5 +27,8 @@ void census_wish(struct census *census, const struct wishes *wishes);
 /* After all running time has been charged. */
 void census_cut(struct census *census, uint64_t end_ns, bool samples_follow_time);
 
+/* Turns to the process under `i`, or to none for 0. Part of census_wish(). */
+void census_begin_details(struct census *census, int pid);
+
 /* The rows of the runners' processes and cgroups. Part of census_cut(). */
 void census_processes(struct census *census, uint64_t end_ns);

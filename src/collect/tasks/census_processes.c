@@ -59,6 +59,16 @@ static void read_process(struct tasks *tasks, struct task_process *process, int 
     }
 }
 
+void census_begin_details(struct census *census, int pid)
+{
+    struct tasks *tasks = census->tasks;
+    struct task_process *process = tasks_find_process(tasks, pid);
+
+    census->details_pid = pid;
+    if (process && tasks->reads_proc && process->io_read_ns < tasks->builder->start_ns)
+        read_io(tasks, process, monotonic_ns());
+}
+
 void census_processes(struct census *census, uint64_t end_ns)
 {
     struct tasks *tasks = census->tasks;

@@ -226,7 +226,7 @@ void process_read_details(struct tasks *tasks, struct task_process *process)
     struct proc_status status;
 
     process->has_details = true;
-    if (!tasks->reads_proc || tasks_find_process(tasks, process->pid) != process)
+    if (!tasks->reads_proc || process->is_replaced)
         return;
     if (tasks->reads_args && process->kind == THREAD_KIND_USER)
         process_read_args(tasks, process);

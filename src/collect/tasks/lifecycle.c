@@ -45,6 +45,17 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     return process;
 }
 
+/* For a process that was met before the record that names its parent. */
+static void adopt(struct task_process *process, struct task_process *parent)
+{
+    const struct task_process *ancestor = parent;
+
+    for (int depth = 0; ancestor && ancestor != process && depth < ANCESTOR_LIMIT; depth++)
+        ancestor = ancestor->parent;
+    if (!ancestor && !process->parent && parent->pid > 0)
+        process->parent = parent;
+}
+
 static struct task *follow_fork(struct tasks *tasks, const struct record *record)
 {
     /* perf writes such a record for each task that was there before it began. */
@@ -57,18 +68,20 @@ static struct task *follow_fork(struct tasks *tasks, const struct record *record
     /* /proc is read ahead of the records, so we may have met it already. */
     bool is_met = process && (is_made_up || process->alive_ns > record->time_ns);
 
-    if (is_process && !is_met)
+    if (!is_process)
+        process = tasks_get_process(tasks, record->pid);
+    else if (!is_met)
         process = fork_process(tasks, creator, record->pid, !is_made_up);
-    else if (!is_process)
-        process = creator->process;
+    else
+        adopt(process, creator->process);
     if (!task || task->process != process || task->exit_ns)
         task = registry_add_task(tasks, process, record->tid);
     if (task_is_real(creator)) {
-        if (creator->is_target)
+        if (creator->is_target && tasks->reads_proc)
             task_id(tasks, creator);
         if (!task->comm[0] && creator->comm[0])
             task_rename(task, creator->comm);
-        if (!task->is_known && creator->is_known && !is_made_up) {
+        if (!task->is_known && creator->is_known && !is_made_up && tasks->reads_proc) {
             task->is_known = task->has_times = task->has_queued_total = true;
             task->priority = creator->priority;
             task->may_stray = creator->may_stray;
@@ -227,22 +240,25 @@ static bool is_gone(const struct tasks *tasks, const struct task_process *proces
 {
     if (process->task_count || process->pid <= 0)
         return false;
-    if (!tasks->reads_proc || tasks_find_process(tasks, process->pid) != process)
+    if (!tasks->reads_proc || process->is_replaced)
         return process->has_exited;
-    return (process->has_exited || checks) && !proc_exists(process->pid, process->pid);
+    if (!process->has_exited && !checks)
+        return false;
+    return !proc_exists(process->pid, process->pid) ||
+           (process->has_exited && process_has_lost_pid(process));
 }
 
 static void retire_processes(struct tasks *tasks, bool checks)
 {
     size_t kept = 0;
 
-    /* Parents are before their children. */
+    vec_each (process, &tasks->processes)
+        (*process)->is_gone = is_gone(tasks, *process, checks);
     vec_each (slot, &tasks->processes) {
         struct task_process *process = *slot;
 
-        if (process->parent && process->parent->is_gone)
+        while (process->parent && process->parent->is_gone)
             process->parent = process->parent->parent;
-        process->is_gone = is_gone(tasks, process, checks);
         process->was_active = false;
     }
     vec_each (slot, &tasks->processes) {

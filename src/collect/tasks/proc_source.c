@@ -1,6 +1,7 @@
 #include "collect/tasks/proc_source.h"
 
 #include "base/clock.h"
+#include "collect/tasks/registry.h"
 #include "collect/tasks/target.h"
 
 /* At the start, faults and switches are read for so many threads. The rest get them once they run.
@@ -55,6 +56,17 @@ static void read_counts(struct totals *totals, int tid, const struct proc_stat *
     totals->switches = proc_read_status(&status, tid) ? status.switches : MISSING;
 }
 
+static struct task *present_task(struct tasks *tasks, int pid, int tid,
+                                 const struct proc_stat *stat)
+{
+    struct task *task = tasks_find(tasks, tid);
+
+    tasks->now_ns = monotonic_ns();
+    if (task && proc_started_after(stat, task->alive_ns))
+        return registry_add_task(tasks, tasks_get_present_process(tasks, pid), tid);
+    return tasks_get(tasks, pid, tid, stat->cpu);
+}
+
 /* /proc knows only the CPU that a thread ran on last. */
 static void charge(struct proc_source *source, struct totals *totals, int tid, int64_t run_ns)
 {
@@ -65,7 +77,7 @@ static void charge(struct proc_source *source, struct totals *totals, int tid, i
     if (!proc_read_stat(&stat, totals->pid, tid))
         return;
 
-    struct task *task = tasks_get(tasks, totals->pid, tid, stat.cpu);
+    struct task *task = present_task(tasks, totals->pid, tid, &stat);
 
     totals->run_ns = run_ns;
     read_counts(totals, tid, &stat);

@@ -3,6 +3,11 @@
 
 #include "collect/tasks/tasks.h"
 
+#define ANCESTOR_LIMIT 64
+
+/* Whether /proc shows another process under its pid. */
+bool process_has_lost_pid(const struct task_process *process);
+
 /* Each takes its number from whatever held it. The process's space is not initialised. */
 struct task_process *registry_add_process(struct tasks *tasks, int pid);
 struct task *registry_add_task(struct tasks *tasks, struct task_process *process, int tid);

@@ -1,5 +1,7 @@
 #include "collect/tasks/sched.h"
 
+#include <sys/param.h>
+
 void sched_init(struct sched *sched, struct tasks *tasks)
 {
     *sched = (struct sched){.tasks = tasks};
@@ -11,15 +13,10 @@ void sched_fini(struct sched *sched)
     slices_fini(&sched->slices);
 }
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Nothing before this can still be charged. */
 static uint64_t floor_ns(const struct sched *sched)
 {
-    return later(sched->mode_ns, sched->tasks->builder->start_ns);
+    return MAX(sched->mode_ns, sched->tasks->builder->start_ns);
 }
 
 static struct sched_cpu *cpu_at(struct sched *sched, int cpu)
@@ -38,11 +35,11 @@ struct task *sched_owner(const struct sched *sched, int cpu)
 
 static void charge_queued(const struct sched *sched, struct task *task, uint64_t time_ns)
 {
-    uint64_t since_ns = later(task->since_ns, floor_ns(sched));
+    uint64_t since_ns = MAX(task->since_ns, floor_ns(sched));
 
     if (time_ns > since_ns)
         task->queued_ns += time_ns - since_ns;
-    task->since_ns = later(time_ns, since_ns);
+    task->since_ns = MAX(time_ns, since_ns);
 }
 
 static void set_state(struct sched *sched, struct task *task, enum task_state state,
@@ -64,7 +61,7 @@ static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t
     struct tasks *tasks = sched->tasks;
     bool is_shown = task->is_target || task->process->kind == THREAD_KIND_IDLE;
 
-    from_ns = later(from_ns, floor_ns(sched));
+    from_ns = MAX(from_ns, floor_ns(sched));
     if (to_ns <= from_ns || !tasks_watch_cpu(tasks, cpu))
         return;
 
@@ -85,9 +82,9 @@ static void charge_cpu(struct sched *sched, int number, struct task *task, uint6
                        enum slice_end end)
 {
     struct sched_cpu *cpu = &sched->cpus.items[number];
-    uint64_t since_ns = later(cpu->since_ns, floor_ns(sched));
+    uint64_t since_ns = MAX(cpu->since_ns, floor_ns(sched));
 
-    cpu->since_ns = later(time_ns, since_ns);
+    cpu->since_ns = MAX(time_ns, since_ns);
     if (end != SLICE_LOST) {
         cpu->covered_ns += cpu->since_ns - since_ns;
         if (task->process->kind != THREAD_KIND_IDLE)
@@ -177,7 +174,7 @@ static void observe(struct sched *sched, struct task *task, int number, uint64_t
         uint64_t since_ns = task->state == TASK_UNKNOWN ? task->since_ns : time_ns;
 
         task->state = TASK_UNKNOWN;
-        arrive(sched, task, number, later(since_ns, cpu ? cpu->heard_ns : 0));
+        arrive(sched, task, number, MAX(since_ns, cpu ? cpu->heard_ns : 0));
     }
     if (cpu)
         cpu->heard_ns = time_ns;
@@ -347,7 +344,7 @@ void sched_loss(struct sched *sched, int cpu, uint64_t time_ns)
         lose_owner(sched, cpu, time_ns);
         if (sched->mode == SWITCHES_PER_TASK)
             slices_add(&sched->slices, sched->tasks->builder,
-                       (struct slice){.start_ns = later(slot->heard_ns, floor_ns(sched)),
+                       (struct slice){.start_ns = MAX(slot->heard_ns, floor_ns(sched)),
                                       .end_ns = time_ns,
                                       .cpu = (int16_t)cpu,
                                       .end = SLICE_LOST},
@@ -370,7 +367,7 @@ static void charge_open(struct sched *sched, uint64_t time_ns)
         } else if (task->state == TASK_RUNNING && sched->mode == SWITCHES_PER_TASK &&
                    !task->exit_ns) {
             charge_run(sched, task, task->cpu, task->since_ns, time_ns, SLICE_CONTINUES);
-            task->since_ns = later(time_ns, task->since_ns);
+            task->since_ns = MAX(time_ns, task->since_ns);
         }
     }
 }

@@ -122,6 +122,8 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list)
     vec_each (pid, &pids.ids) {
         const struct task_process *process = tasks_get_process(tasks, *pid);
 
+        if (process->is_chosen || process->has_exited)
+            process = tasks_get_present_process(tasks, *pid);
         if (tasks->reads_proc)
             target_add_threads(tasks, process, list);
         else if (process->is_chosen)

@@ -9,8 +9,6 @@
 #define IDLE_KEY(cpu) id_pair(1, (uint32_t)(cpu))
 #define STAND_IN_KEY(name) (hash_text(name) | id_pair(2, 0))
 
-#define ANCESTOR_LIMIT 64
-
 void tasks_init(struct tasks *tasks, struct builder *builder, struct images *images,
                 const struct collect_config *config)
 {
@@ -103,7 +101,7 @@ struct task_process *registry_add_process(struct tasks *tasks, int pid)
     struct task_process *former = entry->pointer;
 
     if (former)
-        former->has_exited = true;
+        former->has_exited = former->is_replaced = true;
     return entry->pointer = new_process(tasks, pid);
 }
 
@@ -160,17 +158,21 @@ struct task_process *tasks_find_process(const struct tasks *tasks, int pid)
     return map_pointer(&tasks->by_pid, (uint32_t)pid);
 }
 
-/* After a loss: false if its pid has passed to another. Otherwise it may have run a new program. */
-static bool recheck_process(struct tasks *tasks, struct task_process *process)
+bool process_has_lost_pid(const struct task_process *process)
 {
     struct proc_stat stat;
 
+    return proc_read_stat(&stat, process->pid, process->pid) &&
+           proc_started_after(&stat, process->alive_ns);
+}
+
+/* After a loss: false if its pid has passed to another. Otherwise it may have run a new program. */
+static bool recheck_process(struct tasks *tasks, struct task_process *process)
+{
     process->losses_seen = tasks->losses;
-    if (!proc_read_stat(&stat, process->pid, process->pid))
-        return true;
-    if (proc_started_after(&stat, process->alive_ns))
+    if (process_has_lost_pid(process))
         return false;
-    if (!stat.is_kernel)
+    if (process->kind == THREAD_KIND_USER && proc_exists(process->pid, process->pid))
         space_rescan(&process->space);
     if (process->has_details)
         process_read_details(tasks, process);
@@ -207,6 +209,17 @@ static struct task_process *get_process(struct tasks *tasks, int pid, int depth)
 struct task_process *tasks_get_process(struct tasks *tasks, int pid)
 {
     return get_process(tasks, pid, 0);
+}
+
+struct task_process *tasks_get_present_process(struct tasks *tasks, int pid)
+{
+    struct task_process *process = tasks_find_process(tasks, pid);
+
+    if (process && tasks->reads_proc && process_has_lost_pid(process)) {
+        process->has_exited = process->is_replaced = true;
+        map_remove(&tasks->by_pid, (uint32_t)pid);
+    }
+    return tasks_get_process(tasks, pid);
 }
 
 static struct task *stand_in(struct tasks *tasks, uint64_t number, enum thread_kind kind,
@@ -269,7 +282,7 @@ struct task *tasks_get(struct tasks *tasks, int pid, int tid, int cpu)
 
     struct task *task = tasks_find(tasks, tid);
 
-    if (task && ((pid > 0 && pid != task->process->pid) ||
+    if (task && ((pid > 0 && pid != task->process->pid) || task->process->is_replaced ||
                  (task->losses_seen != tasks->losses && !recheck_task(tasks, task))))
         task = NULL;
     if (!task)

@@ -28,6 +28,7 @@ struct task_process {
     bool has_details;     /* user, cgroup and arguments have been read since its exec */
     bool was_active;      /* in this interval */
     bool has_exited;      /* its first thread has, at least */
+    bool is_replaced;     /* another has its pid */
     bool is_gone;         /* about to be freed */
     uint32_t task_count;  /* that we hold */
     uint64_t alive_ns;    /* a time at which it had its pid */
@@ -55,6 +56,7 @@ struct task_wait {
     uint64_t polled_ns;     /* up to here polls have accounted for its time */
     uint64_t looked_ns;     /* when /proc was last asked */
     bool is_queued;         /* for a CPU */
+    bool was_asleep;        /* at the last poll */
     bool was_charged;       /* in this interval */
     int cpu;
 };
@@ -152,6 +154,9 @@ void tasks_fini(struct tasks *tasks);
  */
 struct task *tasks_get(struct tasks *tasks, int pid, int tid, int cpu);
 struct task_process *tasks_get_process(struct tasks *tasks, int pid);
+
+/* For a pid from /proc and not from a record: makes sure that it is still the one that we hold. */
+struct task_process *tasks_get_present_process(struct tasks *tasks, int pid);
 
 /* NULL if we hold none. */
 struct task *tasks_find(const struct tasks *tasks, int tid);

@@ -37,8 +37,9 @@ static inline bool waits_are_sampled(const struct waits *waits)
 
 bool waits_cover(const struct waits *waits, const struct task *task);
 
-/* Charges a wait up to that time. */
-void waits_charge(struct waits *waits, struct task *task, uint64_t time_ns);
+/* Adds the part of a stretch that lies in this interval, under the stack that the task holds. */
+void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t from_ns,
+               uint64_t time_ns);
 
 /* Has the threads looked at again, from the next tick on. */
 void rounds_restart(struct waits *waits, uint64_t now_ns);

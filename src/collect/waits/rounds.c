@@ -8,6 +8,8 @@
 #include "collect/waits/ledger.h"
 #include "collect/waits/sleeper.h"
 
+#include <sys/param.h>
+
 #define POLL_PERIOD_NS (10 * NS_PER_MS)
 #define LIST_PERIOD_NS (500 * NS_PER_MS)
 
@@ -57,6 +59,13 @@ static void list_known_threads(struct waits *waits)
                      (struct thread_number){(*task)->process->pid, (*task)->tid});
 }
 
+static uint32_t unknown_wait(struct builder *builder)
+{
+    struct place mark = wait_mark(WAIT_OTHER, NULL, NULL);
+
+    return builder_stack_push(builder, unknown_callers(builder), &mark);
+}
+
 static bool seems_asleep(const struct task *task)
 {
     struct proc_stat stat;
@@ -71,14 +80,11 @@ static bool look(struct waits *waits, struct task *task)
 
     waits->looks++;
     waits->denials += state == SLEEPER_DENIED;
-    if (state == SLEEPER_ASLEEP)
+    if (state == SLEEPER_DENIED && seems_asleep(task))
+        stack = unknown_wait(waits->tasks->builder);
+    if (stack)
         task->wait.stack = builder_keep(waits->tasks->builder, stack);
-    return state == SLEEPER_ASLEEP || (state == SLEEPER_DENIED && seems_asleep(task));
-}
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
+    return stack;
 }
 
 /* With no record since samples began, a thread that is asleep now has been so all along. */
@@ -91,31 +97,25 @@ static void find_wait(struct waits *waits, struct task *task)
         return;
     wait->is_queued = task->state == TASK_QUEUED;
     if ((wait->is_queued || look(waits, task)) && !wait->since_ns)
-        wait->since_ns = later(waits->since_ns, task->since_ns);
+        wait->since_ns = MAX(waits->since_ns, task->since_ns);
 }
 
 static void poll_wait(struct waits *waits, struct task *task, uint64_t now_ns)
 {
     struct task_wait *wait = &task->wait;
-    uint64_t from_ns = later(later(waits->since_ns, task->birth_ns), wait->polled_ns);
+    uint64_t from_ns = MAX(MAX(waits->since_ns, task->birth_ns), wait->polled_ns);
     bool is_still = waits->sched->mode != SWITCHES_OFF &&
                     (task->state == TASK_BLOCKED || task->state == TASK_UNKNOWN) &&
-                    later(task->since_ns, waits->since_ns) + RECORD_LAG_NS < wait->looked_ns &&
-                    builder_is_current(waits->tasks->builder, wait->stack);
-    struct task_wait queued = *wait;
+                    MAX(task->since_ns, waits->since_ns) + RECORD_LAG_NS < wait->looked_ns &&
+                    wait->was_asleep && builder_is_current(waits->tasks->builder, wait->stack);
 
-    wait->polled_ns = now_ns;
     if (!is_still) {
-        wait->stack = (struct kept_id){0};
         wait->looked_ns = now_ns;
-        if (!look(waits, task))
-            return;
+        wait->was_asleep = look(waits, task);
     }
-    wait->is_queued = false;
-    wait->since_ns = from_ns;
-    waits_charge(waits, task, now_ns);
-    wait->is_queued = queued.is_queued;
-    wait->since_ns = queued.since_ns;
+    if (wait->was_asleep)
+        waits_add(waits, task, false, from_ns, now_ns);
+    wait->polled_ns = MAX(from_ns, now_ns);
 }
 
 static void begin_round(struct waits *waits, uint64_t now_ns)
@@ -165,7 +165,7 @@ void waits_tick(struct waits *waits, uint64_t now_ns)
     waits->deadline_ns = now_ns + work_ns * (is_sampled ? REST_WHEN_FINDING : REST_WHEN_POLLING);
     if (waits->next == waits->list.threads.count)
         waits->deadline_ns =
-            is_sampled ? UINT64_MAX : later(waits->deadline_ns, next_poll_ns(waits, now_ns));
+            is_sampled ? UINT64_MAX : MAX(waits->deadline_ns, next_poll_ns(waits, now_ns));
 }
 
 static const char *polling_reason(const struct waits *waits)

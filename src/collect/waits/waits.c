@@ -5,6 +5,8 @@
 #include "collect/waits/ledger.h"
 #include "collect/waits/sleeper.h"
 
+#include <sys/param.h>
+
 #define CALL_SITE_LIMIT 16384
 
 bool waits_cover(const struct waits *waits, const struct task *task)
@@ -21,13 +23,14 @@ static uint32_t stack_with(struct builder *builder, struct kept_id callers, enum
     return builder_stack_push(builder, stack, &mark);
 }
 
-void waits_charge(struct waits *waits, struct task *task, uint64_t time_ns)
+void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t from_ns,
+               uint64_t time_ns)
 {
     struct builder *builder = waits->tasks->builder;
     struct task_wait *wait = &task->wait;
-    uint64_t from_ns = wait->since_ns > builder->start_ns ? wait->since_ns : builder->start_ns;
 
-    if (!wait->since_ns || time_ns <= from_ns)
+    from_ns = MAX(from_ns, builder->start_ns);
+    if (time_ns <= from_ns)
         return;
 
     struct sample sample = {
@@ -38,15 +41,47 @@ void waits_charge(struct waits *waits, struct task *task, uint64_t time_ns)
         .weight = time_ns - from_ns,
     };
 
-    if (wait->is_queued)
+    if (is_queued)
         sample.stack = stack_with(builder, wait->callers, WAIT_PREEMPTED);
     else if (builder_is_current(builder, wait->stack))
         sample.stack = wait->stack.id;
     else
         sample.stack = stack_with(builder, wait->callers, WAIT_OTHER);
     builder_sample(builder, &sample, 0);
-    wait->since_ns = time_ns;
     wait->was_charged = true;
+}
+
+/* Charges the wait that records tell of, up to that time. */
+static void charge_open(struct waits *waits, struct task *task, uint64_t time_ns)
+{
+    struct task_wait *wait = &task->wait;
+
+    if (wait->since_ns && wait->since_ns < time_ns) {
+        waits_add(waits, task, wait->is_queued, wait->since_ns, time_ns);
+        wait->since_ns = time_ns;
+    }
+}
+
+/* The same for either kind, where the interval or the way of collecting ends. */
+static void settle(struct waits *waits, uint64_t time_ns)
+{
+    struct builder *builder = waits->tasks->builder;
+    uint64_t from_ns = MAX(waits->since_ns, builder->start_ns);
+
+    if (!waits->is_wished)
+        return;
+    builder_health(builder, HEALTH_WAITS_NS, (int64_t)(MAX(time_ns, from_ns) - from_ns));
+    vec_each (slot, &waits->tasks->all) {
+        struct task *task = *slot;
+
+        if (!waits_cover(waits, task))
+            continue;
+        charge_open(waits, task, time_ns);
+        if (task->wait.was_asleep) {
+            waits_add(waits, task, false, task->wait.polled_ns, time_ns);
+            task->wait.polled_ns = MAX(task->wait.polled_ns, time_ns);
+        }
+    }
 }
 
 static void follow_state(void *context, struct task *task, enum task_state former, uint64_t time_ns)
@@ -54,20 +89,19 @@ static void follow_state(void *context, struct task *task, enum task_state forme
     struct waits *waits = context;
     struct task_wait *wait = &task->wait;
     bool is_queued = task->state == TASK_QUEUED;
-
+    bool is_sampled = waits_are_sampled(waits);
     /* When polling, only the wait for a CPU is taken from the records: /proc does not show it. */
-    if (!waits->is_wished || !(waits_are_sampled(waits) || is_queued || wait->is_queued))
+    bool opens = is_queued || (task->state == TASK_BLOCKED && is_sampled);
+
+    if (!waits->is_wished)
         return;
     /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
     if (task->state == TASK_RUNNING || (is_queued && former == TASK_BLOCKED))
-        waits_charge(waits, task, time_ns);
+        charge_open(waits, task, time_ns);
     wait->is_queued = is_queued;
-    wait->since_ns =
-        (is_queued || task->state == TASK_BLOCKED) && waits_cover(waits, task) ? time_ns : 0;
-    if (!wait->since_ns)
+    wait->since_ns = opens && waits_cover(waits, task) ? time_ns : 0;
+    if (!wait->since_ns && is_sampled)
         wait->callers = wait->stack = (struct kept_id){0};
-    if (task->state == TASK_UNKNOWN && !task->exit_ns)
-        waits->needs_list = true;
 }
 
 struct waits *waits_new(struct sched *sched, struct unwinder *unwinder)
@@ -94,15 +128,9 @@ void waits_free(struct waits *waits)
 /* Ends the waits in progress, as they will be found in another way or not at all. */
 static void start_over(struct waits *waits, uint64_t time_ns)
 {
-    struct builder *builder = waits->tasks->builder;
-    uint64_t from_ns = waits->since_ns > builder->start_ns ? waits->since_ns : builder->start_ns;
-
-    if (waits->is_wished && time_ns > from_ns)
-        builder_health(builder, HEALTH_WAITS_NS, (int64_t)(time_ns - from_ns));
-    vec_each (task, &waits->tasks->all) {
-        waits_charge(waits, *task, time_ns);
+    settle(waits, time_ns);
+    vec_each (task, &waits->tasks->all)
         (*task)->wait = (struct task_wait){.was_charged = (*task)->wait.was_charged};
-    }
     waits->since_ns = time_ns;
 }
 
@@ -118,12 +146,33 @@ void waits_wish(struct waits *waits, const struct wishes *wishes, uint64_t now_n
     rounds_restart(waits, now_ns);
 }
 
+void waits_set_switches(struct waits *waits, enum switches mode, uint64_t time_ns)
+{
+    if (mode == waits->sched->mode)
+        return;
+    start_over(waits, time_ns);
+    rounds_restart(waits, time_ns);
+}
+
+static void read_kernel(struct waits *waits)
+{
+    FILE *kallsyms = fopen(KALLSYMS_PATH, "re");
+
+    waits->has_read_kernel = true;
+    if (kallsyms) {
+        kernel_waits_read(&waits->kernel, kallsyms);
+        fclose(kallsyms);
+    }
+}
+
 void waits_set_samples(struct waits *waits, bool are_on, uint64_t time_ns)
 {
     if (are_on == waits->has_samples)
         return;
     start_over(waits, time_ns);
     waits->has_samples = are_on;
+    if (are_on && waits->tasks->target && !waits->has_read_kernel)
+        read_kernel(waits);
     /* A file has waits wherever it has such samples. */
     waits->is_wished |= are_on && !waits->tasks->target;
     rounds_restart(waits, time_ns);
@@ -148,15 +197,6 @@ static enum wait_kind kind_of_sample(struct waits *waits, const struct task *tas
 {
     struct registers registers;
 
-    if (!waits->has_read_kernel && waits->tasks->target) {
-        FILE *kallsyms = fopen(KALLSYMS_PATH, "re");
-
-        waits->has_read_kernel = true;
-        if (kallsyms) {
-            kernel_waits_read(&waits->kernel, kallsyms);
-            fclose(kallsyms);
-        }
-    }
     /* Only the kernel's chain tells a call from a fault in code whose registers look like one. */
     if (waits->kernel.functions.count && sample->chain_length > 1 &&
         sample->chain[0] == PERF_CONTEXT_KERNEL)
@@ -194,20 +234,6 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
 
 void waits_cut(struct waits *waits, uint64_t end_ns)
 {
-    struct builder *builder = waits->tasks->builder;
-    uint64_t from_ns = waits->since_ns > builder->start_ns ? waits->since_ns : builder->start_ns;
-
+    settle(waits, end_ns);
     rounds_report(waits, end_ns);
-    if (!waits->is_wished)
-        return;
-    builder_health(builder, HEALTH_WAITS_NS, end_ns > from_ns ? (int64_t)(end_ns - from_ns) : 0);
-    vec_each (slot, &waits->tasks->all) {
-        struct task *task = *slot;
-
-        if (!waits_cover(waits, task))
-            task->wait.since_ns = 0;
-        /* A polled wait goes on past its last poll only if the records say so. */
-        if (waits_are_sampled(waits) || task->wait.is_queued)
-            waits_charge(waits, task, end_ns);
-    }
 }

@@ -17,6 +17,9 @@ void waits_free(struct waits *waits);
 /* After tasks_wish(). */
 void waits_wish(struct waits *waits, const struct wishes *wishes, uint64_t now_ns);
 
+/* Before the scheduler's view changes to that mode. */
+void waits_set_switches(struct waits *waits, enum switches mode, uint64_t time_ns);
+
 void waits_set_samples(struct waits *waits, bool are_on, uint64_t time_ns);
 
 /* Gives the trace's stack_needed, or 0. */
