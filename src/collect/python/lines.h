@@ -1,0 +1,15 @@
+/* A code object's table of lines, in the three forms that it has had. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct line_table {
+    uint8_t *bytes;
+    size_t size;
+    int32_t first_line;
+};
+
+/* The line of the instruction so many bytes into the bytecode; the nearest before if it has none.
+ */
+uint32_t line_at(const struct line_table *table, int minor, uint64_t position);
