@@ -5,7 +5,6 @@
 #include "collect/symbols/debuginfod.h"
 #include "collect/symbols/naming.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 /* A job that has run for SLOW_NS gives its turn to another, up to JOB_LIMIT in all. */
@@ -32,7 +31,6 @@ struct namer {
     VEC(struct image *) fetches; /* each is held, and needs its debug file */
     VEC(struct job *) jobs;
     bool wants_lines;
-    bool is_collected; /* a caller that never collects has to wait for its names */
     struct {
         uint64_t file_key;
         uint64_t start;
@@ -244,11 +242,6 @@ void namer_submit(struct namer *namer)
             tend(namer, image, now_ns);
     }
     start_jobs(namer);
-    if (!namer->is_collected) {
-        while (namer_collect(namer))
-            poll(&(struct pollfd){.fd = namer->wake_fd, .events = POLLIN}, 1, 100);
-        namer->is_collected = false;
-    }
 }
 
 static void redo(struct namer *namer, struct image *image)
@@ -317,7 +310,6 @@ bool namer_collect(struct namer *namer)
     size_t kept = 0;
     eventfd_t wakes;
 
-    namer->is_collected = true;
     eventfd_read(namer->wake_fd, &wakes);
     vec_each (job, &namer->jobs) {
         if (job_has_ended(*job)) {
