@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # packages.sh sets library_packages
 # Makes the guest's files from Debian's arm64 packages, once for all clones. It uses a private apt
 # state, so the host's packages and lists stay as they are.
 
@@ -6,10 +6,7 @@ host_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cmake
 
 # With their dependencies. libc-bin has the C.UTF-8 locale, and ncurses-base the terminals.
 read -ra guest_packages <<<"${PMUTOP_GUEST_PACKAGES:-}"
-guest_packages+=(busybox-static dash libc-bin libcap-ng0 ncurses-base
-    libcapstone-dev libcmocka-dev libdw-dev libelf-dev libhwloc-dev libiberty-dev libinih-dev
-    libjansson-dev liblzma-dev libncurses-dev libpfm4-dev libunwind-dev libxxhash-dev libzstd-dev
-    zlib1g-dev)
+guest_packages+=(busybox-static dash libc-bin libcap-ng0 ncurses-base libcmocka-dev "${library_packages[@]}")
 
 # From util-linux, whose other programs would need PAM and systemd.
 util_linux_programs=(chrt prlimit setpriv taskset unshare)
@@ -20,19 +17,6 @@ boot_modules=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev vir
 
 # For tests to load, as /usr/lib/modules/NAME.ko. None depends on another.
 spare_modules=(brd loop dummy)
-
-install_host_packages() {
-    local package missing=() sudo=()
-    command -v apt-get >/dev/null || die "the guest needs a Debian host"
-    for package in "${host_packages[@]}"; do
-        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-    ((EUID == 0)) || sudo=(sudo)
-    echo "scripts/guest: installing ${missing[*]}" >&2
-    "${sudo[@]}" apt-get -qq update
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}"
-}
 
 # Reads the host's own Debian sources, and runs none of its hooks.
 configure_apt() {
@@ -141,6 +125,7 @@ prepare_image() {
     local recipe
     recipe=$(cksum <<<"${guest_packages[*]} ${util_linux_programs[*]} ${boot_modules[*]} ${spare_modules[*]}")
     image=${XDG_CACHE_HOME:-$HOME/.cache}/pmutop-guest/${recipe%% *}
-    install_host_packages >&2
+    command -v apt-get >/dev/null || die "the guest needs a Debian host"
+    need_packages "${host_packages[@]}"
     [[ -d $image ]] || make_image >&2
 }

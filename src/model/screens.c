@@ -19,6 +19,10 @@ void screens_init(struct screens *screens)
 
     assert(status == 0);
     (void)status;
+    vec_each (metric, &screens->metrics) {
+        free((*metric)->origin);
+        (*metric)->origin = NULL;
+    }
 }
 
 void metric_free(struct metric *metric)
@@ -26,6 +30,7 @@ void metric_free(struct metric *metric)
     free(metric->name);
     free(metric->title);
     free(metric->help);
+    free(metric->origin);
     formula_fini(&metric->formula);
     free(metric);
 }

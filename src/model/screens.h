@@ -16,11 +16,12 @@ enum metric_format {
     METRIC_BYTES,
 };
 
-/* All text is clean (base/text.h), and none is NULL. */
+/* The name, title and help are clean (base/text.h), and never NULL. */
 struct metric {
     char *name;  /* "ipc": in JSON and for -s. Only a-z, 0-9 and _ */
     char *title; /* "IPC" */
     char *help;
+    char *origin; /* "FILE:LINE" of its formula; NULL if built in */
     enum metric_format format;
     struct formula formula;
 };
@@ -57,6 +58,9 @@ const struct metric *screens_find_metric(const struct screens *screens, const ch
 
 /* For wishes.screen_events. The events of one formula are in one group, and each appears once. */
 void counter_screen_events(const struct counter_screen *screen, char events[WISH_TEXT_SIZE]);
+
+/* Whether a formula's name is a row's own figure, such as run_ns, and not an event. */
+bool metric_name_is_variable(const char *name);
 
 /* A metric with its names looked up. It lasts until the model's next update. */
 struct bound_metric {

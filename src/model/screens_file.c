@@ -189,6 +189,7 @@ static int add_metric(struct reader *reader, const struct section *section, stru
         .name = xstrdup(section->name),
         .title = clean_value(section, KEY_TITLE, section->name),
         .help = clean_value(section, KEY_HELP, values[KEY_FORMULA]),
+        .origin = xasprintf("%s:%d", reader->file_name, section->lines[KEY_FORMULA]),
         .format = (enum metric_format)format,
         .formula = formula,
     };

@@ -3,9 +3,6 @@
 
 #include "model/screens.h"
 
-/* Whether a formula's name is a row's own figure, such as run_ns, and not an event. */
-bool metric_name_is_variable(const char *name);
-
 void metric_free(struct metric *metric);
 void counter_screen_fini(struct counter_screen *screen);
 

@@ -7,6 +7,7 @@
 #include "collect/events/tracepoints.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #define COMPARED_LIMIT 96
 
@@ -25,10 +26,9 @@ void event_names_fini(struct event_names *names)
     vec_free(&names->names);
 }
 
-void event_names_find(struct event_names *names)
+static void find_portable(struct event_names *names)
 {
     struct generic_event generic;
-    struct pmu_list cores;
 
     *names = (struct event_names){0};
     for (size_t i = 0; generic_at(&generic, i); i++) {
@@ -39,6 +39,13 @@ void event_names_find(struct event_names *names)
         event_names_add(names, kind, xstrdup(generic.name), generic.help);
     }
     presets_list_names(names);
+}
+
+void event_names_find(struct event_names *names)
+{
+    struct pmu_list cores;
+
+    find_portable(names);
     terms_list_names(names);
     pmus_find_cores(&cores);
     if (cores.pmus.count > 0)
@@ -111,4 +118,16 @@ char *event_name_nearest(const char *typed)
 
     event_names_fini(&names);
     return copy;
+}
+
+bool event_name_is_near_portable(const char *typed)
+{
+    struct event_names names;
+    size_t fewest = SIZE_MAX;
+
+    find_portable(&names);
+    vec_each (name, &names.names)
+        fewest = least(fewest, edit_distance(typed, name->name));
+    event_names_fini(&names);
+    return fewest == 1 || fewest == 2;
 }

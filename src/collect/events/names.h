@@ -34,3 +34,6 @@ void event_names_add(struct event_names *names, enum event_kind kind, char *name
 
 /* The name that is fewest edits from `typed`, or NULL if none is near. The caller frees it. */
 char *event_name_nearest(const char *typed);
+
+/* Whether it is one or two edits from a generic event or preset. That is the same on any CPU. */
+bool event_name_is_near_portable(const char *typed);

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <ini.h>
+#include <stdio.h>
 #include <strings.h>
 
 #define ARM_COMMON_EVENTS 0x40
@@ -155,6 +156,30 @@ int preset_encode(struct event *event, const struct pmu_list *cores, const char 
             status = encode(event, &table, cores, row->name, error);
     preset_table_fini(&table);
     return status;
+}
+
+char *preset_explain(const char *name)
+{
+    struct preset_table table;
+    struct pmu_list cores;
+    char *text;
+    size_t size;
+    FILE *out = must(open_memstream(&text, &size));
+
+    preset_table_init(&table);
+    pmus_find_cores(&cores);
+    for (int core = 0; core < (int)cores.pmus.count; core++) {
+        const struct preset_row *row = preset_find_row(&table, &cores, core, name);
+
+        if (row && cores.pmus.count > 1)
+            fprintf(out, "= %s on %s; ", row->value, cores.pmus.items[core].name);
+        else if (row)
+            fprintf(out, "= %s", row->value);
+    }
+    fclose(out);
+    vec_free(&cores.pmus);
+    preset_table_fini(&table);
+    return must(text);
 }
 
 void presets_list_names(struct event_names *names)

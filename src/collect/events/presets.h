@@ -29,4 +29,7 @@ const struct preset_row *preset_find_row(const struct preset_table *table,
 int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,
                   struct error *error);
 
+/* "= A + B", as this machine counts a preset; "" if it cannot. The caller frees it. */
+char *preset_explain(const char *name);
+
 void presets_list_names(struct event_names *names);

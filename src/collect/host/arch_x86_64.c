@@ -14,6 +14,7 @@
 #define LEAF_AMD_1G_TLBS 0x80000019
 #define LEAF_AMD_FEATURES 0x80000021
 #define AMD_L2_TLB_SIZE_X32 (1U << 14)
+#define FAMILY_ZEN_5 0x1a
 
 struct leaf {
     unsigned eax, ebx, ecx, edx;
@@ -64,7 +65,12 @@ static void find_amd_tlbs(struct tlb_list *list)
     struct leaf first = read_leaf(LEAF_AMD_L1_TLBS, 0);
     struct leaf second = read_leaf(LEAF_AMD_L2_TLBS, 0);
     struct leaf huge = read_leaf(LEAF_AMD_1G_TLBS, 0);
-    unsigned scale = read_leaf(LEAF_AMD_FEATURES, 0).eax & AMD_L2_TLB_SIZE_X32 ? 32 : 1;
+    unsigned family = 0xf + (read_leaf(1, 0).eax >> 20 & 0xff);
+
+    /* Zen 5 gives these sizes in units of 32, and hypervisors hide the bit that says so. */
+    bool is_scaled =
+        read_leaf(LEAF_AMD_FEATURES, 0).eax & AMD_L2_TLB_SIZE_X32 || family == FAMILY_ZEN_5;
+    unsigned scale = is_scaled ? 32 : 1;
 
     add_amd_pair(list, 1, "4K", first.ebx, 0xff, 1);
     add_amd_pair(list, 1, "2M", first.eax, 0xff, 1);
