@@ -261,13 +261,17 @@ static void resume(struct source *source, uint64_t now_ns)
     struct watch *watch = &self->watch;
     bool adopts =
         watch->mode == WATCH_THREADS && (!names_tasks(watch) || roster_is_partial(&watch->roster));
+    bool has_new_cpus = find_cpus(watch);
 
+    /* Each PMU of a hybrid CPU lists only those of its CPUs that are online. */
+    self->has_new_plan |= has_new_cpus && watch->plan.cores.pmus.count > 1;
+    if (has_new_cpus)
+        rings_extend(&watch->taps.rings, &watch->online, &watch->watched);
     choose_again_if_dead(watch);
     if (self->has_new_plan || plan_split_starved(&watch->plan))
         replan(self);
     /* A CPU's events end when it goes offline, and its return does not bring them back. */
-    if (find_cpus(watch) || (watch->counts && watch->counts->is_broken)) {
-        rings_extend(&watch->taps.rings, &watch->online, &watch->watched);
+    if (has_new_cpus || (watch->counts && watch->counts->is_broken)) {
         if (watch->mode != WATCH_BURSTS)
             watch_restart(watch);
     } else if (adopts && now_ns - self->adopted_ns >=
@@ -326,6 +330,9 @@ static int gain_access(struct watch *watch, struct error *error)
     if (!refusal.error)
         refusal.error =
             rings_open(&watch->taps.rings, &watch->online, &watch->watched, &refusal.is_mmap);
+    if (refusal.error == -EINVAL && !refusal.is_mmap)
+        return error_set(error, "this kernel cannot stamp perf records with the monotonic clock\n"
+                                "stacks and counters need Linux 4.1 or later");
     if (refusal.error)
         return advice_error(error, &refusal);
     if (descriptors > watch->taps.rings.all.count)

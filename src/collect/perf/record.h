@@ -22,7 +22,6 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr);
 struct record_sample {
     uint64_t ip;
     uint64_t period;
-    uint64_t cgroup_id;
     const uint64_t *read; /* as read_format lays it out */
     size_t read_words;
     const uint64_t *chain; /* with PERF_CONTEXT_ marks */
