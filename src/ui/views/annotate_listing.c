@@ -170,7 +170,7 @@ void listing_query(struct listing *listing, const struct scope *scope, uint64_t 
     if (shown && shown->start == listing->place.start &&
         shown->file_key == catalog->files.items[listing->place.file].file.key)
         listing->answer = shown;
-    if (!listing->answer || !shown->instructions.count)
+    if (!shown || !listing->answer || !shown->instructions.count)
         shown = listing->sampled = sampled_places(listing, catalog, &spots);
 
     list_code(listing, shown);
