@@ -35,7 +35,20 @@ static void a_missing_target_spares_the_file(void **state)
     assert_string_equal(shell_ok("cat old.svg"), "kept\n");
 }
 
-TEST_MAIN(cmocka_unit_test(a_count_gives_that_many_intervals),
+static void advice_on_missing_names_comes_once(void **state)
+{
+    (void)state;
+    need_perf();
+    need_program("objcopy");
+    assert_string_equal(
+        shell_ok(
+            "objcopy -S -R .note.gnu.build-id \"$(command -v split)\" bare && "
+            "pmutop --format json -o bare.json -- ./bare 1.5 2>&1 | grep -c '^pmutop: bare: '"),
+        "1\n");
+}
+
+TEST_MAIN(cmocka_unit_test(advice_on_missing_names_comes_once),
+          cmocka_unit_test(a_count_gives_that_many_intervals),
           cmocka_unit_test(a_closed_pipe_is_reported),
           cmocka_unit_test(a_signal_still_gives_the_whole_run),
           cmocka_unit_test(a_missing_target_spares_the_file))

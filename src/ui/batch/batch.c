@@ -2,6 +2,7 @@
 #include "ui/batch/batch.h"
 
 #include "base/hash.h"
+#include "model/functions.h"
 #include "model/path.h"
 #include "ui/batch/report.h"
 #include "ui/batch/sink.h"
@@ -12,6 +13,8 @@
 /* Nobody browses the history, so it needs little room. */
 #define BUDGET_BYTES ((size_t)8 << 20)
 #define NOTICE_LIMIT 256
+#define ADVICE_PERCENT 10
+#define ADVICE_SAMPLES 50 /* with fewer, a share says little */
 
 struct batch {
     const struct ui_config *config;
@@ -50,21 +53,46 @@ void batch_close(struct batch *batch)
     free(batch);
 }
 
+static void tell_once(struct batch *batch, const char *text)
+{
+    if (batch->told.count >= NOTICE_LIMIT || map_insert(&batch->told, hash_text(text))->value++)
+        return;
+    for (const char *lead = "pmutop: "; *text; lead = "        ") {
+        size_t length = strcspn(text, "\n");
+
+        fprintf(stderr, "%s%.*s\n", lead, (int)length, text);
+        text += length + (text[length] != '\0');
+    }
+}
+
 static void tell_notices(struct batch *batch)
 {
-    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++) {
-        const char *text = batch->model.notices[topic];
+    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
+        if (batch->model.notices[topic])
+            tell_once(batch, batch->model.notices[topic]);
+}
 
-        if (!text || batch->told.count >= NOTICE_LIMIT ||
-            map_insert(&batch->told, hash_text(text))->value++)
-            continue;
-        for (const char *lead = "pmutop: "; *text; lead = "        ") {
-            size_t length = strcspn(text, "\n");
+/* How to get names for the files in which many samples lack them. */
+static void tell_advice(struct batch *batch, const struct scope *scope)
+{
+    int64_t health[HEALTH_VALUE_COUNT];
+    struct unnamed_files unnamed;
 
-            fprintf(stderr, "%s%.*s\n", lead, (int)length, text);
-            text += length + (text[length] != '\0');
+    span_health(scope->span, health);
+    if (health[HEALTH_SAMPLES] < ADVICE_SAMPLES)
+        return;
+    unnamed_files_query(&unnamed, scope);
+    vec_each (entry, &unnamed.files) {
+        const struct catalog_file *file = &scope->model->catalog.files.items[entry->file];
+
+        if (entry->percent >= ADVICE_PERCENT && file->advice) {
+            char *text = xasprintf("%s: %s", file->library, file->advice);
+
+            tell_once(batch, text);
+            free(text);
         }
     }
+    vec_free(&unnamed.files);
 }
 
 /* A whole-run format has no place for the health figures. */
@@ -113,13 +141,15 @@ static int write_named(struct batch *batch, struct error *error)
 
     while (unwritten(batch)) {
         struct span next = {history_last(&model->history, unwritten(batch)).items, 1};
+        struct scope scope = {model, next, &batch->config->focus};
 
         if (batch->sink.writer->interval && !model->has_ended &&
             !catalog_has_names(&model->catalog, next.items[0]))
             break;
-        if (sink_interval(&batch->sink, &(struct scope){model, next, &batch->config->focus},
-                          error) < 0)
+        if (sink_interval(&batch->sink, &scope, error) < 0)
             return -1;
+        if (!model->keeps_all)
+            tell_advice(batch, &scope);
     }
     return 0;
 }
@@ -159,7 +189,9 @@ int batch_run(struct batch *batch, struct feed *feed, struct error *error)
 
     if ((model->interval_total || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
         return -1;
-    if (model->keeps_all)
+    if (model->keeps_all) {
+        tell_advice(batch, &whole);
         tell_losses(&whole);
+    }
     return model->failure ? error_set(error, "%s", model->failure) : 0;
 }
