@@ -45,6 +45,7 @@ struct column {
 };
 
 #define RANK_COMMON 5 /* up to this rank, columns fit in about 130 cells */
+#define RANK_HIDDEN 10 /* shown only when sorted by */
 
 struct columns {
     VEC(struct column) list;

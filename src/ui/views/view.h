@@ -3,6 +3,7 @@
 
 #include "model/compare.h"
 #include "model/feed.h"
+#include "ui/columns.h"
 #include "ui/screen/keys.h"
 #include "ui/widgets/theme.h"
 
@@ -41,6 +42,7 @@ struct view {
     const char *hints; /* for the key line, most useful first: "Enter zoom|I invert" */
     size_t state_size;
     bool has_pane;     /* the hot callchains of the selection stand below it */
+    bool filters_names; /* the filter is typed for its functions, not for threads */
     bool needs_stacks; /* when there are none, the reason is drawn in its place */
 
     void (*draw)(struct ui *ui, void *state, struct canvas *canvas, struct rect area);
@@ -73,6 +75,22 @@ struct profile *ui_profile(struct ui *ui);
 /* The same focus in the baseline; NULL if none is marked. */
 const struct baseline *ui_baseline(struct ui *ui);
 
+/* The scope that the baseline is queried with. Its span is empty if none is marked. */
+const struct scope *ui_baseline_scope(struct ui *ui);
+
+/* The focus over so many intervals up to the window's end, or over the window if that is longer. */
+struct scope ui_recent_scope(const struct ui *ui, size_t intervals);
+
+/* What holds in every view and level. The stamp changes with it. */
+struct settings {
+    struct counter_choice counters;
+    const char *sort; /* -s, or NULL */
+    bool shows_args;
+    char name_filter[128]; /* part of a function's name */
+};
+
+const struct settings *ui_settings(const struct ui *ui);
+
 /* The function that this level was opened on, as by `a`; or 0. */
 uint64_t ui_function_key(const struct ui *ui);
 
@@ -92,6 +110,12 @@ void ui_push(struct ui *ui, const struct focus *focus, const char *label, enum v
  */
 void ui_open_function(struct ui *ui, const struct function *function,
                       const struct function *caller);
+
+/* Drills into a function's source and instructions, or says why it has none. */
+void ui_annotate(struct ui *ui, const struct function *function);
+
+/* Stops the window from following the present. May change the stamp. */
+void ui_pause(struct ui *ui);
 
 /* Shows a message until the next key. */
 void ui_say(struct ui *ui, const char *format, ...) PRINTF_LIKE(2);

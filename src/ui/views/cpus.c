@@ -1,0 +1,199 @@
+/* The CPUs view. */
+#include "model/series.h"
+#include "ui/views/view.h"
+#include "ui/widgets/change.h"
+#include "ui/widgets/graphs.h"
+#include "ui/widgets/table.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+static const char *const grouping_names[CPU_GROUPING_COUNT] = {
+    [BY_CPU] = "CPU",   [BY_CORE] = "core",           [BY_CACHE] = "shared cache",
+    [BY_NODE] = "node", [BY_CORE_KIND] = "core kind",
+};
+
+struct cpus {
+    struct table_widget table;
+    struct ui *ui;
+    enum cpu_grouping grouping;
+    struct cpu_table now;
+    struct cpu_table then; /* in the baseline */
+};
+
+static uint64_t key_of(const void *row)
+{
+    return (uint32_t)((const struct cpu_row *)row)->group;
+}
+
+static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, size_t points,
+                     float *values)
+{
+    const struct cpus *cpus = sheet->view;
+    struct scope recent = ui_recent_scope(cpus->ui, points);
+    int32_t *groups = xcalloc(count, sizeof *groups);
+
+    for (size_t i = 0; i < count; i++)
+        groups[i] = (int32_t)keys[i];
+    points = MIN(points, recent.span.count);
+    series_of_cpus(&recent, cpus->grouping, groups, count, points, values);
+    free(groups);
+    return points;
+}
+
+static double busy_percent(const struct cpu_row *row)
+{
+    return percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]);
+}
+
+static void draw_load(const struct column *column, struct sheet *sheet, const void *row,
+                      struct pen *pen)
+{
+    (void)column, (void)sheet;
+    draw_meter(pen, busy_percent(row) / 100, pen_room(pen));
+}
+
+static struct figure busy_change(const struct column *column, struct sheet *sheet, const void *row)
+{
+    const struct cpus *cpus = sheet->view;
+
+    (void)column;
+    vec_each (then, &cpus->then.rows)
+        if (key_of(then) == key_of(row))
+            return figure_of(busy_percent(row) - busy_percent(then));
+    return figure_of(NAN);
+}
+
+static const struct column load_column = {
+    .title = "", .width = 10, .full_width = 30, .rank = 4, .draw = draw_load};
+
+static const struct column change_column = {
+    .key = "change",
+    .title = "ΔBUSY",
+    .help = "the change in BUSY% since the baseline",
+    .format = format_signed,
+    .width = SHARE_CHANGE_WIDTH,
+    .rank = 1,
+    .value = busy_change,
+};
+
+static void load(struct cpus *cpus, struct ui *ui)
+{
+    const struct scope *scope = ui_scope(ui);
+    struct table_widget *table = &cpus->table;
+
+    table_fini(table);
+    cpu_table_fini(&cpus->now);
+    cpu_table_fini(&cpus->then);
+    cpus->ui = ui;
+    cpus_query(&cpus->now, scope, cpus->grouping);
+    columns_of_cpus(&table->columns, &scope->model->catalog, cpus->grouping,
+                    ui_settings(ui)->counters);
+    columns_insert(&table->columns, "cpu_pct", &table_history);
+    columns_insert(&table->columns, "cpu_pct", &load_column);
+    if (scope->model->baseline) {
+        cpus_query(&cpus->then, ui_baseline_scope(ui), cpus->grouping);
+        columns_insert(&table->columns, "cpu_pct", &change_column);
+    }
+    table->sheet = (struct sheet){.model = scope->model, .cpus = &cpus->now, .view = cpus};
+    table->rows = ROWS(&cpus->now.rows);
+    table->key = key_of;
+    table->series = series;
+    table_load(table, "cpu_pct");
+    table->stamp = ui_stamp(ui);
+}
+
+static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect area)
+{
+    struct cpus *cpus = state;
+
+    if (cpus->table.stamp != ui_stamp(ui))
+        load(cpus, ui);
+    table_draw(&cpus->table, canvas, area, ui_search(ui), "No figures for CPUs in this window.");
+}
+
+static void select_row(struct ui *ui, void *state, struct selection *selection)
+{
+    const struct cpus *cpus = state;
+    const struct cpu_row *row = table_row(&cpus->table);
+
+    if (!row)
+        return;
+    focus_on_cpus(&selection->focus, ui_scope(ui)->model->machine, cpus->grouping, row);
+    snprintf(selection->label, sizeof selection->label, "%s %d", grouping_names[cpus->grouping],
+             row->group);
+}
+
+static bool is_known(const struct machine *machine, enum cpu_grouping grouping)
+{
+    vec_each (cpu, &machine->cpus)
+        if (cpu->group[grouping] >= 0)
+            return true;
+    return grouping == BY_CPU;
+}
+
+static void regroup(struct cpus *cpus, struct ui *ui)
+{
+    enum cpu_grouping before = cpus->grouping;
+
+    do
+        cpus->grouping = (cpus->grouping + 1) % CPU_GROUPING_COUNT;
+    while (!is_known(ui_scope(ui)->model->machine, cpus->grouping));
+    cpus->table.stamp = 0;
+    cpus->table.cursor = (struct cursor){0};
+    if (cpus->grouping == before)
+        ui_say(ui, "The machine's topology is unknown, so CPUs cannot be grouped.");
+    else
+        ui_say(ui, "A row for each %s.", grouping_names[cpus->grouping]);
+}
+
+static bool handle(struct ui *ui, void *state, const struct input *input)
+{
+    struct cpus *cpus = state;
+    struct selection selection = {.focus = *ui_scope(ui)->focus};
+
+    switch (input->request) {
+    case REQUEST_ENTER:
+        select_row(ui, cpus, &selection);
+        if (selection.label[0])
+            ui_push(ui, &selection.focus, selection.label, VIEW_THREADS);
+        return true;
+    case REQUEST_GROUP:
+        regroup(cpus, ui);
+        return true;
+    case REQUEST_SORT_BY_CPU:
+    case REQUEST_SORT_BY_ID:
+        table_choose_sort(&cpus->table, input->request == REQUEST_SORT_BY_ID ? "id" : "cpu_pct");
+        return true;
+    default:
+        return table_handle(&cpus->table, input, ui_search(ui));
+    }
+}
+
+static void explain(struct ui *ui, void *state, struct page *page)
+{
+    (void)ui;
+    table_explain(state, page);
+}
+
+static void fini(void *state)
+{
+    struct cpus *cpus = state;
+
+    table_fini(&cpus->table);
+    cpu_table_fini(&cpus->now);
+    cpu_table_fini(&cpus->then);
+}
+
+const struct view cpus_view = {
+    .title = "CPUs",
+    .hints = "Enter threads|g group|< > sort|s counters|e event|[ ] time",
+    .state_size = sizeof(struct cpus),
+    .has_pane = true,
+    .draw = draw,
+    .handle = handle,
+    .select = select_row,
+    .explain = explain,
+    .fini = fini,
+};

@@ -1,0 +1,349 @@
+#include "ui/views/thread_table.h"
+
+#include "base/hash.h"
+#include "model/series.h"
+#include "ui/widgets/change.h"
+#include "ui/widgets/graphs.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#define BRANCH_DEPTH_LIMIT 12
+
+const char *thread_table_name(const struct catalog *catalog, enum task_grouping grouping,
+                              const struct task_row *row)
+{
+    const struct thread *thread = &catalog->threads.items[row->thread];
+
+    if (grouping == BY_CGROUP)
+        return thread->cgroup ? catalog->cgroups.items[thread->cgroup].label : "(unknown)";
+    return grouping == BY_PROCESS || grouping == BY_TREE
+               ? catalog->processes.items[row->process].name
+               : thread->comm;
+}
+
+static uint64_t key_of(const void *row)
+{
+    return ((const struct task_row *)row)->key;
+}
+
+static bool matches(struct sheet *sheet, const void *item, const char *search)
+{
+    const struct task_row *row = item;
+    const struct catalog *catalog = &sheet->model->catalog;
+    const struct process *process = &catalog->processes.items[row->process];
+    char *command_line = process_command_line(process);
+    char *text = xasprintf("%s\n%d\n%d", command_line, process->pid,
+                           catalog->threads.items[row->thread].tid);
+    bool found = strcasestr(text, search) != NULL;
+
+    free(text);
+    free(command_line);
+    return found;
+}
+
+static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, size_t points,
+                     float *values)
+{
+    const struct thread_table *threads = sheet->view;
+    struct scope recent = ui_recent_scope(threads->ui, points);
+
+    points = MIN(points, recent.span.count);
+    series_of_tasks(&recent, threads->grouping, keys, count, points, values);
+    return points;
+}
+
+/* A command line that is too long loses the program's folder, and then its middle. */
+static void draw_command_line(struct pen *pen, struct style style, const char *text)
+{
+    const char *slash = memrchr(text, '/', strcspn(text, " "));
+
+    if (slash && text_width(text) > pen_room(pen))
+        text = slash + 1;
+
+    int program = (int)strcspn(text, " ");
+
+    pen_printf(pen, style, "%.*s%s", program, text, text[program] ? " " : "");
+    if (!text[program])
+        return;
+
+    /* Options give way to operands, such as the file that a compiler is working on. */
+    char *words = xstrdup(text + program + 1);
+    bool is_short = text_width(words) > pen_room(pen);
+    bool skips = false;
+
+    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
+        const char *base = strrchr(word, '/');
+
+        if (is_short && *word == '-') {
+            pen_text(pen, STYLE_FAINT, skips ? "" : "… ");
+            skips = true;
+            continue;
+        }
+        skips = false;
+        pen_text(pen, style, is_short && base && base[1] ? base + 1 : word);
+        pen_take(pen, 1);
+    }
+    free(words);
+}
+
+static void draw_name(const struct column *column, struct sheet *sheet, const void *item,
+                      struct pen *pen)
+{
+    const struct thread_table *threads = sheet->view;
+    const struct task_row *row = item;
+    const struct catalog *catalog = &sheet->model->catalog;
+    const char *text = column->value(column, sheet, row).text;
+    uint64_t branch = map_get(&threads->branches, row->key);
+    struct style style = STYLE_PLAIN;
+
+    for (int level = branch ? 62 - __builtin_clzll(branch) : -1; level >= 0; level--)
+        pen_text(pen, STYLE_FRAME,
+                 (const char *[]){"  ", "│ ", "└ ", "├ "}[(level ? 0 : 2) + (branch >> level & 1)]);
+    if (row->value[THREAD_EXIT_NS] != MISSING)
+        style = STYLE_FAINT;
+    else if (catalog->threads.items[row->thread].kind == THREAD_KIND_KERNEL)
+        style = STYLE_KERNEL;
+    if (text && text == sheet->scratch)
+        draw_command_line(pen, style, text);
+    else
+        pen_text(pen, style, thread_table_name(catalog, threads->grouping, row));
+}
+
+static void draw_hot_function(const struct column *column, struct sheet *sheet, const void *item,
+                              struct pen *pen)
+{
+    const struct task_row *row = item;
+    const struct function *function = &sheet->model->catalog.functions.items[row->hot_function];
+
+    (void)column;
+    if (row->hot_function)
+        pen_text(pen, theme_function(function), function->name);
+}
+
+static struct figure has_states(const struct column *column, struct sheet *sheet, const void *item)
+{
+    (void)column, (void)sheet;
+    return figure_of_value(((const struct task_row *)item)->blocked_ns);
+}
+
+static void draw_states(const struct column *column, struct sheet *sheet, const void *item,
+                        struct pen *pen)
+{
+    const struct task_row *row = item;
+    double run = fmax((double)row->value[THREAD_RUN_NS], 0);
+    double active = run + fmax((double)row->value[THREAD_PREEMPTED_NS], 0);
+    double whole = active + (double)row->blocked_ns;
+    int width = pen_room(pen);
+
+    (void)column, (void)sheet;
+    if (row->blocked_ns == MISSING || whole <= 0)
+        return;
+
+    int running = (int)lround(run / whole * width);
+
+    pen_repeat(pen, STYLE_GOOD, L'■', running);
+    pen_repeat(pen, STYLE_WARNING, L'━', (int)lround(active / whole * width) - running);
+    pen_repeat(pen, STYLE_FRAME, L'·', width);
+}
+
+static struct figure wait_share(const struct column *column, struct sheet *sheet, const void *row)
+{
+    const struct thread_table *threads = sheet->view;
+    struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
+
+    (void)column;
+    return figure_of(percent_of(wait.wait ? (int64_t)wait.weight : MISSING,
+                                (int64_t)sheet->tasks->duration_ns));
+}
+
+static struct figure wait_site(const struct column *column, struct sheet *sheet, const void *row)
+{
+    const struct thread_table *threads = sheet->view;
+    const struct function *functions = sheet->model->catalog.functions.items;
+    struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
+
+    (void)column;
+    if (!wait.caller)
+        return figure_of_text(functions[wait.wait].name);
+    return sheet_text(sheet,
+                      xasprintf("%s ‹ %s", functions[wait.wait].name, functions[wait.caller].name));
+}
+
+static uint64_t name_key(const struct catalog *catalog, enum task_grouping grouping,
+                         const struct task_row *row)
+{
+    return hash_text(thread_table_name(catalog, grouping, row));
+}
+
+static struct figure load_change(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct thread_table *threads = sheet->view;
+    const struct task_row *row = item;
+    const struct map_entry *then = map_find(&threads->old_loads, row->key);
+    uint64_t name = name_key(&sheet->model->catalog, threads->grouping, row);
+
+    (void)column;
+    return figure_of(percent_of(row->value[THREAD_RUN_NS], (int64_t)sheet->tasks->duration_ns) -
+                     (double)(then ? then->value : map_get(&threads->old_loads, name)) / 1e4);
+}
+
+/* clang-format off */
+static const struct column states_column = {
+    .title = "STATES", .help = "its time: ■ running, ━ waiting for a CPU, · blocked",
+    .width = 8, .full_width = 10, .rank = 4, .value = has_states, .draw = draw_states};
+static const struct column wait_column = {
+    .key = "wait_pct", .title = "WAIT%",
+    .help = "time in locks, I/O and waiting for a CPU; sleeps, polls and conditions are idle",
+    .format = format_percent, .width = 6, .value = wait_share};
+static const struct column wait_site_column = {
+    .key = "waits_for", .title = "WAITS FOR", .help = "its heaviest wait, and who asked for it",
+    .width = 35, .full_width = 70, .value = wait_site};
+static const struct column change_column = {
+    .key = "change", .title = "ΔCPU%",
+    .help = "the change in CPU% since the baseline; a restarted program is matched by name",
+    .format = format_signed, .width = SHARE_CHANGE_WIDTH, .value = load_change};
+/* clang-format on */
+
+static void load_baseline(struct thread_table *threads, const struct scope *baseline)
+{
+    struct task_table then;
+    struct map present = {0};
+
+    tasks_query(&then, baseline, threads->grouping);
+    vec_each (row, &threads->tasks.rows)
+        map_insert(&present, row->key);
+    vec_each (row, &then.rows) {
+        double percent = percent_of(row->value[THREAD_RUN_NS], (int64_t)then.duration_ns);
+        uint64_t key = map_find(&present, row->key)
+                           ? row->key
+                           : name_key(&baseline->model->catalog, threads->grouping, row);
+
+        if (!map_find(&threads->old_loads, key))
+            map_insert(&threads->old_loads, key)->value = (uint64_t)fmax(percent * 1e4, 0);
+    }
+    map_fini(&present);
+    task_table_fini(&then);
+}
+
+struct tree_order {
+    struct thread_table *threads;
+    struct task_row *sorted;
+    struct map first_child; /* both hold an index + 1 */
+    size_t *next_sibling;
+    size_t count;
+};
+
+static void add_subtree(struct tree_order *order, uint64_t parent_key, uint64_t branch)
+{
+    for (size_t at = map_get(&order->first_child, parent_key); at; at = order->next_sibling[at - 1]) {
+        const struct task_row *row = &order->sorted[at - 1];
+        uint64_t own = branch >> BRANCH_DEPTH_LIMIT ? branch : branch << 1;
+
+        own = branch ? (own & ~UINT64_C(1)) | (order->next_sibling[at - 1] != 0) : 1;
+        order->threads->tasks.rows.items[order->count++] = *row;
+        map_insert(&order->threads->branches, row->key)->value = own;
+        add_subtree(order, row->key, own);
+    }
+}
+
+/* Puts children under their parents, and keeps siblings in the order that they have. */
+static void order_as_tree(struct thread_table *threads)
+{
+    size_t count = threads->tasks.rows.count;
+    struct tree_order order = {
+        .threads = threads,
+        .sorted = xmemdup(threads->tasks.rows.items, count * sizeof *order.sorted),
+        .next_sibling = xcalloc(count, sizeof *order.next_sibling),
+    };
+
+    vec_each (row, &threads->tasks.rows)
+        map_insert(&threads->branches, row->key);
+    for (size_t i = count; i-- > 0;) {
+        uint64_t parent = order.sorted[i].parent_key;
+        struct map_entry *first =
+            map_insert(&order.first_child, map_find(&threads->branches, parent) ? parent : 0);
+
+        order.next_sibling[i] = first->value;
+        first->value = i + 1;
+    }
+    add_subtree(&order, 0, 0);
+    /* Parents that form a loop have no root. */
+    for (size_t i = 0; i < count; i++)
+        if (!map_get(&threads->branches, order.sorted[i].key))
+            threads->tasks.rows.items[order.count++] = order.sorted[i];
+    free(order.sorted);
+    free(order.next_sibling);
+    map_fini(&order.first_child);
+}
+
+static void adapt_columns(struct thread_table *threads, bool shows_args, bool shows_waits)
+{
+    static const char *const titles[TASK_GROUPING_COUNT] = {
+        [BY_THREAD] = "THREAD",     [BY_PROCESS] = "PROCESS", [BY_NAME] = "NAME",
+        [BY_TREE] = "PROCESS TREE", [BY_CGROUP] = "CGROUP",
+    };
+    bool is_wide = shows_args || threads->grouping == BY_TREE || threads->grouping == BY_CGROUP;
+
+    vec_each (column, &threads->table.columns.list) {
+        if (strcmp(column->key, "comm") == 0) {
+            column->title = titles[threads->grouping];
+            column->draw = draw_name;
+            column->width = shows_args ? 44 : is_wide ? 28 : column->width;
+            column->full_width = shows_args ? 160 : is_wide ? 48 : 0;
+        } else if (strcmp(column->key, "hot_function") == 0) {
+            column->draw = draw_hot_function;
+            *column = shows_waits ? wait_site_column : *column;
+        } else if (shows_args && column->rank > 3) {
+            column->rank = RANK_HIDDEN;
+        }
+    }
+}
+
+void thread_table_load(struct thread_table *threads, struct ui *ui)
+{
+    const struct scope *scope = ui_scope(ui);
+    const struct settings *settings = ui_settings(ui);
+    struct table_widget *table = &threads->table;
+    bool shows_waits = scope->focus->weighting == WEIGH_OFF_CPU;
+    const char *usual = shows_waits ? "wait_pct" : "cpu_pct";
+
+    thread_table_fini(threads);
+    threads->ui = ui;
+    tasks_query(&threads->tasks, scope, threads->grouping);
+    columns_of_tasks(&table->columns, &scope->model->catalog, threads->grouping, settings->counters);
+    adapt_columns(threads, settings->shows_args, shows_waits);
+    columns_insert(&table->columns, "cpu_pct", &table_history);
+    if (!settings->shows_args)
+        columns_insert(&table->columns, "blocked_pct", &states_column);
+    if (shows_waits) {
+        thread_waits_query(&threads->waits, scope, threads->grouping);
+        columns_insert(&table->columns, "cpu_pct", &wait_column);
+    } else {
+        tasks_find_hot_functions(&threads->tasks, scope);
+    }
+    if (scope->model->baseline) {
+        load_baseline(threads, ui_baseline_scope(ui));
+        columns_insert(&table->columns, "cpu_pct", &change_column);
+    }
+    table->sheet = (struct sheet){scope->model, &threads->tasks, .shows_args = settings->shows_args,
+                                  .view = threads};
+    table->rows = ROWS(&threads->tasks.rows);
+    table->key = key_of;
+    table->matches = matches;
+    table->series = series;
+    table_load(table, settings->sort && columns_find(&table->columns, settings->sort) ? settings->sort : usual);
+    if (threads->grouping == BY_TREE)
+        order_as_tree(threads);
+    table->stamp = ui_stamp(ui);
+}
+
+void thread_table_fini(struct thread_table *threads)
+{
+    table_fini(&threads->table);
+    task_table_fini(&threads->tasks);
+    thread_waits_fini(&threads->waits);
+    map_fini(&threads->old_loads);
+    map_fini(&threads->branches);
+}

@@ -1,0 +1,24 @@
+/* The rows of the Threads view, with the columns that only the screen has. */
+#pragma once
+
+#include "ui/views/thread_waits.h"
+#include "ui/views/view.h"
+#include "ui/widgets/table.h"
+
+struct thread_table {
+    struct table_widget table;
+    struct ui *ui;
+    enum task_grouping grouping;
+    struct task_table tasks;
+    struct thread_waits waits;
+    struct map old_loads; /* millionths of a CPU in the baseline, by key and by name */
+    struct map branches;  /* BY_TREE, by key: a 1, then a bit a level, set if more rows follow */
+};
+
+/* Queries and sorts. */
+void thread_table_load(struct thread_table *threads, struct ui *ui);
+void thread_table_fini(struct thread_table *threads);
+
+/* What the row is called, whether or not command lines are shown. */
+const char *thread_table_name(const struct catalog *catalog, enum task_grouping grouping,
+                              const struct task_row *row);

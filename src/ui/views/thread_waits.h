@@ -1,0 +1,23 @@
+/* What each row of the thread table mostly waits for, and from where. */
+#pragma once
+
+#include "model/figures.h"
+
+struct thread_wait {
+    uint64_t weight; /* of all its waits, but for the folded idle ones */
+    uint32_t wait;   /* the function that names the heaviest; 0 if it has none */
+    uint32_t caller; /* the function that asked for it, above the system's libraries; or 0 */
+    uint64_t heaviest;
+};
+
+struct thread_waits {
+    struct map places; /* index + 1, by row key */
+    VEC(struct thread_wait) list;
+};
+
+void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
+                        enum task_grouping grouping);
+void thread_waits_fini(struct thread_waits *waits);
+
+/* Zeros for a row without waits. */
+struct thread_wait thread_waits_get(const struct thread_waits *waits, uint64_t key);

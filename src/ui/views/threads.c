@@ -1,0 +1,121 @@
+/* The Threads view. */
+#include "ui/views/thread_table.h"
+
+#include <stdio.h>
+
+static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect area)
+{
+    struct thread_table *threads = state;
+
+    if (threads->table.stamp != ui_stamp(ui))
+        thread_table_load(threads, ui);
+    table_draw(&threads->table, canvas, area, ui_search(ui),
+               ui_scope(ui)->focus->filter[0] ? "No thread that matches the filter ran in this window."
+                                              : "No thread in focus ran in this window.");
+}
+
+static void select_row(struct ui *ui, void *state, struct selection *selection)
+{
+    const struct thread_table *threads = state;
+    const struct catalog *catalog = &ui_scope(ui)->model->catalog;
+    const struct task_row *row = table_row(&threads->table);
+    enum task_grouping grouping = threads->grouping;
+
+    if (!row)
+        return;
+
+    const char *name = thread_table_name(catalog, grouping, row);
+
+    focus_on_task(&selection->focus, catalog, grouping, row);
+    if (grouping == BY_NAME || grouping == BY_CGROUP) {
+        snprintf(selection->label, sizeof selection->label, "%s", name);
+        return;
+    }
+    selection->process = row->process;
+    snprintf(selection->label, sizeof selection->label, "%.60s (%d)%s", name,
+             grouping == BY_THREAD ? catalog->threads.items[row->thread].tid
+                                   : catalog->processes.items[row->process].pid,
+             grouping == BY_TREE ? " tree" : "");
+}
+
+static void drill(struct ui *ui, struct thread_table *threads)
+{
+    const struct task_row *row = table_row(&threads->table);
+    struct selection selection = {.focus = *ui_scope(ui)->focus};
+
+    select_row(ui, threads, &selection);
+    if (row)
+        ui_push(ui, &selection.focus, selection.label,
+                row->members > 1 ? VIEW_THREADS : VIEW_FUNCTIONS);
+}
+
+static void regroup(struct ui *ui, struct thread_table *threads)
+{
+    static const char *const meanings[TASK_GROUPING_COUNT] = {
+        [BY_THREAD] = "thread",
+        [BY_PROCESS] = "process",
+        [BY_NAME] = "name",
+        [BY_TREE] = "process, with its descendants' figures",
+        [BY_CGROUP] = "cgroup",
+    };
+
+    threads->grouping = (threads->grouping + 1) % TASK_GROUPING_COUNT;
+    threads->table.stamp = 0;
+    threads->table.cursor = (struct cursor){0};
+    ui_say(ui, "A row for each %s.", meanings[threads->grouping]);
+}
+
+static bool handle(struct ui *ui, void *state, const struct input *input)
+{
+    struct thread_table *threads = state;
+
+    switch (input->request) {
+    case REQUEST_ENTER:
+        drill(ui, threads);
+        return true;
+    case REQUEST_GROUP:
+        regroup(ui, threads);
+        return true;
+    case REQUEST_SORT_BY_CPU:
+        table_choose_sort(&threads->table, "cpu_pct");
+        return true;
+    case REQUEST_SORT_BY_MEMORY:
+        table_choose_sort(&threads->table, "rss_bytes");
+        return true;
+    case REQUEST_SORT_BY_ID:
+        table_choose_sort(&threads->table, threads->grouping == BY_THREAD ? "tid" : "pid");
+        return true;
+    case REQUEST_OFF_CPU:
+        /* The question has changed, so the top row has the answer again. */
+        table_choose_sort(&threads->table, "");
+        threads->table.cursor = (struct cursor){0};
+        return false;
+    default:
+        return table_handle(&threads->table, input, ui_search(ui));
+    }
+}
+
+static void explain(struct ui *ui, void *state, struct page *page)
+{
+    (void)ui;
+    table_explain(state, page);
+    page_entry(page, "a faint name", "has exited");
+}
+
+static void fini(void *state)
+{
+    thread_table_fini(state);
+}
+
+const struct view threads_view = {
+    .title = "Threads",
+    .hints = "Enter drill|< > sort|/ search|g group|o waits|[ ] time|i details|c commands|"
+             "s counters|e event|b baseline|t tree|\\ filter|w write",
+    .state_size = sizeof(struct thread_table),
+    .has_pane = true,
+    .draw = draw,
+    .handle = handle,
+    .select = select_row,
+    .explain = explain,
+    .fini = fini,
+};

@@ -1,0 +1,282 @@
+/*
+ * Trees of callers and callees. A branch stands for a set of the profiles' nodes, and its children
+ * are worked out only if it is open, so a tree costs little more than what is shown of it.
+ */
+#include "base/hash.h"
+#include "ui/widgets/outline.h"
+
+#define OPEN_PERCENT 5   /* of its tree: a heavier branch is open unless the user closes it */
+#define PASSES_ON 0.95   /* of a branch: a function that gets as much joins its row */
+
+struct member {
+    uint32_t node;
+    bool is_old;
+    struct mass mass;
+};
+
+struct branch {
+    uint32_t function;
+    struct mass mass;
+    struct mass old_mass;
+    VEC(struct member) members;
+};
+
+struct branches {
+    VEC(struct branch) list;
+};
+
+struct tree {
+    struct outline *outline;
+    enum row_kind kind;
+    uint64_t open_weight;
+    uint32_t *places; /* by function, while branches are gathered: its index + 1 */
+};
+
+static const struct profile *side_of(const struct tree *tree, bool is_old)
+{
+    return is_old ? tree->outline->old : tree->outline->profile;
+}
+
+static void gather(struct tree *tree, struct branches *branches, struct member member)
+{
+    uint32_t function = side_of(tree, member.is_old)->nodes.items[member.node].function;
+
+    if (!tree->places[function]) {
+        vec_push(&branches->list, (struct branch){.function = function});
+        tree->places[function] = (uint32_t)branches->list.count;
+    }
+
+    struct branch *branch = &branches->list.items[tree->places[function] - 1];
+
+    mass_add(member.is_old ? &branch->old_mass : &branch->mass, member.mass);
+    vec_push(&branch->members, member);
+}
+
+static int heaviest_first(const void *first, const void *second)
+{
+    const struct branch *a = first;
+    const struct branch *b = second;
+
+    if (a->mass.weight != b->mass.weight)
+        return COMPARE(b->mass.weight, a->mass.weight);
+    return a->old_mass.weight != b->old_mass.weight ? COMPARE(b->old_mass.weight, a->old_mass.weight)
+                                                    : COMPARE(a->function, b->function);
+}
+
+static void end_gathering(struct tree *tree, struct branches *branches)
+{
+    vec_each (branch, &branches->list)
+        tree->places[branch->function] = 0;
+    vec_sort(&branches->list, heaviest_first);
+}
+
+static void branches_fini(struct branches *branches)
+{
+    vec_each (branch, &branches->list)
+        vec_free(&branch->members);
+    vec_free(&branches->list);
+}
+
+static struct branches children_of(struct tree *tree, const struct branch *branch)
+{
+    struct branches children = {0};
+
+    vec_each (member, &branch->members) {
+        const struct node *nodes = side_of(tree, member->is_old)->nodes.items;
+        const struct node *node = &nodes[member->node];
+
+        if (tree->kind == ROW_CALLER && node->parent)
+            gather(tree, &children, (struct member){node->parent, member->is_old, member->mass});
+        for (uint32_t id = node->first_child; tree->kind == ROW_CALLEE && id;
+             id = nodes[id].next_sibling)
+            gather(tree, &children, (struct member){id, member->is_old, nodes[id].total});
+    }
+    end_gathering(tree, &children);
+    return children;
+}
+
+static bool has_children(const struct tree *tree, const struct branch *branch)
+{
+    vec_each (member, &branch->members) {
+        const struct node *node = &side_of(tree, member->is_old)->nodes.items[member->node];
+
+        if (tree->kind == ROW_CALLER ? node->parent : node->first_child)
+            return true;
+    }
+    return false;
+}
+
+static bool passes_on(const struct outline_row *row, const struct branches *children)
+{
+    return children->list.count &&
+           (double)children->list.items[0].mass.weight >= PASSES_ON * (double)row->mass.weight &&
+           (double)children->list.items[0].old_mass.weight >=
+               PASSES_ON * (double)row->old_mass.weight;
+}
+
+static void add_branches(struct tree *tree, const struct branches *branches,
+                         const struct outline_row *above, bool splits);
+
+static void add_branch(struct tree *tree, const struct branch *branch, struct outline_row row,
+                       bool splits)
+{
+    struct outline *outline = tree->outline;
+    enum fold fold = outline->folds ? (enum fold)map_get(outline->folds, row.key) : FOLD_BY_WEIGHT;
+    bool is_heavy = row.mass.weight >= tree->open_weight;
+    struct branches children = {0};
+
+    splits |= fold == FOLD_SPLIT;
+    row.has_children = has_children(tree, branch);
+    row.is_closed = row.has_children && (fold ? fold == FOLD_CLOSED : !is_heavy && !splits);
+    vec_push(&outline->functions, branch->function);
+    if (!row.is_closed)
+        children = children_of(tree, branch);
+    for (; !splits && passes_on(&row, &children); row.count++) {
+        struct branches next = children_of(tree, &children.list.items[0]);
+
+        vec_push(&outline->functions, children.list.items[0].function);
+        branches_fini(&children);
+        children = next;
+    }
+    vec_push(&outline->rows, row);
+    add_branches(tree, &children, &row, splits && passes_on(&row, &children));
+    branches_fini(&children);
+}
+
+static void add_branches(struct tree *tree, const struct branches *branches,
+                         const struct outline_row *above, bool splits)
+{
+    struct outline *outline = tree->outline;
+    uint64_t key = above->key;
+    uint32_t caller = above->count ? outline->functions.items[above->first + above->count - 1]
+                                   : above->caller;
+    const struct function *functions = outline->profile->catalog->functions.items;
+
+    /* A branch has the same key however the functions above it are divided into rows. */
+    for (size_t i = 1; i < above->count; i++)
+        key = hash_pair(key, outline_function(outline, above, i)->key);
+    vec_each (branch, &branches->list) {
+        bool is_fork = above->count && branches->list.count > 1;
+
+        add_branch(tree, branch,
+                   (struct outline_row){
+                       .kind = tree->kind,
+                       .key = hash_pair(key, functions[branch->function].key),
+                       .first = outline->functions.count,
+                       .count = 1,
+                       .caller = caller,
+                       .mass = branch->mass,
+                       .old_mass = branch->old_mass,
+                       .depth = above->depth + 1,
+                       .indent = above->indent + is_fork,
+                       .is_fork = is_fork,
+                       .is_last = branch == vec_last(&branches->list),
+                   },
+                   splits && branch == branches->list.items);
+    }
+}
+
+/* The outermost calls of a function, so that recursion counts once; for 0, the roots. */
+static struct branch calls_of(const struct outline *outline, uint32_t function)
+{
+    struct branch calls = {.function = function};
+
+    for (int is_old = 0; is_old <= (outline->old != NULL); is_old++) {
+        const struct profile *profile = is_old ? outline->old : outline->profile;
+
+        for (uint32_t id = 0; id < (function ? profile->nodes.count : 1); id++) {
+            const struct node *node = &profile->nodes.items[id];
+
+            if (node->function == function && !node->is_repeat) {
+                vec_push(&calls.members, (struct member){id, is_old, node->total});
+                mass_add(is_old ? &calls.old_mass : &calls.mass, node->total);
+            }
+        }
+    }
+    return calls;
+}
+
+static struct branches innermost_of(struct tree *tree)
+{
+    struct branches branches = {0};
+
+    for (int is_old = 0; is_old <= (tree->outline->old != NULL); is_old++) {
+        const struct profile *profile = side_of(tree, is_old);
+
+        for (uint32_t id = 1; id < profile->nodes.count; id++)
+            if (profile->nodes.items[id].self.weight)
+                gather(tree, &branches, (struct member){id, is_old, profile->nodes.items[id].self});
+    }
+    end_gathering(tree, &branches);
+    return branches;
+}
+
+void outline_add_tree(struct outline *outline, enum row_kind kind, uint64_t function_key)
+{
+    const struct catalog *catalog = outline->profile->catalog;
+    struct branch start = calls_of(outline, catalog_find_function(catalog, function_key));
+    struct tree tree = {
+        .outline = outline,
+        .kind = kind,
+        .open_weight = start.mass.weight / (100 / OPEN_PERCENT) + 1,
+        .places = xcalloc(catalog->functions.count, sizeof *tree.places),
+    };
+    struct branches top =
+        kind == ROW_CALLER && !function_key ? innermost_of(&tree) : children_of(&tree, &start);
+
+    add_branches(&tree, &top, &(struct outline_row){.key = kind, .caller = start.function}, false);
+    branches_fini(&top);
+    vec_free(&start.members);
+    free(tree.places);
+}
+
+void outline_add_function(struct outline *outline, uint64_t function_key)
+{
+    struct branch calls =
+        calls_of(outline, catalog_find_function(outline->profile->catalog, function_key));
+
+    vec_push(&outline->rows, (struct outline_row){.kind = ROW_FUNCTION,
+                                                  .key = function_key,
+                                                  .first = outline->functions.count,
+                                                  .count = 1,
+                                                  .mass = calls.mass,
+                                                  .old_mass = calls.old_mass});
+    vec_push(&outline->functions, calls.function);
+    vec_free(&calls.members);
+}
+
+/* No child outweighs its parent, so dropping the lightest, and of those the last, leaves a tree. */
+static int by_importance(const void *first, const void *second)
+{
+    const struct outline_row *a = *(struct outline_row *const *)first;
+    const struct outline_row *b = *(struct outline_row *const *)second;
+
+    return a->mass.weight != b->mass.weight ? COMPARE(b->mass.weight, a->mass.weight)
+                                            : COMPARE(a, b);
+}
+
+void outline_prune(struct outline *outline, size_t limit)
+{
+    struct outline_row *rows = outline->rows.items;
+    VEC(struct outline_row *) order = {0};
+    size_t kept = 0;
+
+    vec_each (row, &outline->rows)
+        vec_push(&order, row);
+    vec_sort(&order, by_importance);
+    for (size_t i = limit; i < order.count; i++)
+        order.items[i]->count = 0;
+    vec_each (row, &outline->rows)
+        if (row->count)
+            rows[kept++] = *row;
+    outline->rows.count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        size_t next = i + 1;
+
+        while (next < kept && rows[next].depth > rows[i].depth)
+            next++;
+        rows[i].is_last = next == kept || rows[next].depth < rows[i].depth;
+        rows[i].is_closed = false;
+    }
+    vec_free(&order);
+}
