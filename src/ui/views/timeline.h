@@ -1,0 +1,34 @@
+/* The Timeline view's state, shared by its keys (timeline.c) and its picture (timeline_draw.c). */
+#pragma once
+
+#include "ui/views/timeline_lanes.h"
+#include "ui/views/view.h"
+#include "ui/widgets/cursor.h"
+
+struct timeline {
+    uint64_t stamp;
+    struct lanes lanes;
+
+    struct cursor cursor;    /* among the lanes */
+    uint64_t chosen_ns;      /* the cursor's moment, while the window holds it */
+    uint64_t zoomed_cell_ns; /* 0 for the whole window */
+
+    /* As last drawn. */
+    uint64_t time_ns; /* the cursor's moment */
+    uint64_t left_ns; /* where the first cell starts */
+    uint64_t cell_ns;
+    struct rect area; /* the lanes with their labels */
+    struct rect plot;
+    int lane_height;
+};
+
+/* The cursor's column in the plot. */
+static inline int timeline_column(const struct timeline *timeline)
+{
+    return (int)((timeline->time_ns - timeline->left_ns) / timeline->cell_ns);
+}
+
+void timeline_draw_axis(const struct timeline *timeline, struct pen pen);
+void timeline_draw_lane(const struct timeline *timeline, struct canvas *canvas, size_t index);
+void timeline_draw_details(const struct timeline *timeline, struct canvas *canvas,
+                           struct rect area);
