@@ -73,6 +73,22 @@ static void run_time_agrees_with_the_threads_own_clock(void **state)
     assert_near(thread_seconds(lines, NULL), thread_counter(lines, NULL, "task-clock") / 1e9, 0.01);
 }
 
+/* It runs, is switched out, and only then gets its last name. */
+static void a_renamed_thread_is_neither_scaled_nor_split(void **state)
+{
+    (void)state;
+    need_perf();
+
+    const json_t *lines = json_lines(shell_ok(
+        JSON "-d 60 -- sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; sleep 0.01; "
+             "exec spin 0.3'"));
+    const json_t *spin = find_thread(last_line(lines), "spin");
+
+    assert_non_null(spin);
+    assert_int_equal(json_object_size(json_object_get(spin, "scaled")), 0);
+    assert_near(json_at(spin, "counters.task-clock") / 1e9, thread_seconds(lines, "spin"), 0.005);
+}
+
 static void check_late_threads(const char *prefix)
 {
     pid_t pid = spawn("%s spawner 20", prefix);
@@ -253,6 +269,7 @@ TEST_MAIN(cmocka_unit_test(short_threads_keep_their_faults),
           cmocka_unit_test(short_threads_keep_their_faults_on_whole_cpus),
           cmocka_unit_test(three_callers_get_their_shares_as_nobody),
           cmocka_unit_test(run_time_agrees_with_the_threads_own_clock),
+          cmocka_unit_test(a_renamed_thread_is_neither_scaled_nor_split),
           cmocka_unit_test(threads_born_after_attaching_count_once),
           cmocka_unit_test(attaching_to_threads_that_come_and_go_always_works),
           cmocka_unit_test(a_thread_target_leaves_out_its_siblings),

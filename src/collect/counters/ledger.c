@@ -159,6 +159,30 @@ void ledger_review(struct ledger *ledger, bool is_final)
             review(ledger, counter, is_final);
 }
 
+/*
+ * A thread that was renamed has run time in rows under its former ids. Its counts are all in the
+ * latest, and those rows must not look as if they had gone uncounted.
+ */
+static void cover_former_rows(struct ledger *ledger, struct tasks *tasks,
+                              const struct plan_counter *counter, size_t column)
+{
+    struct interval *interval = builder_interval(tasks->builder);
+    const struct table *table = &interval->tables[SUBJECT_THREAD];
+
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct row *row = &table->rows.items[i];
+        struct reading *reading = &interval_readings(interval, SUBJECT_THREAD, i)[column];
+        const struct account *account =
+            reading->coverage > 0 || row->id >= tasks->by_id.count
+                ? NULL
+                : map_pointer(&ledger->accounts, key_of(tasks->by_id.items[row->id], row->cpu));
+
+        if (account && account->task)
+            reading->coverage =
+                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account)).coverage;
+    }
+}
+
 void ledger_publish(struct ledger *ledger, struct tasks *tasks)
 {
     struct builder *builder = tasks->builder;
@@ -166,8 +190,8 @@ void ledger_publish(struct ledger *ledger, struct tasks *tasks)
     ledger_review(ledger, true);
     vec_each (counter, &ledger->plan->counters) {
         uint32_t id = builder_counter(builder, counter->name, counter->is_time);
+        size_t column = interval_counter_column(builder_interval(builder), id);
 
-        interval_counter_column(builder_interval(builder), id);
         if (counter->is_generic && counter_is_silent(counter))
             continue;
         map_each (entry, &ledger->accounts) {
@@ -181,6 +205,7 @@ void ledger_publish(struct ledger *ledger, struct tasks *tasks)
             else if (!ledger->hides_cpus)
                 builder_count(builder, SUBJECT_CPU, 0, account->cpu, id, reading);
         }
+        cover_former_rows(ledger, tasks, counter, column);
     }
     ledger_clear(ledger);
 }

@@ -99,22 +99,32 @@ static int count(struct watch *watch, const char *text, struct error *error)
     return result;
 }
 
-int choose_counted(struct watch *watch, struct error *error)
+static int plan_asked_events(struct watch *watch, struct error *error)
 {
-    const struct wishes *wishes = &watch->wishes;
-
     plan_fini(&watch->plan);
     plan_init(&watch->plan, &watch->access);
     vec_each (part, &watch->sampler.parts)
         if (watch->sampler.is_hardware)
             plan_reserve(&watch->plan, &part->attr, part->core);
+    return count(watch, watch->config->events, error);
+}
 
-    int result = count(watch, watch->config->events, error);
+int choose_counted(struct watch *watch, struct error *error)
+{
+    const struct collect_config *config = watch->config;
+    const char *screen = watch->wishes.screen_events;
+    bool is_screen_wanted =
+        config->names_screen || strcmp(screen, config->wishes.screen_events) != 0;
+    int result = plan_asked_events(watch, error);
+    size_t asked_groups = watch->plan.groups.count;
 
-    count(watch, wishes->screen_events, NULL);
+    count(watch, screen, NULL);
+    /* The hardware events of -e do not take turns with those of a screen that nobody asked for. */
+    if (!is_screen_wanted && asked_groups > 1 && watch->plan.groups.count > asked_groups)
+        result = plan_asked_events(watch, error);
     /* Beside a screen's events, more would only make them take turns. */
-    if (!watch->config->events)
-        count(watch, *wishes->screen_events ? BASIC_HARDWARE : USUAL_HARDWARE, NULL);
-    count(watch, wishes->sampled_event, NULL);
+    if (!config->events)
+        count(watch, *screen ? BASIC_HARDWARE : USUAL_HARDWARE, NULL);
+    count(watch, watch->wishes.sampled_event, NULL);
     return result;
 }

@@ -11,7 +11,8 @@
 #define KIB ((size_t)1024)
 #define BULK_BUDGET (16384 * KIB)
 #define BULK_MOST (4096 * KIB)
-#define BULK_USUAL_LEAST (512 * KIB)
+#define BULK_USUAL_LEAST (1024 * KIB)
+#define MANY_CPUS 64 /* more are sampled more slowly, so that half of that will do */
 #define BULK_LEAST (32 * KIB)
 #define NEWS_MOST (128 * KIB)
 
@@ -126,6 +127,8 @@ int rings_open(struct rings *rings, const struct cpu_set *online, const struct c
     int result = rings->any_fd < 0 || rings->bulk_fd < 0 ? -errno : 0;
 
     while (rings->bulk_size > BULK_USUAL_LEAST && rings->bulk_size * count > BULK_BUDGET)
+        rings->bulk_size /= 2;
+    if (count > MANY_CPUS)
         rings->bulk_size /= 2;
     while (result == 0 && (result = add_all(rings, online, watched, is_mmap)) < 0 && *is_mmap &&
            rings->bulk_size > BULK_LEAST) {

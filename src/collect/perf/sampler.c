@@ -10,7 +10,7 @@
 #define USUAL_HZ 999 /* off the beat of work that is done 1,000 times a second */
 #define LEAST_HZ 19
 #define BURST_MOST_HZ 10000.0
-#define SAMPLES_A_SECOND 32000 /* by default, from all CPUs together */
+#define SAMPLES_A_SECOND 64000 /* by default, from all CPUs together */
 #define SLOWDOWN_MOST 65536
 
 #define BUSY_SHARE 0.5 /* of a CPU: above this the collector is about to fall behind */
@@ -49,8 +49,7 @@ int sampler_init(struct sampler *sampler, const struct collect_config *config,
         sampler->stack_bytes = (uint32_t)MIN(config->stack_bytes, ring_size / 4);
     } else if (config->call_graph == CALL_GRAPH_AUTO || config->call_graph == CALL_GRAPH_DWARF) {
         sampler->stack_most = (uint32_t)MIN(STACK_LIMIT, ring_size / 8);
-        sampler->stack_bytes = (uint32_t)MIN(
-            sampler->stack_most, ring_size / 32 > STACK_LEAST ? ring_size / 32 : STACK_LEAST);
+        sampler->stack_bytes = (uint32_t)MIN(sampler->stack_most, MAX(ring_size / 64, STACK_LEAST));
     }
     sampler->wait_stack_bytes = MIN(sampler->stack_most, STACK_LEAST);
     return config->branch_filter

@@ -139,9 +139,9 @@ static void the_rate_falls_while_we_cannot_keep_up(void **state)
 static void the_default_rate_falls_with_the_cpus(void **state)
 {
     (void)state;
-    assert_int_equal(sampler_default_hz(32), 999);
-    assert_int_equal(sampler_default_hz(64), 499);
-    assert_int_equal(sampler_default_hz(256), 99);
+    assert_int_equal(sampler_default_hz(64), 999);
+    assert_int_equal(sampler_default_hz(128), 499);
+    assert_int_equal(sampler_default_hz(256), 249);
 }
 
 static void the_stack_copy_shrinks_slowly_and_grows_at_once(void **state)
