@@ -180,6 +180,16 @@ static void apply_filters(struct tasks *tasks, struct task_process *process, boo
     reselect_threads(tasks, process);
 }
 
+void tasks_release_command(struct tasks *tasks)
+{
+    struct task_process *command = tasks_find_process(tasks, tasks->target->launched_pid);
+
+    if (command && command->is_held) {
+        command->is_held = false;
+        reselect_threads(tasks, command);
+    }
+}
+
 void process_set_user(struct tasks *tasks, struct task_process *process, int64_t uid)
 {
     if (uid == process->uid || uid == MISSING)

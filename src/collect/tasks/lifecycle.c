@@ -11,9 +11,9 @@
 /* Reading every process's maps again is dear, and would cause further losses. */
 #define RESCAN_PERIOD_NS NS_PER_S
 
-/* Programs come in crowds: after one exec, records are wanted often for a while. */
+/* The exec record comes before the new program has its arguments: ask again so often, so long. */
+#define EXEC_POLL_NS NS_PER_MS
 #define EXEC_WATCH_NS NS_PER_S
-#define EXEC_POLL_NS (5 * NS_PER_MS)
 
 static struct task_process *fork_process(struct tasks *tasks, const struct task *creator, int pid,
                                          bool copies_maps)
@@ -115,6 +115,8 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
             task_select(tasks, task);
         }
     }
+    if (process->is_held)
+        tasks_release_command(tasks);
     task_rename(task, record->comm);
     registry_end_image(tasks, process);
     space_exec(&process->space);
@@ -133,10 +135,9 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
     process_read_details(tasks, process);
     process->id = id;
     task_read_scheduling(tasks, task);
-    if (tasks->reads_args && task->is_target) {
+    if (tasks->reads_args && task->is_target && !process->args) {
         tasks->exec_ns = monotonic_ns();
-        if (!process->args)
-            vec_push(&tasks->lack_args.ids, process->pid);
+        vec_push(&tasks->lack_args.ids, process->pid);
     }
     return task;
 }
@@ -181,6 +182,8 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
 
 void tasks_note_loss(struct tasks *tasks, uint64_t time_ns)
 {
+    if (tasks->target)
+        tasks_release_command(tasks);
     tasks->has_new_loss = tasks->reads_proc;
     if (tasks->has_new_loss && (!tasks->losses || time_ns >= tasks->loss_ns + RESCAN_PERIOD_NS)) {
         tasks->losses++;
@@ -191,20 +194,20 @@ void tasks_note_loss(struct tasks *tasks, uint64_t time_ns)
 
 void tasks_tick(struct tasks *tasks, uint64_t now_ns)
 {
-    bool expects_exec = tasks->exec_ns && now_ns < tasks->exec_ns + EXEC_WATCH_NS;
+    bool may_come = now_ns < tasks->exec_ns + EXEC_WATCH_NS;
     size_t kept = 0;
 
-    tasks->deadline_ns = expects_exec ? now_ns + EXEC_POLL_NS : UINT64_MAX;
     vec_each (pid, &tasks->lack_args.ids) {
         struct task_process *process = tasks_find_process(tasks, *pid);
 
         if (!process || process->has_exited || process->args)
             continue;
         process_read_args(tasks, process);
-        if (!process->args && expects_exec && proc_exists(*pid, *pid))
+        if (!process->args && may_come && proc_exists(*pid, *pid))
             tasks->lack_args.ids.items[kept++] = *pid;
     }
     tasks->lack_args.ids.count = kept;
+    tasks->deadline_ns = kept ? now_ns + EXEC_POLL_NS : UINT64_MAX;
 }
 
 static void forget_number(struct map *holders, int number, const void *holder)

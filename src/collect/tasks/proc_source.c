@@ -37,11 +37,11 @@ static int64_t read_run_ns(int pid, int tid)
     return proc_read_stat(&stat, pid, tid) ? (int64_t)(stat.user_ns + stat.system_ns) : MISSING;
 }
 
-static void count(struct tasks *tasks, struct task *task, int cpu, const char *name, int64_t before,
-                  int64_t now)
+static void count(struct tasks *tasks, struct task *task, int cpu, const char *name, bool is_time,
+                  int64_t before, int64_t now)
 {
     struct builder *builder = tasks->builder;
-    uint32_t counter = builder_counter(builder, name, false);
+    uint32_t counter = builder_counter(builder, name, is_time);
     struct reading reading = {.value = (uint64_t)now - (uint64_t)before, .coverage = 1};
 
     if (before != MISSING && now >= before)
@@ -88,8 +88,9 @@ static void charge(struct proc_source *source, struct totals *totals, int tid, i
     value_add(&builder_values(tasks->builder, SUBJECT_THREAD, task_id(tasks, task),
                               stat.cpu)[THREAD_RUN_NS],
               run_ns - before.run_ns);
-    count(tasks, task, stat.cpu, "page-faults", before.faults, totals->faults);
-    count(tasks, task, stat.cpu, "context-switches", before.switches, totals->switches);
+    count(tasks, task, stat.cpu, "task-clock", true, before.run_ns, run_ns);
+    count(tasks, task, stat.cpu, "page-faults", false, before.faults, totals->faults);
+    count(tasks, task, stat.cpu, "context-switches", false, before.switches, totals->switches);
 }
 
 /* A thread that is new to us may be older than the last scan, and just have entered the target. */
@@ -206,6 +207,7 @@ struct source *proc_source_open(struct pipeline *pipeline, const struct collect_
     (void)config;
     source->source = (struct source){.fd = -1, .cut = cut, .close = close_source};
     source->tasks = &pipeline->tasks;
+    tasks_release_command(source->tasks);
     scan(source, monotonic_ns());
     return &source->source;
 }

@@ -356,9 +356,14 @@ void sched_loss(struct sched *sched, int cpu, uint64_t time_ns)
 
 static void charge_open(struct sched *sched, uint64_t time_ns)
 {
-    for (size_t i = 0; sched->mode == SWITCHES_CPU_WIDE && i < sched->cpus.count; i++)
-        if (sched->cpus.items[i].owner)
-            charge_cpu(sched, (int)i, sched->cpus.items[i].owner, time_ns, SLICE_CONTINUES);
+    for (size_t i = 0; sched->mode == SWITCHES_CPU_WIDE && i < sched->cpus.count; i++) {
+        const struct sched_cpu *cpu = &sched->cpus.items[i];
+
+        if (cpu->owner)
+            charge_cpu(sched, (int)i, cpu->owner, time_ns, SLICE_CONTINUES);
+        else if (cpu->heard_ns)
+            lose_owner(sched, (int)i, time_ns);
+    }
     vec_each (slot, &sched->tasks->all) {
         struct task *task = *slot;
 

@@ -12,8 +12,8 @@ enum switches {
 
 struct sched_cpu {
     struct task *owner; /* NULL if unknown, or with SWITCHES_PER_TASK if not the target's */
-    uint64_t since_ns;  /* up to here its time is charged; 0 if it has not been heard of */
-    uint64_t heard_ns;  /* of its latest record */
+    uint64_t since_ns;  /* up to here its time is charged */
+    uint64_t heard_ns;  /* of its latest record, or 0 */
     uint64_t busy_ns;   /* in this interval */
     uint64_t covered_ns;
 };

@@ -22,8 +22,11 @@ static int choose_processes(struct tasks *tasks, bool has_command, struct error 
             return error_set(error, "there is no process %d; check the pid with ps", *pid);
         process->is_chosen = true;
     }
-    if (has_command)
-        tasks_get_process(tasks, tasks->target->launched_pid)->is_chosen = true;
+    if (has_command) {
+        struct task_process *command = tasks_get_process(tasks, tasks->target->launched_pid);
+
+        command->is_chosen = command->is_held = true;
+    }
     /* Parents are before their children. */
     vec_each (process, &tasks->processes)
         (*process)->is_chosen |= (*process)->parent && (*process)->parent->is_chosen;
@@ -62,8 +65,6 @@ int target_aim(struct tasks *tasks, struct error *error)
     if (target->cgroup &&
         !(selection->cgroup = cgroups_resolve(&tasks->cgroups, target->cgroup, error)))
         return -1;
-    if (target->launched_pid && tasks->reads_args)
-        tasks->deadline_ns = tasks->exec_ns = tasks->now_ns;
     return choose_processes(tasks, has_command, error) < 0 ? -1 : choose_threads(tasks, error);
 }
 
@@ -104,9 +105,7 @@ static bool needs_search(const struct tasks *tasks)
 {
     const struct task_process *command = tasks_find_process(tasks, tasks->target->launched_pid);
 
-    /* A command has no children while it is held, before the first interval. */
-    return !tasks->selection.has_chosen || tasks->target->pids.ids.count || tasks->cuts > 1 ||
-           (command && command->task_count);
+    return !command || !command->is_held || tasks->target->pids.ids.count;
 }
 
 void target_list_threads(struct tasks *tasks, struct thread_list *list)

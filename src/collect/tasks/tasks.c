@@ -136,7 +136,7 @@ void task_select(const struct tasks *tasks, struct task *task)
 {
     const struct task_process *process = task->process;
 
-    task->is_target = process->passes_filters &&
+    task->is_target = process->passes_filters && !process->is_held &&
                       (!tasks->selection.has_chosen || process->is_chosen || task->is_chosen);
 }
 

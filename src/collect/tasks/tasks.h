@@ -23,6 +23,7 @@ struct task_process {
     struct kept_id id;
 
     bool is_chosen;       /* named by -p or launched, or descended from such a one */
+    bool is_held;         /* a command before its exec, and so still a copy of us */
     bool is_in_cgroup;    /* that of -G */
     bool passes_filters;  /* -u and -G */
     bool has_details;     /* user, cgroup and arguments have been read since its exec */
@@ -135,7 +136,7 @@ struct tasks {
     bool has_new_loss;
 
     uint64_t deadline_ns;     /* for tasks_tick(), or UINT64_MAX */
-    uint64_t exec_ns;         /* of the target's latest exec */
+    uint64_t exec_ns;         /* when the latest of lack_args was added */
     struct id_list lack_args; /* processes that were asked in mid-exec */
 
     /* Called before a process that has ended is freed, and when one runs a new program. */
@@ -187,6 +188,9 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record);
 /* Records were lost: names, maps and owners of ids are checked again as tasks next turn up. */
 void tasks_note_loss(struct tasks *tasks, uint64_t time_ns);
 
+/* The launched command counts from now on, though its exec has not been seen. */
+void tasks_release_command(struct tasks *tasks);
+
 /* For a source without records: takes the name and priority from /proc. */
 void task_update(struct tasks *tasks, struct task *task, const struct proc_stat *stat);
 void task_end(struct task *task, uint64_t time_ns);
@@ -196,7 +200,7 @@ void tasks_wish(struct tasks *tasks, const struct wishes *wishes);
 /* True for all if the focus names no process. */
 bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process);
 
-/* Command lines have to be read while their processes live: sets the deadline to suit. */
+/* Asks again for the command lines that were not there yet, and sets the deadline. */
 void tasks_tick(struct tasks *tasks, uint64_t now_ns);
 
 /* Before a cut, frees what has ended and has not been heard of in this interval. */

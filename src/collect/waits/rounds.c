@@ -10,7 +10,7 @@
 
 #include <sys/param.h>
 
-#define POLL_PERIOD_NS (10 * NS_PER_MS)
+#define POLL_PERIOD_NS (5 * NS_PER_MS)
 #define LIST_PERIOD_NS (500 * NS_PER_MS)
 
 /* A tick works for so long at most, and then rests for so many times as long as it worked. */

@@ -1,0 +1,199 @@
+/* Why threads are not running, on programs that wait in known ways. */
+#include "support/figures.h"
+#include "support/test.h"
+
+#include <string.h>
+
+#define OFF_CPU "pmutop --off-cpu --format folded "
+
+/* As root the stacks are sampled at each switch, and as nobody they are polled. */
+static void as_root_and_as_nobody(void (*check)(const char *prefix))
+{
+    need_root();
+    need_perf();
+    check("");
+    need_nobody_perf();
+    check(AS_NOBODY);
+}
+
+/* Returns once none of its threads has run for a tenth of a second. */
+static void await_sleep(pid_t pid, int threads)
+{
+    await_threads(pid, "waiter", threads);
+    shell_ok("until a=$(cat /proc/%d/task/*/schedstat); sleep 0.1; "
+             "[ \"$a\" = \"$(cat /proc/%d/task/*/schedstat)\" ] && "
+             "! grep -q ') R ' /proc/%d/task/*/stat; do :; done",
+             pid, pid, pid);
+}
+
+static void check_naps(const char *prefix)
+{
+    struct output output = shell("%s" OFF_CPU "-d 0.3 -- waiter naps 3", prefix);
+    double long_ns = folded_weight(output.out, ";main;long_nap;");
+    double short_ns = folded_weight(output.out, ";main;short_nap;");
+    const char *own = strstr(output.err, "long naps ");
+
+    require(own, "%s", output.err);
+    /* Polls miss the wait for a CPU after each nap, which the program's own clock includes. */
+    assert_near(100 * long_ns / (long_ns + short_ns), *prefix ? 75 : strtod(own + 10, NULL),
+                *prefix ? 8 : 3);
+    assert_true(folded_percent(output.out, ";[sleep]") > 80);
+    assert_int_equal(strstr(output.err, "polled") != NULL, *prefix != '\0');
+}
+
+static void two_sleeps_get_their_shares(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_naps);
+}
+
+static void check_rivals(const char *prefix)
+{
+    const json_t *lines =
+        json_lines(shell_ok("%spmutop --format json -- waiter rivals 2.2", prefix));
+    const json_t *a = find_thread(json_array_get(lines, 1), "rival-a");
+    const json_t *b = find_thread(json_array_get(lines, 1), "rival-b");
+
+    /* Other work on that CPU adds to the wait of both. */
+    require(a && b, "a rival is missing");
+    assert_near(json_at(a, "preempted_pct"), 100 - json_at(a, "cpu_pct"), 1);
+    assert_near(json_at(b, "preempted_pct"), 100 - json_at(b, "cpu_pct"), 1);
+    assert_near(json_at(a, "preempted_pct"), json_at(b, "preempted_pct"), 10);
+    assert_true(json_at(a, "cpu_pct") + json_at(b, "cpu_pct") < 100.5);
+    assert_near(json_at(a, "blocked_pct"), 0, 1);
+}
+
+static void two_busy_threads_on_one_cpu_wait_for_each_other(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_rivals);
+}
+
+static void check_contention(const char *prefix)
+{
+    const char *folded = shell_ok("%s" OFF_CPU "-- waiter contend 1", prefix);
+    double hot = folded_weight(folded, "[lock hot_mutex]");
+
+    assert_true(hot > 1e9);
+    assert_true(hot > 0.9 * folded_weight(folded, "[lock "));
+    assert_true(folded_weight(folded, ";contender;update_stock;") > hot);
+    assert_near(folded_weight(folded, "[condition]") / 1e9, 16, 4);
+}
+
+static void a_contended_mutex_is_named_beside_idle_workers(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_contention);
+}
+
+/* The thread has one stack, which holds `callers` and ends in `mark`. */
+static void assert_waits(const char *folded, const char *callers, const char *mark)
+{
+    const char *line = strstr(folded, callers);
+
+    require(line, "no %s in:\n%s", callers, folded);
+
+    char *rest = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
+
+    assert_contains(rest, mark);
+    assert_null(strstr(line + 1, callers));
+    free(rest);
+}
+
+static const char *watch_asleep(const char *prefix, const char *scene, int threads)
+{
+    pid_t pid = spawn("%swaiter %s", prefix, scene);
+
+    await_sleep(pid, threads);
+
+    const char *folded = shell_ok("%s" OFF_CPU "-p %d -d 0.3 -n 3", prefix, pid);
+
+    spawn_end(pid);
+    return folded;
+}
+
+static void need_own_memory(const char *prefix)
+{
+    if (*prefix && shell("grep -qs '[123]' /proc/sys/kernel/yama/ptrace_scope").status == 0)
+        skip_because("kernel.yama.ptrace_scope keeps a user from their own processes");
+}
+
+static void check_deadlock(const char *prefix)
+{
+    need_own_memory(prefix);
+
+    const char *folded = watch_asleep(prefix, "deadlock", 3);
+
+    assert_waits(folded, ";forwards;take_both;", ";[lock second_mutex] ");
+    assert_waits(folded, ";backwards;take_both;", ";[lock first_mutex] ");
+    assert_true(folded_weight(folded, "[lock first_mutex]") > 0.8e9);
+    assert_lacks(folded, "[truncated]");
+}
+
+static void a_deadlock_from_before_the_start_shows_both_mutexes(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_deadlock);
+}
+
+static void assert_kinds(const char *folded)
+{
+    static const char *const waits[][2] = {
+        {"reader;", ";[io]"},   {"poller;", ";[poll]"},          {"worker;", ";[condition]"},
+        {"heap;", ";[lock 0x"}, {"table;", ";[lock table_lock"}, {"waiter;", ";[sleep]"},
+    };
+
+    for (size_t i = 0; i < LENGTH(waits); i++) {
+        bool is_found = false;
+
+        for (const char *line = folded; *line; line = strchr(line, '\n') + 1)
+            is_found |= strncmp(line, waits[i][0], strlen(waits[i][0])) == 0 &&
+                        memmem(line, strcspn(line, "\n"), waits[i][1], strlen(waits[i][1]));
+        require(is_found, "%s has no %s in:\n%s", waits[i][0], waits[i][1], folded);
+    }
+}
+
+static void each_wait_has_its_kind(void **state)
+{
+    (void)state;
+    need_root();
+    need_perf();
+    assert_kinds(shell_ok(OFF_CPU "-- waiter kinds 0.5"));
+    assert_kinds(watch_asleep("", "kinds", 6));
+}
+
+static void kinds_need_no_kernel_symbols(void **state)
+{
+    (void)state;
+    need_root();
+    need_perf();
+    if (shell("unshare -m mount --bind /dev/null /proc/kallsyms").status != 0)
+        skip_because("no mount namespace can be made");
+    assert_kinds(shell_ok("unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms && " OFF_CPU
+                          "-- waiter kinds 0.5'"));
+}
+
+static void another_user_s_sleepers_say_what_is_needed(void **state)
+{
+    (void)state;
+    need_root();
+    need_perf();
+
+    pid_t pid = spawn(AS_NOBODY "waiter deadlock");
+
+    await_sleep(pid, 3);
+
+    struct output output =
+        shell("setpriv --bounding-set -sys_ptrace " OFF_CPU "-p %d -d 0.3 -n 2", pid);
+
+    spawn_end(pid);
+    assert_contains(output.out, "forwards;[unknown];[wait] ");
+    assert_contains(output.err, "CAP_SYS_PTRACE");
+}
+
+TEST_MAIN(cmocka_unit_test(two_sleeps_get_their_shares),
+          cmocka_unit_test(two_busy_threads_on_one_cpu_wait_for_each_other),
+          cmocka_unit_test(a_contended_mutex_is_named_beside_idle_workers),
+          cmocka_unit_test(a_deadlock_from_before_the_start_shows_both_mutexes),
+          cmocka_unit_test(each_wait_has_its_kind), cmocka_unit_test(kinds_need_no_kernel_symbols),
+          cmocka_unit_test(another_user_s_sleepers_say_what_is_needed))

@@ -1,0 +1,143 @@
+/* What a wait is for, and how long it counts. */
+#include "base/clock.h"
+#include "collect/waits/kernel_waits.h"
+#include "collect/waits/sleeper.h"
+#include "support/scene.h"
+#include "support/test.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+static enum wait_kind futex_kind(int operation, uint32_t value)
+{
+    return wait_kind_of_futex(
+        &(struct syscall_registers){.arguments = {0x1000, (uint64_t)operation, value}});
+}
+
+static void a_futex_s_arguments_tell_locks_from_conditions(void **state)
+{
+    (void)state;
+    assert_int_equal(futex_kind(FUTEX_WAIT_PRIVATE, 2), WAIT_LOCK);
+    assert_int_equal(futex_kind(FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME, 3), WAIT_LOCK);
+    assert_int_equal(futex_kind(FUTEX_LOCK_PI_PRIVATE, 0), WAIT_LOCK);
+    assert_int_equal(futex_kind(FUTEX_WAIT, FUTEX_WAITERS | 812), WAIT_LOCK);
+    assert_int_equal(futex_kind(FUTEX_WAIT_BITSET_PRIVATE, 0), WAIT_CONDITION);
+    assert_int_equal(futex_kind(FUTEX_WAIT_BITSET, 812), WAIT_CONDITION);
+    assert_int_equal(futex_kind(FUTEX_WAIT_BITSET_PRIVATE, UINT32_MAX), WAIT_CONDITION);
+    assert_int_equal(futex_kind(FUTEX_WAKE_PRIVATE, 2), WAIT_OTHER);
+}
+
+static void calls_have_kinds(void **state)
+{
+    (void)state;
+    assert_int_equal(wait_kind_of_call(SYS_epoll_pwait), WAIT_POLL);
+    assert_int_equal(wait_kind_of_call(SYS_fsync), WAIT_IO);
+    assert_int_equal(wait_kind_of_call(SYS_mmap), WAIT_OTHER);
+    assert_int_equal(wait_kind_of_call(-1), WAIT_OTHER);
+    assert_int_equal(wait_kind_of_function("__arm64_sys_clock_nanosleep"), WAIT_SLEEP);
+    assert_int_equal(wait_kind_of_function("ksys_read"), WAIT_IO);
+    assert_int_equal(wait_kind_of_function("__x64_sys_readlink"), WAIT_OTHER);
+}
+
+static void the_outermost_telling_function_gives_the_kind(void **state)
+{
+    char kallsyms[] = "1000 T io_schedule\n1100 T schedule\n2000 T __do_sys_flock\n"
+                      "2000 T __x64_sys_flock\n2100 T other\n";
+    uint64_t chain[] = {PERF_CONTEXT_KERNEL, 0x1110, 0x1010, 0x2100, PERF_CONTEXT_USER, 0x1010};
+    FILE *file = must(fmemopen(kallsyms, strlen(kallsyms), "r"));
+    struct record_sample sample = {.chain = chain, .chain_length = LENGTH(chain)};
+    struct kernel_waits waits = {0};
+
+    (void)state;
+    kernel_waits_read(&waits, file);
+    assert_int_equal(kernel_waits_kind(&waits, &sample), WAIT_FILE_LOCK);
+    sample.chain_length = 3;
+    assert_int_equal(kernel_waits_kind(&waits, &sample), WAIT_IO);
+    sample.chain_length = 2;
+    assert_int_equal(kernel_waits_kind(&waits, &sample), WAIT_OTHER);
+    kernel_waits_fini(&waits);
+    fclose(file);
+}
+
+static void the_syscall_file_has_four_forms(void **state)
+{
+    struct sleeper sleeper;
+
+    (void)state;
+    assert_int_equal(sleeper_parse(&sleeper, "202 0x4040 0x80 0x2 0x0 0x5 0x6 0x7ff0 0x1234\n"),
+                     SLEEPER_ASLEEP);
+    assert_true(sleeper.call.number == 202 && sleeper.call.arguments[2] == 2);
+    assert_true(sleeper.sp == 0x7ff0 && sleeper.pc == 0x1234);
+    assert_int_equal(sleeper_parse(&sleeper, "-1 0x7ff0 0x1234\n"), SLEEPER_ASLEEP);
+    assert_int_equal(sleeper.pc, 0x1234);
+    assert_int_equal(sleeper_parse(&sleeper, "running\n"), SLEEPER_AWAKE);
+    assert_int_equal(sleeper_parse(&sleeper, "-1 0x0 0x0\n"), SLEEPER_GONE);
+    assert_int_equal(sleeper_parse(&sleeper, ""), SLEEPER_GONE);
+}
+
+static double waited_ms(const struct scene *scene, const struct interval *interval,
+                        const char *mark)
+{
+    const struct catalog *catalog = &scene->model.catalog;
+    uint64_t weight = 0;
+
+    vec_each (sample, &interval->samples) {
+        uint32_t frame = catalog->stacks.items[sample->stack].frame;
+        uint32_t function = catalog->frames.items[frame].function;
+
+        if (sample->layer == LAYER_WAIT &&
+            strcmp(catalog->functions.items[function].name, mark) == 0)
+            weight += sample->weight;
+    }
+    return (double)weight / NS_PER_MS;
+}
+
+static void leave_at(struct scene *scene, double ms, struct who who, bool is_preempted)
+{
+    scene_at_ms(scene, ms);
+
+    struct record record = scene_sample_record(scene, 0, who);
+
+    pipeline_wait(&scene->pipeline, &record);
+    scene_out(scene, 0, who, is_preempted);
+}
+
+static void a_wait_counts_in_each_interval_that_it_spans(void **state)
+{
+    struct scene *scene = *state;
+    struct who ann = {10, 10};
+    const struct interval *interval;
+
+    pipeline_switches(&scene->pipeline, SWITCHES_PER_TASK, scene->now_ns);
+    pipeline_wait_samples(&scene->pipeline, true, scene->now_ns);
+    scene_name(scene, ann, "ann");
+    leave_at(scene, 100, ann, true);
+    scene_at_ms(scene, 150);
+    scene_in(scene, 0, ann);
+    leave_at(scene, 800, ann, false);
+    scene_at_ms(scene, 1000);
+    interval = scene_cut(scene);
+    assert_near(waited_ms(scene, interval, "[preempted]"), 50, 0);
+    assert_near(waited_ms(scene, interval, "[wait]"), 200, 0);
+
+    scene_at_ms(scene, 2000);
+    interval = scene_cut(scene);
+    assert_near(waited_ms(scene, interval, "[wait]"), 1000, 0);
+    assert_int_equal(scene_row(scene, "ann")->blocked_ns, NS_PER_S);
+    assert_int_equal(interval->health[HEALTH_WAITS_NS], NS_PER_S);
+
+    scene_at_ms(scene, 2300);
+    pipeline_wakeup(&scene->pipeline, ann.tid, scene->now_ns);
+    scene_at_ms(scene, 2310);
+    scene_in(scene, 0, ann);
+    scene_at_ms(scene, 3000);
+    interval = scene_cut(scene);
+    assert_near(waited_ms(scene, interval, "[wait]"), 300, 0);
+    assert_near(waited_ms(scene, interval, "[preempted]"), 10, 0);
+}
+
+TEST_MAIN(cmocka_unit_test(a_futex_s_arguments_tell_locks_from_conditions),
+          cmocka_unit_test(calls_have_kinds),
+          cmocka_unit_test(the_outermost_telling_function_gives_the_kind),
+          cmocka_unit_test(the_syscall_file_has_four_forms),
+          scene_test(a_wait_counts_in_each_interval_that_it_spans))
