@@ -36,9 +36,7 @@ static void prepare(void)
 {
     elf_version(EV_CURRENT);
     page_size = (size_t)sysconf(_SC_PAGESIZE);
-    sigaction(SIGBUS,
-              &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO},
-              &earlier_action);
+    sigaction(SIGBUS, NULL, &earlier_action);
 }
 
 Elf *elf_open(int fd)
@@ -49,6 +47,8 @@ Elf *elf_open(int fd)
     if (fd < 0)
         return NULL;
     pthread_once(&once, prepare);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO}, NULL);
     /* A fault whose signal is blocked kills. */
     sigemptyset(&bus);
     sigaddset(&bus, SIGBUS);

@@ -60,7 +60,7 @@ struct images {
     struct {
         struct module_list list;
         uint64_t read_at_ns;
-        bool was_sampled;
+        bool is_checked; /* in this interval */
         struct map seen_pages;
         uint64_t core_start; /* the kernel's own text, once the namer has told it */
         uint64_t core_end;

@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 #define MODULE_LIMIT 4096
-#define SEEN_PAGE_LIMIT 16384
 #define READ_GAP_NS (20 * NS_PER_MS)
 
 static int by_start(const void *a, const void *b)
@@ -55,6 +54,7 @@ static void refresh(struct images *images)
         image_release(images, module->image);
     images->modules.list.count = 0;
     images->modules.read_at_ns = monotonic_ns();
+    images->modules.is_checked = true;
     modules_read(&images->modules.list);
 }
 
@@ -75,11 +75,8 @@ static bool may_be_new_module(struct images *images, uint64_t address)
 {
     struct map *seen = &images->modules.seen_pages;
 
-    if (images->offline.is_on || map_find(seen, address >> 12) ||
-        monotonic_ns() - images->modules.read_at_ns < READ_GAP_NS)
+    if (map_find(seen, address >> 12) || monotonic_ns() - images->modules.read_at_ns < READ_GAP_NS)
         return false;
-    if (seen->count >= SEEN_PAGE_LIMIT)
-        map_clear(seen);
     map_insert(seen, address >> 12);
     return true;
 }
@@ -90,11 +87,12 @@ struct place images_kernel_place(struct images *images, uint64_t address)
 
     if (address < images->modules.core_start || address >= images->modules.core_end) {
         module = module_at(images, address);
-        if (!module && may_be_new_module(images, address)) {
+        /* Once an interval, check that no other module has taken the place of one. */
+        if (!images->offline.is_on &&
+            (module ? !images->modules.is_checked : may_be_new_module(images, address))) {
             refresh(images);
             module = module_at(images, address);
         }
-        images->modules.was_sampled |= module != NULL;
     }
     return (struct place){.file = module ? &module->file : &images->kernel->file,
                           .offset = address};
@@ -102,10 +100,8 @@ struct place images_kernel_place(struct images *images, uint64_t address)
 
 void modules_cut(struct images *images)
 {
-    /* Another module may have taken the place of one. */
-    if (images->modules.was_sampled && !images->offline.is_on)
-        refresh(images);
-    images->modules.was_sampled = false;
+    images->modules.is_checked = false;
+    map_clear(&images->modules.seen_pages);
 }
 
 void images_map_kernel(struct images *images, const struct record_mmap *mmap)

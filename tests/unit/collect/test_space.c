@@ -1,0 +1,104 @@
+/* Mappings replace what they overlap, and unknown addresses are one frame. */
+#include "base/hash.h"
+#include "support/mapped.h"
+#include "support/test.h"
+
+#define PAGE UINT64_C(4096)
+#define PAGES 64
+
+static void map_pages(struct space *space, uint64_t first, uint64_t count, const char *path,
+                      uint64_t file_page)
+{
+    space_map(space, &(struct record_mmap){.start = first * PAGE,
+                                           .length = count * PAGE,
+                                           .file_offset = file_page * PAGE,
+                                           .is_executable = true,
+                                           .path = path});
+}
+
+static void random_mappings_agree_with_a_table_of_pages(void **state)
+{
+    static const char *const paths[] = {"/none/a", "/none/b", "//anon"};
+    struct space *space = &((struct mapped *)*state)->space;
+    struct {
+        const char *path;
+        uint64_t offset;
+    } pages[2 * PAGES] = {0};
+
+    for (uint64_t round = 0; round < 2000; round++) {
+        uint64_t first = hash_pair(round, 0) % PAGES;
+        uint64_t count = 1 + hash_pair(round, 1) % (round % 7 ? 4 : PAGES);
+        uint64_t which = hash_pair(round, 2) % LENGTH(paths);
+        uint64_t file_page = which == 2 ? first : hash_pair(round, 3) % 3;
+
+        map_pages(space, first, count, paths[which], file_page);
+        for (uint64_t i = 0; i < count; i++) {
+            pages[first + i].path = which == 2 ? "[jit]" : paths[which];
+            pages[first + i].offset = (file_page + i) * PAGE;
+        }
+        for (uint64_t page = 0; page < LENGTH(pages); page++) {
+            const struct mapping *mapping = space_find(space, page * PAGE + 5);
+
+            require(!mapping == !pages[page].path, "page %lu in round %lu", page, round);
+            if (mapping) {
+                assert_string_equal(mapping->image->file.path, pages[page].path);
+                assert_int_equal(mapping_offset(mapping, page * PAGE), pages[page].offset);
+            }
+        }
+    }
+}
+
+static void a_child_keeps_its_mappings_apart_from_its_parents(void **state)
+{
+    struct mapped *mapped = *state;
+    struct space child;
+
+    map_pages(&mapped->space, 1, 1, "/none/a", 0);
+    map_pages(&mapped->space, 2, 1, "//anon", 0);
+
+    const struct image *file = space_find(&mapped->space, PAGE)->image;
+    uint64_t jit_key = space_find(&mapped->space, 2 * PAGE)->image->file.key;
+    uint64_t generation = mapped->space.generation;
+
+    space_copy(&child, &mapped->space, 0);
+    space_exec(&mapped->space);
+    assert_null(space_find(&mapped->space, PAGE));
+    assert_int_not_equal(mapped->space.generation, generation);
+    assert_ptr_equal(space_find(&child, PAGE)->image, file);
+    assert_int_not_equal(space_find(&child, 2 * PAGE)->image->file.key, jit_key);
+    space_fini(&child);
+}
+
+static void unknown_addresses_are_one_frame(void **state)
+{
+    struct space *space = &((struct mapped *)*state)->space;
+
+    assert_string_equal(space_place(space, 0x1234).name, "[unknown]");
+    assert_int_equal(space_place(space, 0x1234).offset, space_place(space, 0x999999).offset);
+}
+
+static void many_mappings_are_found_and_then_forgotten(void **state)
+{
+    struct mapped *mapped = *state;
+
+    for (uint64_t i = 50000; i > 0; i--) {
+        char *path = xasprintf("/none/%lu", i % 5000);
+
+        map_pages(&mapped->space, 2 * i, 1, path, i);
+        free(path);
+    }
+    for (uint64_t i = 1; i <= 50000; i += 7) {
+        assert_int_equal(space_place(&mapped->space, 2 * i * PAGE).offset, i * PAGE);
+        assert_null(space_find(&mapped->space, (2 * i + 1) * PAGE));
+    }
+    assert_true(mapped->images.by_key.count > 10000);
+    space_exec(&mapped->space);
+    images_cut(&mapped->images);
+    assert_int_equal(mapped->images.claims.count, 0);
+    assert_true(mapped->images.by_key.count < 2100);
+}
+
+TEST_MAIN(MAPPED_TEST(random_mappings_agree_with_a_table_of_pages),
+          MAPPED_TEST(a_child_keeps_its_mappings_apart_from_its_parents),
+          MAPPED_TEST(unknown_addresses_are_one_frame),
+          MAPPED_TEST(many_mappings_are_found_and_then_forgotten))
