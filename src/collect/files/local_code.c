@@ -40,7 +40,6 @@ struct local_code *local_code_new(void)
     images_set_offline(&code->images, 0);
     builder_init(&code->builder, 0, 0);
     code->namer = namer_new(&code->images, &code->builder);
-    namer_collect(code->namer); /* or it would take us for a caller that waits */
     return code;
 }
 

@@ -1,0 +1,149 @@
+/* Files that perf record has just written, against what perf itself reads in them. */
+#include "support/shell.h"
+#include "support/test.h"
+
+#include <string.h>
+
+/* -N keeps copies of the binaries out of the home folder. */
+#define RECORD "perf record -q -N --no-bpf-event -F 999 "
+
+static void need_perf_tool(void)
+{
+    need_perf();
+    need_program("perf");
+    if (shell(RECORD "-e cpu-clock -o probe.data true").status != 0)
+        skip_because("perf record does not work here");
+}
+
+static double sum_of(const char *json, const char *path)
+{
+    double sum = 0;
+    size_t index;
+    json_t *line;
+    json_t *lines = json_lines(json);
+
+    json_array_foreach (lines, index, line)
+        sum += json_at(line, path);
+    return sum;
+}
+
+static void assert_same_samples(const char *file)
+{
+    double expected = strtod(shell_ok("perf script -G -F period -i %s | wc -l", file), NULL);
+
+    assert_true(expected > 100);
+    assert_near(sum_of(shell_ok("pmutop replay %s --format json", file), "health.samples"),
+                expected, 0);
+}
+
+/* With both reading the same samples, only a stack that one of them cannot unwind makes a gap. */
+static void assert_same_shares(const char *file)
+{
+    static const char *const functions[] = {"sixty", "thirty", "ten", "work"};
+    const char *folded = shell_ok("pmutop replay %s --format folded", file);
+
+    shell_ok("perf report -i %s --stdio --children --no-inline -g none -s sym >report", file);
+    for (size_t i = 0; i < LENGTH(functions); i++) {
+        char *frame = xasprintf(";%s", functions[i]);
+        double expected =
+            strtod(shell_ok("grep -m 1 '\\[\\.\\] %s\\b' report", functions[i]), NULL);
+
+        assert_near(folded_percent(folded, frame), expected, 1);
+        free(frame);
+    }
+    assert_same_samples(file);
+}
+
+static void dwarf_stacks_agree_with_perf_report(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    shell_ok(RECORD "-e cpu-clock --call-graph dwarf -o dwarf.data split 1");
+    assert_same_shares("dwarf.data");
+    assert_string_equal(shell_ok("cat dwarf.data | pmutop replay - --format folded"),
+                        shell_ok("pmutop replay dwarf.data --format folded"));
+}
+
+static void frame_pointer_stacks_agree_with_perf_report(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    need_program("cc");
+    shell_ok("cc -O0 -o framed $SOURCE/tests/workloads/split.c && " RECORD
+             "-e cpu-clock -g -o fp.data ./framed 1");
+    assert_same_shares("fp.data");
+}
+
+static void compressed_and_piped_files_agree_with_perf_report(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    shell_ok(RECORD "-e cpu-clock --call-graph dwarf --buildid-mmap -o - split 0.5 >pipe.data");
+    assert_contains(shell_ok("cat pipe.data | pmutop replay - --format folded"),
+                    ";main;sixty;work ");
+    assert_same_samples("- <pipe.data");
+    if (shell(RECORD "-z -e cpu-clock --call-graph dwarf --buildid-mmap -o zstd.data split 1")
+            .status)
+        skip_because("this perf cannot compress");
+    assert_same_shares("zstd.data");
+}
+
+static void each_event_of_a_group_has_its_own_stacks(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    shell_ok(RECORD "-e '{cpu-clock,page-faults/period=1/}' -o group.data split 0.3 && " RECORD
+                    "-e '{cpu-clock,page-faults}:S' -o read.data split 0.3");
+    for (const char *const *file = (const char *const[]){"group.data", "read.data", NULL}; *file;
+         file++) {
+        const char *expected = shell_ok(
+            "perf script -F event,period -i %s | awk '/page-faults/ {n += $1} END {print n}'",
+            *file);
+
+        assert_same_samples(*file);
+        assert_near(
+            folded_weight(shell_ok("pmutop replay %s -e page-faults --format folded", *file), ""),
+            strtod(expected, NULL), 0);
+    }
+}
+
+static void another_build_at_the_same_path_lends_no_names(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    need_program("cc");
+    shell_ok("cc -O2 -Wl,--build-id -o app $SOURCE/tests/workloads/split.c && " RECORD
+             "-e cpu-clock -o old.data ./app 0.3");
+    assert_contains(shell_ok("pmutop replay old.data --format folded"), ";work ");
+    shell_ok("pmutop replay old.data --format recording -o kept.pmutop && "
+             "cc -O2 -Wl,--build-id -Dwork=wrong -Dten=eleven -g -o app "
+             "$SOURCE/tests/workloads/split.c");
+
+    const char *folded = shell_ok("pmutop replay old.data --format folded");
+
+    assert_contains(folded, ";app+0x");
+    assert_lacks(folded, "wrong");
+    shell_ok(RECORD "-e cpu-clock -o new.data ./app 0.3");
+
+    const char *diff = shell_ok("pmutop diff kept.pmutop new.data");
+
+    assert_contains(strstr(diff, "Old only"), "  work\n");
+    assert_contains(strstr(diff, "New only"), "  wrong\n");
+}
+
+static void switch_records_give_off_cpu_stacks(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    need_root();
+    shell_ok(RECORD "-e cs/period=1/ --switch-events --call-graph dwarf -o waits.data sleep 0.5");
+    assert_true(folded_weight(shell_ok("pmutop replay waits.data --off-cpu --format folded"),
+                              "nanosleep") > 0.45e9);
+}
+
+TEST_MAIN(cmocka_unit_test(dwarf_stacks_agree_with_perf_report),
+          cmocka_unit_test(frame_pointer_stacks_agree_with_perf_report),
+          cmocka_unit_test(compressed_and_piped_files_agree_with_perf_report),
+          cmocka_unit_test(each_event_of_a_group_has_its_own_stacks),
+          cmocka_unit_test(another_build_at_the_same_path_lends_no_names),
+          cmocka_unit_test(switch_records_give_off_cpu_stacks))
