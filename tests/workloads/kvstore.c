@@ -136,6 +136,14 @@ static NAMED void flush_client(struct client *client)
     client->used = 0;
 }
 
+/* The load comes in waves. */
+static void await_requests(uintptr_t pause_us)
+{
+    unsigned phase = (unsigned)seconds_on(CLOCK_MONOTONIC) % 26;
+
+    usleep((useconds_t)(pause_us * (2 + (phase < 13 ? phase : 26 - phase)) / 5));
+}
+
 static NAMED void *io_loop(void *pause_us)
 {
     static _Thread_local struct client client;
@@ -148,7 +156,7 @@ static NAMED void *io_loop(void *pause_us)
                 dispatch(&client);
             flush_client(&client);
         }
-        usleep((useconds_t)(uintptr_t)pause_us);
+        await_requests((uintptr_t)pause_us);
     }
 }
 
@@ -224,7 +232,7 @@ int main(int argc, char **argv)
         buckets[hash_key(entries[i].key) % BUCKETS] = &entries[i];
     }
     signal(SIGUSR1, start_verifying);
-    start("io-1", io_loop, 1000);
+    start("io-1", io_loop, 1500);
     start("io-2", io_loop, 7000);
     start("io-3", io_loop, 25000);
     start("wal-writer", wal_loop, 10000);

@@ -240,7 +240,7 @@ static void draw_pane(const struct ui *ui, struct annotate *view, const struct p
 
             draw_source_row(ui, &pen, &view->listing, row);
             pen_take(&mark, 5);
-            if (row->line == chosen->line)
+            if (row->line == chosen->line && chosen->instruction)
                 pen_put(&mark, STYLE_ACCENT, L'┃');
         }
     }
@@ -272,6 +272,8 @@ static void draw_warning(struct canvas *canvas, struct rect *area, struct style 
 {
     struct rect room = *area;
 
+    room.x++;
+    room.width -= 2;
     room.height = (area->height + 2) / 3;
     rect_take_top(area, MIN(draw_paragraph(canvas, room, 0, style, text), room.height));
 }
@@ -281,11 +283,12 @@ static void draw_title(const struct ui *ui, const struct annotate *view, struct 
 {
     const struct listing *listing = &view->listing;
     struct pen pen = pen_at(canvas, rect_take_top(area, 1), 0);
-    char *share = xasprintf("  %s%% of all is in its own code", format_percent(view->percent).text);
+    char *share =
+        xasprintf("  %s%% of all is in its own code ", format_percent(view->percent).text);
     struct pen right = pen_take_right(&pen, pen_room(&pen) > 60 ? text_width(share) : 0);
 
     pen_text(&right, STYLE_FAINT, share);
-    pen_text(&pen, STYLE_STRONG, listing->function->name);
+    pen_printf(&pen, STYLE_STRONG, " %s", listing->function->name);
     pen_printf(&pen, STYLE_FAINT, "  %s", listing->function->library);
     free(share);
     if (shortfall(ui, listing))
@@ -305,6 +308,7 @@ static void draw_details(struct annotate *view, struct pen pen)
 
     if (!row || row->is_heading)
         return;
+    pen_take(&pen, 1);
     if (row->line)
         pen_printf(&pen, STYLE_STRONG, "%s:%u  ", basename(row->line->path), row->line->number);
     if (view->listing.weight[SIDE_NOW]) {
@@ -326,11 +330,12 @@ static void refresh(struct ui *ui, struct annotate *view)
 
     /* First, as it may add to the catalog, which the listing points into. */
     const struct profile *profile = ui_profile(ui);
+    const struct scope *baseline = ui_baseline_scope(ui);
     bool had_answer = view->listing.answer != NULL;
 
     view->stamp = ui_stamp(ui);
     listing_fini(&view->listing);
-    listing_query(&view->listing, ui_scope(ui), ui_function_key(ui));
+    listing_query(&view->listing, ui_scope(ui), baseline, ui_function_key(ui));
     view->percent = profile_percent(profile, view->listing.weight[SIDE_NOW]);
     view->source.rows = &view->listing.source;
     view->code.rows = &view->listing.code;
@@ -471,7 +476,7 @@ static void fini(void *state)
 
 const struct view annotate_view = {
     .title = "Annotation",
-    .hints = "Esc back|n next hottest|Enter source/code|/ search|b baseline",
+    .hints = "n p hotspots|Enter source/code|/ search|b baseline",
     .state_size = sizeof(struct annotate),
     .draw = draw,
     .handle = handle,

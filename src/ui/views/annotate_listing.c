@@ -1,7 +1,6 @@
 #include "ui/views/annotate_listing.h"
 
 #include "base/hash.h"
-#include "model/compare.h"
 
 static int by_offset(const void *first, const void *second)
 {
@@ -86,19 +85,13 @@ static void weigh_code(struct listing *listing, enum side side, const struct hot
 }
 
 /* Offsets mean nothing across builds. */
-static void weigh_baseline(struct listing *listing, const struct scope *scope)
+static void weigh_baseline(struct listing *listing, const struct catalog *catalog,
+                           const struct hot_spots *spots)
 {
-    struct focus focus = focus_for_baseline(scope);
-    struct hot_spots spots;
-
-    hot_spots_query(&spots, &(struct scope){scope->model, model_baseline(scope->model), &focus},
-                    listing->function->key);
-
-    const struct catalog_frame *then = &scope->model->catalog.frames.items[spots.frame];
+    const struct catalog_frame *then = &catalog->frames.items[spots->frame];
 
     if (then->file == listing->place.file && then->start == listing->place.start)
-        weigh_code(listing, SIDE_BASELINE, &spots);
-    map_fini(&spots.weights);
+        weigh_code(listing, SIDE_BASELINE, spots);
 }
 
 static void list_code(struct listing *listing, const struct annotation *annotation)
@@ -155,13 +148,18 @@ static bool has_source_text(const struct annotation *annotation)
     return false;
 }
 
-void listing_query(struct listing *listing, const struct scope *scope, uint64_t function_key)
+void listing_query(struct listing *listing, const struct scope *scope, const struct scope *baseline,
+                   uint64_t function_key)
 {
     const struct catalog *catalog = &scope->model->catalog;
     const struct annotation *shown = scope->model->annotation;
     struct hot_spots spots;
+    struct hot_spots old_spots = {0};
 
+    /* First, as they may add to the catalog. */
     hot_spots_query(&spots, scope, function_key);
+    if (baseline->span.count)
+        hot_spots_query(&old_spots, baseline, function_key);
     *listing = (struct listing){
         .function = &catalog->functions.items[catalog_find_function(catalog, function_key)],
         .place = catalog->frames.items[spots.frame],
@@ -175,14 +173,14 @@ void listing_query(struct listing *listing, const struct scope *scope, uint64_t 
 
     list_code(listing, shown);
     weigh_code(listing, SIDE_NOW, &spots);
-    if (scope->model->baseline)
-        weigh_baseline(listing, scope);
+    weigh_baseline(listing, catalog, &old_spots);
     if (listing->sampled || has_source_text(shown))
         list_source(listing, shown);
     /* A Python frame's offset is no address, and a mark or a wait has none. */
     if (listing->function->kind >= FILE_PYTHON)
         listing->code.rows.count = 0;
     map_fini(&spots.weights);
+    map_fini(&old_spots.weights);
 }
 
 void listing_fini(struct listing *listing)

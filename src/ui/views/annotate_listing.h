@@ -36,7 +36,9 @@ struct listing {
     const char *stale_path;      /* a source file that is newer than the binary, or NULL */
 };
 
-void listing_query(struct listing *listing, const struct scope *scope, uint64_t function_key);
+/* The baseline's span may be empty. */
+void listing_query(struct listing *listing, const struct scope *scope, const struct scope *baseline,
+                   uint64_t function_key);
 
 /* Also for a zeroed one. */
 void listing_fini(struct listing *listing);

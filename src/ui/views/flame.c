@@ -78,7 +78,7 @@ static void scroll_to_cursor(struct flame *flame)
     int context = MIN(CONTEXT_LINES, (height - 1) / 2);
 
     if (!flame->has_moved)
-        flame->top = depth - context;
+        flame->top = depth > height / 3 ? depth - context : 0;
     flame->top = MIN(MAX(flame->top, depth + context + 1 - height), depth - context);
     flame->top = MAX(MIN(flame->top, vec_last(&flame->boxes)->depth + 1 - height), 0);
 }
@@ -104,7 +104,8 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     }
     flame_draw_graph(flame, canvas);
     pen_repeat(&rule, STYLE_FRAME, L'─', area.width);
-    flame_draw_details(flame, canvas, details);
+    flame_draw_details(flame, canvas,
+                       (struct rect){details.x + 1, details.y, details.width - 2, details.height});
 }
 
 static void move_to(struct flame *flame, uint32_t node)
@@ -361,7 +362,7 @@ static void fini(void *state)
 
 const struct view flame_view = {
     .title = "Flame",
-    .hints = "Enter zoom|Esc back|I invert|/ search|a annotate|b baseline|o off-CPU",
+    .hints = "Enter zoom|I invert|/ search|a annotate|b baseline|o off-CPU",
     .state_size = sizeof(struct flame),
     .needs_stacks = true,
     .draw = draw,

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #define INK 16
-#define GREY 250
 
 /* Places the children by name, so that they keep their order as their weights change. */
 static void add_children(struct flame *flame, struct box parent)
@@ -88,20 +87,26 @@ static struct change change_of(struct flame *flame, uint32_t node)
                           flame->tree.nodes.items[node].total);
 }
 
-/* Light shades, under dark text. A name always has the same one. */
-static uint8_t shade_of_function(const struct function *function)
+/* Light shades, under dark text. They alternate with depth, so that rows stand apart. */
+static uint8_t shade_of_function(const struct function *function, int depth)
 {
-    static const uint8_t shades[FILE_KIND_COUNT][8] = {
-        [FILE_USER] = {208, 209, 214, 215, 216, 173, 179, 222},
-        [FILE_KERNEL] = {140, 141, 146, 147, 176, 177, 182, 183},
-        [FILE_JIT] = {73, 74, 79, 80, 115, 116, 117, 152},
-        [FILE_PYTHON] = {107, 108, 113, 114, 149, 150, 151, 71},
-        [FILE_MARK] = {GREY, GREY, GREY, GREY, GREY, GREY, GREY, GREY},
-        [FILE_WAIT] = {203, 204, 210, 211, 174, 217, 168, 175},
-        [FILE_IDLE_WAIT] = {109, 109, 110, 110, 145, 145, 152, 152},
+    static const uint8_t shades[FILE_KIND_COUNT][2][4] = {
+        [FILE_USER] = {{208, 209, 214, 173}, {215, 216, 221, 222}},
+        [FILE_KERNEL] = {{140, 141, 176, 177}, {146, 147, 182, 183}},
+        [FILE_JIT] = {{73, 74, 79, 80}, {115, 116, 117, 152}},
+        [FILE_PYTHON] = {{71, 77, 107, 113}, {114, 149, 150, 151}},
+        [FILE_MARK] = {{248, 248, 248, 248}, {251, 251, 251, 251}},
+        [FILE_WAIT] = {{203, 204, 203, 204}, {203, 204, 203, 204}},
+        [FILE_IDLE_WAIT] = {{109, 110, 109, 110}, {109, 110, 109, 110}},
     };
 
-    return function->is_pending ? GREY : shades[function->kind][function->name_key >> 61];
+    return shades[function->is_pending ? FILE_MARK : function->kind][depth % 2]
+                 [function->name_key >> 62];
+}
+
+static uint8_t grey_at(int depth)
+{
+    return depth % 2 ? 251 : 248;
 }
 
 /* Red for more and blue for less; deeper as the share doubles or halves. */
@@ -111,8 +116,6 @@ static uint8_t shade_of_change(const struct change *change)
     double kept = fmin(change->old_percent, change->new_percent) /
                   fmax(change->old_percent, change->new_percent);
 
-    if (!change->share_differs)
-        return GREY;
     return shades[change->new_percent > change->old_percent][(kept < 0.8) + (kept < 0.5)];
 }
 
@@ -128,7 +131,8 @@ static struct style style_of(const struct flame *flame, const struct box *box, u
         return STYLE_MATCH;
     if (box->is_crowd)
         return STYLE_FAINT;
-    return (struct style){.color = INK, .background = flame->matches.count ? GREY : shade};
+    return (struct style){.color = INK,
+                          .background = flame->matches.count ? grey_at(box->depth) : shade};
 }
 
 static void draw_box(struct flame *flame, struct canvas *canvas, const struct box *box,
@@ -139,7 +143,9 @@ static void draw_box(struct flame *flame, struct canvas *canvas, const struct bo
     struct pen pen = pen_at(canvas, area, 0);
     const struct function *function = flame_function(&flame->tree, box->node);
     struct change change = flame->old.profile ? change_of(flame, box->node) : (struct change){0};
-    uint8_t shade = flame->old.profile ? shade_of_change(&change) : shade_of_function(function);
+    uint8_t unchanged =
+        flame->old.profile ? grey_at(box->depth) : shade_of_function(function, box->depth);
+    uint8_t shade = change.share_differs ? shade_of_change(&change) : unchanged;
     struct style style = style_of(flame, box, shade, canvas->has_color);
 
     if (is_cursor) {

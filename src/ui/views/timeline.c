@@ -79,6 +79,9 @@ static void draw_cursor(const struct timeline *timeline, struct canvas *canvas)
 static void draw_rule(const struct timeline *timeline, struct pen pen)
 {
     size_t shown = timeline->cursor.top + (size_t)MAX(timeline->cursor.area.height, 0);
+
+    timeline_draw_legend(&pen);
+
     struct pen count = pen;
 
     pen_repeat(&pen, STYLE_FRAME, L'─', pen_room(&pen));
@@ -102,6 +105,9 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
                        "collected (i lists the notices), or the window is too old to keep them.");
         return;
     }
+
+    area.x++;
+    area.width -= 2;
 
     struct list list = list_of(timeline);
     struct rect details = rect_take_bottom(&area, area.height > 5 ? 2 : 0);
@@ -168,15 +174,16 @@ static struct moment moment_at(const struct timeline *timeline, uint64_t time_ns
 /* To the middle of the lane's next or last run or wait. */
 static void step_by_slice(struct ui *ui, struct timeline *timeline, bool is_forward)
 {
-    struct stretch now = moment_at(timeline, timeline->time_ns).stretch;
     struct stretch window = timeline->lanes.window;
+    struct moment moment = moment_at(timeline, timeline->time_ns);
+    struct stretch *at = &moment.stretch;
 
-    if (is_forward ? now.end_ns >= window.end_ns : now.start_ns <= window.start_ns)
-        return;
-
-    struct stretch next = moment_at(timeline, is_forward ? now.end_ns : now.start_ns - 1).stretch;
-
-    choose(ui, timeline, next.start_ns + (next.end_ns - next.start_ns) / 2);
+    do {
+        if (is_forward ? at->end_ns >= window.end_ns : at->start_ns <= window.start_ns)
+            return;
+        moment = moment_at(timeline, is_forward ? at->end_ns : at->start_ns - 1);
+    } while (moment.state == LANE_EMPTY);
+    choose(ui, timeline, at->start_ns + (at->end_ns - at->start_ns) / 2);
 }
 
 static void point_at(struct timeline *timeline, const struct input *input)
@@ -278,7 +285,7 @@ static void explain(struct ui *ui, void *state, struct page *page)
     page_entry(page, "█ ▄ A a",
                "running, for all or part of the cell's time; a CPU's lane has the thread's colour "
                "or letter, and grey or + for one that is out of focus");
-    page_entry(page, "▒ =", "preempted: it could run, but another thread had the CPU");
+    page_entry(page, "brown =", "preempted: it could run, but another thread had the CPU");
     page_entry(page, "─ -", "blocked, up to the moment that it next ran");
     page_entry(page, "· .", "the CPU's idle thread");
     page_entry(page, "× ?", "no data: records were lost, or the detail was not kept");
@@ -295,7 +302,7 @@ static void fini(void *state)
 
 const struct view timeline_view = {
     .title = "Timeline",
-    .hints = "+ zoom in|- out|n next slice|Enter drill|Esc back|Space pause",
+    .hints = "+ - zoom|n p slices|Enter drill|[ ] time|{ } window",
     .state_size = sizeof(struct timeline),
     .draw = draw,
     .handle = handle,

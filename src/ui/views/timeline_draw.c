@@ -11,8 +11,9 @@
 
 #define INK 16
 #define OUT_OF_FOCUS 245
-#define WAITING 172
+#define WAITING 130
 #define TICK_CELLS 12
+#define LEGEND_WIDTH 54
 
 static const struct {
     const char *name;
@@ -23,7 +24,7 @@ static const struct {
     [LANE_EMPTY] = {NULL, ' ', ' ', 0},
     [LANE_RUNNING] = {"running", L'█', 'A', 75},
     [LANE_IDLE] = {"idle", L'·', '.', 242},
-    [LANE_PREEMPTED] = {"preempted", L'▒', '=', WAITING},
+    [LANE_PREEMPTED] = {"preempted", L'█', '=', WAITING},
     [LANE_BLOCKED] = {"blocked", L'─', '-', 242},
     [LANE_UNKNOWN] = {"no data", L'×', '?', 167},
 };
@@ -48,12 +49,13 @@ static const struct lane *owner(const struct lanes *lanes, uint32_t thread)
     return place ? &lanes->all.items[place - 1] : &other;
 }
 
-/* One thread had nearly all of it; or most of it, where single slices can be made out. */
+/* One thread had nearly all of it, or it holds no more than the edge between two slices. */
 static bool is_solid(const struct timeline *timeline, const struct tile *tile)
 {
-    return (double)tile->thread_ns[0] >=
-           (tile->runs > 2 || tile->ns[LANE_RUNNING] * 10 < timeline->cell_ns * 9 ? 0.9 : 0.5) *
-               (double)timeline->cell_ns;
+    double cell_ns = (double)timeline->cell_ns;
+    bool is_handover = tile->runs == 2 && (double)tile->ns[LANE_RUNNING] >= 0.9 * cell_ns;
+
+    return is_handover || (double)tile->thread_ns[0] >= 0.9 * cell_ns;
 }
 
 /* A bar of the running time, under whatever took most of the rest: a rival, or waiting. */
@@ -193,7 +195,11 @@ void timeline_draw_axis(const struct timeline *timeline, struct pen pen)
         snprintf(text, sizeof text, "│%.*f s", MAX(decimals, 0),
                  (double)(tick * step_ns) / NS_PER_S);
         pen_take(&label, (int)column);
-        pen_text(&label, STYLE_FAINT, text_width(text) <= pen_room(&label) ? text : "│");
+
+        int to_cursor = timeline_column(timeline) - (int)column;
+        int room = to_cursor > 0 ? to_cursor : pen_room(&label);
+
+        pen_text(&label, STYLE_FAINT, text_width(text) <= room ? text : "│");
     }
     pen_take(&axis, timeline_column(timeline));
     pen_put(&axis, STYLE_KEY, L'▼');
@@ -235,14 +241,14 @@ static void put_ending(const struct lanes *lanes, struct pen *pen, const struct 
         pen_text(pen, STYLE_PLAIN, "a thread that is not watched");
 }
 
-static void put_legend(struct pen *line)
+void timeline_draw_legend(struct pen *line)
 {
-    struct pen pen = pen_take_right(line, pen_room(line) >= 130 ? 54 : 0);
+    struct pen pen = pen_take_right(line, pen_room(line) >= 72 ? LEGEND_WIDTH : 0);
 
     for (enum lane_state state = LANE_RUNNING; state < LANE_STATE_COUNT; state++) {
-        pen_take(&pen, 2);
+        pen_take(&pen, 1);
         put_state(&pen, state);
-        pen_printf(&pen, STYLE_FAINT, " %s", looks[state].name);
+        pen_printf(&pen, STYLE_FAINT, " %s ", looks[state].name);
     }
 }
 
@@ -264,7 +270,6 @@ void timeline_draw_details(const struct timeline *timeline, struct canvas *canva
 
     pen_printf(&second, STYLE_FAINT, "%s.%06" PRIu64 "  ", format_clock(timeline->time_ns).text,
                timeline->time_ns % NS_PER_S / NS_PER_US);
-    put_legend(&first);
     if (moment.state == LANE_UNKNOWN) {
         pen_printf(&first, STYLE_WARNING, "No data for %s: records were lost or not kept",
                    length.text);

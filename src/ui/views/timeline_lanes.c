@@ -6,8 +6,8 @@
 #define HANDOVER_NS 20000 /* the longest pause between two slices that still follow at once */
 #define RIVAL_LIMIT 8     /* threads told apart within one tile */
 
-/* Light enough for dark text, and none is the orange of waiting. */
-static const uint8_t colors[] = {75, 114, 176, 80, 210, 141, 149, 68, 218, 72, 185, 110};
+/* Light enough for dark text, and none is the brown of waiting. */
+static const uint8_t colors[] = {75, 114, 176, 227, 80, 210, 141, 149, 218, 69, 72, 189};
 
 static bool lacks_detail(const struct interval *interval)
 {
