@@ -142,13 +142,29 @@ static bool add_frame(struct frame_reader *reader, const struct runtime *runtime
     return true;
 }
 
+/*
+ * In 3.11 and 3.12 a frame that has returned keeps its link, and by the time that it is read,
+ * another function may be in its caller's place. That one is not in the middle of a call.
+ */
+static bool is_calling(struct memory *memory, const struct layout *layout, uint64_t frame)
+{
+    uint64_t top;
+    uint64_t code;
+    uint64_t position;
+
+    return !layout->at[FRAME_STACK_TOP] ||
+           (memory_number(memory, frame + layout->at[FRAME_STACK_TOP], 4, &top) &&
+            top <= INT32_MAX && memory_word(memory, frame + layout->at[FRAME_CODE], &code) &&
+            read_position(memory, layout, frame, code, &position) && position);
+}
+
 enum frames_result frames_read(struct frame_reader *reader, const struct runtime *runtime,
                                struct thread_state *state, uint64_t now_ns)
 {
     struct memory *memory = &reader->memory;
     const struct layout *layout = &runtime->layout;
     int minor = layout->minor;
-    bool can_be_outermost = true;
+    bool was_called_by_c = true;
     uint64_t pthread;
     uint64_t frame;
 
@@ -179,12 +195,14 @@ enum frames_result frames_read(struct frame_reader *reader, const struct runtime
 
         bool is_shim = minor >= 12 && status >= FIRST_SHIM_OWNER;
 
+        if (!was_called_by_c && !is_shim && !is_calling(memory, layout, frame))
+            return FRAMES_TORN;
         if ((minor == 9 && status != RUNNING_IN_39) || (minor == 10 && status != RUNNING_IN_310) ||
             status > LAST_OWNER || (!is_shim && !add_frame(reader, runtime, frame, now_ns)) ||
             !memory_word(memory, frame + layout->at[FRAME_CALLER], &frame))
             return FRAMES_TORN;
-        /* A generator that has just yielded has no caller either. */
-        can_be_outermost = minor < 11 || (minor == 11 ? status : is_shim);
+        was_called_by_c = minor < 11 || (minor == 11 ? status : is_shim);
     }
-    return !can_be_outermost ? FRAMES_TORN : reader->places.count ? FRAMES_READ : FRAMES_NONE;
+    /* A generator that has just yielded has no caller either. */
+    return !was_called_by_c ? FRAMES_TORN : reader->places.count ? FRAMES_READ : FRAMES_NONE;
 }

@@ -22,6 +22,7 @@ static const uint16_t table[FIELD_COUNT][PYTHON_NEWEST - PYTHON_OLDEST + 1] = {
     [FRAME_CODE]           = { 32,  32,  32,   0, 240, 264},
     [FRAME_POSITION]       = {104,  96,  56,  56, 248, 272},
     [FRAME_STATUS]         = {116, 108,  68,  70, 264, 288},
+    [FRAME_STACK_TOP]      = {  0,   0,  64,  64,   0,   0},
     [FRAME_CODE_COPY]      = {  0,   0,   0,   0,   0, 304},
     [CODE_NAME]            = {112, 112, 128, 128, 296, 336},
     [CODE_FILE]            = {104, 104, 112, 112, 280, 320},

@@ -23,6 +23,7 @@ enum field {
     FRAME_POSITION,
     FRAME_STATUS, /* a byte: before 3.11 whether it runs, then whether C called it, then its owner
                    */
+    FRAME_STACK_TOP, /* 3.11 and 3.12: negative unless it is calling Python, starting or ending */
     FRAME_CODE_COPY, /* 0 unless each thread has a copy of the bytecode */
     CODE_NAME,
     CODE_FILE,

@@ -85,3 +85,10 @@ bool arch_opens_frame(const struct code *code);
 
 /* The room that a prologue makes under the registers that it saves. */
 uint32_t arch_locals_size(const uint8_t *prologue, size_t size);
+
+/*
+ * HotSpot's compiled methods keep no frame pointer unless told to. Finds the last prologue in the
+ * bytes, and gives the size of its frame less the return address: 0 if it sets the frame pointer,
+ * and -1 if there is none.
+ */
+int32_t arch_jit_frame_size(const uint8_t *bytes, size_t size);

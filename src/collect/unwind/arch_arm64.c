@@ -113,4 +113,11 @@ uint32_t arch_locals_size(const uint8_t *prologue, size_t size)
     return 0;
 }
 
+/* HotSpot's prologues are not known here, so its frames are left to their frame pointers. */
+int32_t arch_jit_frame_size(const uint8_t *bytes, size_t size)
+{
+    (void)bytes, (void)size;
+    return 0;
+}
+
 #endif

@@ -26,6 +26,8 @@ const struct arch arch = {
 
 #define STARTS_WITH(bytes, text) (!memcmp(bytes, text, sizeof(text) - 1))
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define STACK_PROBE "\x89\x84\x24\x00" /* mov [rsp - PAGES], eax */
+#define SAFEPOINT_POLL "\x49\x3b\xa7"  /* cmp rsp, [r15 + N] */
 
 uint64_t arch_strip(uint64_t address)
 {
@@ -37,6 +39,23 @@ static const uint8_t *skip_landing_pad(const struct code *code)
     const uint8_t *here = code->bytes + CODE_REACH;
 
     return STARTS_WITH(here, ENDBR64) ? here + 4 : here;
+}
+
+/* The instructions of HotSpot's prologues and epilogues at which the frame is not yet or no more.
+ */
+static enum shape hotspot_shape(const uint8_t *here)
+{
+    bool follows_probe = STARTS_WITH(here - 7, STACK_PROBE);
+
+    if ((STARTS_WITH(here, STACK_PROBE) && here[7] == 0x55) || (follows_probe && here[0] == 0x55) ||
+        (STARTS_WITH(here, "\x48\x81\xec") && STARTS_WITH(here + 7, "\x48\x89\x6c\x24")) ||
+        (STARTS_WITH(here, SAFEPOINT_POLL) && STARTS_WITH(here + 7, "\x0f\x87")) ||
+        (STARTS_WITH(here - 7, SAFEPOINT_POLL) && STARTS_WITH(here, "\x0f\x87")))
+        return SHAPE_LEAF;
+    if ((STARTS_WITH(here - 8, STACK_PROBE) && here[-1] == 0x55) ||
+        STARTS_WITH(here, "\x5d" SAFEPOINT_POLL))
+        return SHAPE_RECORD;
+    return SHAPE_UNKNOWN;
 }
 
 enum shape arch_shape(const struct code *code)
@@ -68,7 +87,7 @@ enum shape arch_shape(const struct code *code)
     for (size_t i = 0; i < LENGTH(patterns); i++)
         if (!memcmp(here, patterns[i].bytes, patterns[i].size))
             return patterns[i].shape;
-    return SHAPE_UNKNOWN;
+    return hotspot_shape(here);
 }
 
 /* The length of an instruction of one opcode byte, from its ModRM and SIB bytes. */
@@ -134,6 +153,34 @@ uint32_t arch_locals_size(const uint8_t *prologue, size_t size)
             memcpy(&room, prologue + i + 3, sizeof room);
     }
     return room;
+}
+
+int32_t arch_jit_frame_size(const uint8_t *bytes, size_t size)
+{
+    for (size_t i = size; i-- > 0;) {
+        uint8_t at[24] = {0};
+        uint32_t room;
+
+        if (bytes[i] != 0x48 || i < 8)
+            continue;
+        memcpy(at, bytes + i, size - i < sizeof at ? size - i : sizeof at);
+        if (bytes[i - 1] == 0x55 &&
+            (STARTS_WITH(at, "\x48\x8b\xec") || STARTS_WITH(at, "\x48\x89\xe5")))
+            return 0;
+        if (STARTS_WITH(at, "\x48\x83\xec"))
+            room = at[3];
+        else if (STARTS_WITH(at, "\x48\x81\xec"))
+            memcpy(&room, at + 3, sizeof room);
+        else
+            continue;
+        /* A probe of the stack; push rbp; sub rsp, N */
+        if (bytes[i - 1] == 0x55 && STARTS_WITH(bytes + i - 8, STACK_PROBE) && room < 1U << 20)
+            return (int32_t)room + 8;
+        /* sub rsp, N; mov [rsp + N - 8], rbp; and perhaps mov rbp, rsp */
+        if (at[1] == 0x81 && STARTS_WITH(at + 7, "\x48\x89\x6c\x24") && at[11] + 8U == room)
+            return STARTS_WITH(at + 12, "\x48\x8b\xec") ? 0 : (int32_t)room;
+    }
+    return -1;
 }
 
 #endif

@@ -38,6 +38,9 @@ static enum fit fit_of_target(struct walk *walk, uint64_t target, uint64_t retur
 
     bool can_be_here = into < BARE_FUNCTION_LIMIT && return_address - target > into;
 
+    /* C enters JIT code through a pointer, so a direct call led to a function that jumped on. */
+    if (mapping_is_jit(space_find(walk->space, walk_address(walk))))
+        return FIT_INDIRECT;
     /* Looked up as a return address, so that no rule comes from a prologue's instructions. */
     if (rules_at(walk->rules, walk->space, mapping, target + 1, true)->kind != RULE_BARE)
         /* glibc ends clone's table before the system call, after which there are two threads. */
@@ -73,17 +76,31 @@ bool guess_fits_record(struct walk *walk, uint64_t return_address)
             rules_at(walk->rules, walk->space, mapping, return_address, true)->kind == RULE_SIGNAL);
 }
 
+bool guess_is_jit_frame(struct walk *walk, uint64_t return_address)
+{
+    const struct mapping *mapping = space_find(walk->space, return_address - 1);
+
+    return mapping && mapping_is_jit(mapping) &&
+           rules_at(walk->rules, walk->space, mapping, return_address, true)->kind ==
+               RULE_JIT_FRAME;
+}
+
 static bool is_leaf(struct walk *walk)
 {
     const struct registers *registers = &walk->registers;
     uint64_t caller = arch_strip(registers->value[REGISTER_RA]);
 
-    /* A JIT's frames hold stale return addresses in slots that they have not yet written. */
-    if (walk->is_return || mapping_is_jit(space_find(walk->space, walk_pc(walk))))
+    if (walk->is_return)
         return false;
     if (HAS_LINK_REGISTER ? !registers_have(registers, REGISTER_RA)
                           : !stack_read(&walk->stack, registers->value[REGISTER_SP], &caller))
         return false;
+    /*
+     * A JIT's frames hold stale return addresses in slots that they have not yet written. But under
+     * a method that keeps no frame pointer, this is a stub, and that register is of no use.
+     */
+    if (mapping_is_jit(space_find(walk->space, walk_pc(walk))))
+        return guess_is_jit_frame(walk, caller);
 
     enum fit fit = fit_of(walk, space_find(walk->space, caller - 1), caller);
 

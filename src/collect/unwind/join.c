@@ -22,11 +22,47 @@ static uint64_t position_key(uint64_t thread_key, struct position position)
     return hash_pair(thread_key + position.pc, position.sp);
 }
 
+static struct root *roots_of(struct joins *joins, const struct space *space)
+{
+    return joins->roots[(unsigned)space->pid % ROOT_SLOTS];
+}
+
+/* A process has two roots, the main thread's and the others'; the older of any more gives way. */
+static void remember_root(struct joins *joins, const struct walk *walk)
+{
+    struct root *roots = roots_of(joins, walk->space);
+    struct root root = {.generation = walk->space->generation};
+
+    if (walk->count <= ROOT_DEPTH)
+        return;
+    for (size_t i = 0; i < ROOT_DEPTH; i++)
+        root.pcs[i] = walk->positions[walk->count - 1 - i].pc;
+    if (roots[0].pcs[0] != root.pcs[0])
+        roots[1] = roots[0];
+    roots[0] = root;
+}
+
+void joins_add_root(struct joins *joins, struct walk *walk)
+{
+    const struct root *roots = roots_of(joins, walk->space);
+
+    for (const struct root *root = roots; root < roots + 2; root++) {
+        for (size_t depth = 1; depth < ROOT_DEPTH; depth++) {
+            if (root->generation != walk->space->generation || root->pcs[depth] != walk_pc(walk))
+                continue;
+            while (depth-- > 0 && walk->count < walk->limit)
+                walk->places[walk->count++] = space_place(walk->space, root->pcs[depth] - 1);
+            return;
+        }
+    }
+}
+
 void joins_remember(struct joins *joins, uint64_t thread_key, const struct walk *walk, bool is_deep)
 {
     uint64_t path = 0;
     uint32_t caller = 0;
 
+    remember_root(joins, walk);
     if (!map_find(&joins->cut_threads, thread_key) &&
         (!is_deep || joins->passed_over++ % DEEP_STRIDE))
         return;

@@ -3,6 +3,10 @@
 
 #include "collect/unwind/walk.h"
 
+/* The C library's frames around main(), or around a thread's function. */
+#define ROOT_DEPTH 3
+#define ROOT_SLOTS 256
+
 /* A zeroed one is empty. */
 struct joins {
     VEC(struct join_frame {
@@ -15,6 +19,10 @@ struct joins {
     struct map by_position; /* gives JOIN_AMBIGUOUS where the callers have differed */
     struct map cut_threads;
     unsigned passed_over;
+    struct root {
+        uint64_t generation;      /* of the process's space */
+        uint64_t pcs[ROOT_DEPTH]; /* from the outermost in */
+    } roots[ROOT_SLOTS][2];
 };
 
 void joins_fini(struct joins *joins);
@@ -28,3 +36,9 @@ void joins_remember(struct joins *joins, uint64_t thread_key, const struct walk 
  * whole stack remembered. False, with nothing added, if there are none.
  */
 bool joins_finish(struct joins *joins, uint64_t thread_key, struct walk *walk);
+
+/*
+ * For a walk that frame pointers led to the C library's start-up code, where they end. Adds the
+ * one or two frames beyond, if the process has shown them, so that its stacks have one root.
+ */
+void joins_add_root(struct joins *joins, struct walk *walk);

@@ -6,6 +6,7 @@
 enum rule_kind {
     RULE_BARE,       /* no table covers the address */
     RULE_OFFSETS,    /* the fields below say it all */
+    RULE_JIT_FRAME,  /* likewise, by the nearest prologue, which may be another function's */
     RULE_EXPRESSION, /* the table says more than they can hold */
     RULE_SIGNAL,     /* the kernel saved all registers on the stack */
     RULE_OUTERMOST,

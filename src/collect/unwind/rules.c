@@ -8,8 +8,12 @@
 /* Past these, rules are forgotten and looked up again. */
 #define OFFSET_LIMIT 90000
 #define DISTINCT_LIMIT 8000
-#define JIT_ADDRESS_LIMIT 10000
-#define JIT_LOOKUP_LIMIT 100000 /* JIT code is replaced without notice */
+#define JIT_ADDRESS_LIMIT 20000
+#define JIT_LOOKUP_LIMIT 1000000 /* JIT code is replaced without notice */
+
+/* A prologue is sought this far back, in growing pieces. */
+#define METHOD_FIRST_BYTES (1 << 10)
+#define METHOD_LIMIT_BYTES (64 << 10)
 
 void rules_fini(struct rules *rules)
 {
@@ -58,16 +62,51 @@ static uint64_t intern(struct rules *rules, const struct rule *rule)
     return entry->value;
 }
 
-static struct rule look_up(struct space *space, const struct mapping *mapping, uint64_t pc,
-                           bool is_return)
+static int32_t jit_frame_size(const struct space *space, const struct mapping *mapping, uint64_t pc)
+{
+    int32_t frame_size = -1;
+
+    for (size_t reach = METHOD_FIRST_BYTES; frame_size < 0 && reach <= METHOD_LIMIT_BYTES;
+         reach *= 8) {
+        uint8_t *bytes = xmalloc(reach);
+        size_t size = memory_read(space, pc - reach, bytes, reach);
+
+        /* A method may begin in the mapping before, or there may be none. */
+        if (size < reach && pc - mapping->start < reach)
+            size = memory_read(space, mapping->start, bytes, pc - mapping->start);
+        frame_size = arch_jit_frame_size(bytes, size);
+        free(bytes);
+        if (size < reach)
+            break;
+    }
+    return frame_size;
+}
+
+static struct rule jit_rule(const struct space *space, const struct mapping *mapping, uint64_t pc,
+                            bool is_return)
 {
     struct code code;
 
-    if (!mapping_is_jit(mapping))
-        return table_rule(mapping->image, mapping_offset(mapping, pc), is_return,
-                          space->images->offline.is_on);
-    return code_at(space, mapping, pc, &code) ? rule_of_code(&code, is_return)
-                                              : (struct rule){.kind = RULE_BARE};
+    if (!code_at(space, mapping, pc, &code))
+        return (struct rule){.kind = RULE_BARE};
+
+    struct rule rule = rule_of_code(&code, is_return);
+    int32_t frame_size = rule.kind == RULE_BARE ? jit_frame_size(space, mapping, pc) : 0;
+
+    if (frame_size > 0) {
+        rule = rule_of_leaf(frame_size);
+        rule.kind = RULE_JIT_FRAME;
+        rule_add_save(&rule, REGISTER_FP, -RECORD_SIZE);
+    }
+    return rule;
+}
+
+static struct rule look_up(struct space *space, const struct mapping *mapping, uint64_t pc,
+                           bool is_return)
+{
+    return mapping_is_jit(mapping) ? jit_rule(space, mapping, pc, is_return)
+                                   : table_rule(mapping->image, mapping_offset(mapping, pc),
+                                                is_return, space->images->offline.is_on);
 }
 
 const struct rule *rules_at(struct rules *rules, struct space *space, const struct mapping *mapping,

@@ -14,6 +14,7 @@ enum source {
 };
 
 enum landmark {
+    LANDMARK_CALL_MAIN,
     LANDMARK_START_MAIN,
     LANDMARK_THREAD_END,
     LANDMARK_LOADER,
@@ -77,6 +78,7 @@ bool table_read(struct image *image, uint64_t offset, void *bytes, size_t size)
 static const GElf_Sym *landmark(struct unwind_table *table, enum landmark which)
 {
     static const char *const names[LANDMARK_COUNT] = {
+        [LANDMARK_CALL_MAIN] = "__libc_start_call_main",
         [LANDMARK_START_MAIN] = "__libc_start_main",
         [LANDMARK_THREAD_END] = "__nptl_death_event",
         [LANDMARK_LOADER] = "_dl_debug_state",
@@ -116,10 +118,12 @@ bool table_is_start(struct image *image, uint64_t offset)
         !elf_address_of(table->elf, offset, &address))
         return false;
 
+    const GElf_Sym *call = landmark(table, LANDMARK_CALL_MAIN);
     const GElf_Sym *start = landmark(table, LANDMARK_START_MAIN);
     const GElf_Sym *end = landmark(table, LANDMARK_THREAD_END);
 
-    return (start &&
+    return (call && address - call->st_value < call->st_size) ||
+           (start &&
             address + CALL_MAIN_REACH - start->st_value < CALL_MAIN_REACH + start->st_size) ||
            (end && calls_nearby(image, offset, end->st_value - address + offset));
 }

@@ -125,8 +125,10 @@ static enum stack_quality walk_sample(struct unwinder *unwinder, struct walk *wa
 
     size_t copied_count = walk->count;
 
-    if (walk_splice(walk, chain))
+    if (walk_splice(walk, chain)) {
+        joins_add_root(&unwinder->joins, walk);
         return STACK_WHOLE;
+    }
 
     /* Spliced frames have no stack pointer to join at, and must not be contradicted. */
     return walk->count == copied_count && joins_finish(&unwinder->joins, thread_key, walk)

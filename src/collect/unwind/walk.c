@@ -1,5 +1,7 @@
 #include "collect/unwind/walk.h"
 
+#define INTERPRETER_ROOM_LIMIT 4096
+
 const struct rule *walk_place(struct walk *walk)
 {
     const struct registers *registers = &walk->registers;
@@ -67,6 +69,31 @@ static bool step_by_offsets(struct walk *walk, const struct rule *rule)
     return true;
 }
 
+/* A compiled method is called only from the JIT's own code. */
+static bool step_by_frame_size(struct walk *walk, const struct rule *rule)
+{
+    uint64_t slot =
+        walk->registers.value[REGISTER_SP] + (uint64_t)(rule->cfa_offset + rule->return_offset);
+    const struct mapping *mapping;
+    uint64_t caller;
+
+    return stack_read(&walk->stack, slot, &caller) &&
+           (mapping = space_find(walk->space, caller - 1)) && mapping_is_jit(mapping) &&
+           step_by_offsets(walk, rule);
+}
+
+/* HotSpot's interpreter grows its caller's frame, and keeps the old stack pointer under its record.
+ */
+static void undo_interpreter_room(struct walk *walk)
+{
+    uint64_t *sp = &walk->registers.value[REGISTER_SP];
+    uint64_t earlier_sp;
+
+    if (stack_read(&walk->stack, *sp - RECORD_SIZE - WORD_SIZE, &earlier_sp) &&
+        earlier_sp - *sp < INTERPRETER_ROOM_LIMIT && guess_is_jit_frame(walk, walk_pc(walk)))
+        *sp = earlier_sp;
+}
+
 static bool step_by_guess(struct walk *walk)
 {
     struct rule rule = guess_rule(walk);
@@ -74,9 +101,11 @@ static bool step_by_guess(struct walk *walk)
     if (rule.kind != RULE_OFFSETS || !step_by_offsets(walk, &rule))
         return false;
     /* It may have saved any register, and on arm64 its record need not be at the frame's top. */
-    if (rule.is_framed)
+    if (rule.is_framed) {
+        undo_interpreter_room(walk);
         walk->registers.known = REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_FP) |
                                 (HAS_LINK_REGISTER ? 0 : REGISTER_BIT(REGISTER_SP));
+    }
     return true;
 }
 
@@ -108,6 +137,10 @@ bool walk_copy(struct walk *walk)
         switch (rule->kind) {
         case RULE_OFFSETS:
             if (!step_by_offsets(walk, rule))
+                return false;
+            break;
+        case RULE_JIT_FRAME:
+            if (!step_by_frame_size(walk, rule))
                 return false;
             break;
         case RULE_BARE:

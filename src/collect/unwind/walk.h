@@ -58,6 +58,9 @@ struct rule guess_rule(struct walk *walk);
 /* Whether a frame record with this return address can be that of the last frame. */
 bool guess_fits_record(struct walk *walk, uint64_t return_address);
 
+/* Whether the address is in a JIT's method whose frame is known by its size alone. */
+bool guess_is_jit_frame(struct walk *walk, uint64_t return_address);
+
 /* Works out a frame pointer that is not known from the stack pointer and the prologue. */
 void guess_frame_pointer(struct walk *walk, const struct rule *rule);
 
