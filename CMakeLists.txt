@@ -18,18 +18,13 @@ include(cmake/libraries.cmake)
 include(cmake/embed.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/app/[^/]*$")
-file(GLOB app_sources CONFIGURE_DEPENDS src/app/*.c)
 add_library(pmutop_core STATIC ${sources})
 target_include_directories(pmutop_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(pmutop_core PUBLIC _GNU_SOURCE PMUTOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pmutop_core PUBLIC pmutop_libraries PRIVATE pmutop_strict)
 
-add_library(pmutop_app OBJECT ${app_sources})
-target_link_libraries(pmutop_app PUBLIC pmutop_core PRIVATE pmutop_strict)
-
 add_executable(pmutop src/main.c)
-target_link_libraries(pmutop PRIVATE pmutop_app pmutop_strict)
+target_link_libraries(pmutop PRIVATE pmutop_core pmutop_strict)
 
 add_subdirectory(packaging)
 

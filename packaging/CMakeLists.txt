@@ -9,7 +9,7 @@ install(DIRECTORY ../docs TYPE DOC)
 if(NOT CMAKE_CROSSCOMPILING)
   embed(${CMAKE_CURRENT_SOURCE_DIR}/pmutop.1.in)
   add_executable(describe describe.c)
-  target_link_libraries(describe PRIVATE pmutop_app pmutop_strict)
+  target_link_libraries(describe PRIVATE pmutop_core pmutop_strict)
 
   function(describe kind name folder)
     add_custom_command(OUTPUT ${name} COMMAND describe ${kind} > ${name} ${ARGN} DEPENDS describe)

@@ -44,6 +44,8 @@ int run_live(struct options *options, struct error *error)
 {
     struct presenter presenter;
     struct launch launch = {0};
+    options->collect.names_screen = options->ui.screen != NULL;
+
     int status = presenter_open(&presenter, options, error);
 
     if (status == 0 && options->command)

@@ -1,5 +1,6 @@
 #include "app/present.h"
 
+#include "app/screen_check.h"
 #include "app/user_screens.h"
 #include "ui/batch/batch.h"
 #include "ui/screen/screen.h"
@@ -15,7 +16,8 @@ int presenter_open(struct presenter *presenter, struct options *options, struct 
     const struct counter_screen *screen =
         load_screens(options, error) < 0 ? NULL : screens_find(ui->screens, ui->screen, error);
 
-    if (!screen)
+    if (!screen ||
+        screens_check_events(ui->screens, options->collect.names_screen ? screen : NULL, error))
         return -1;
     counter_screen_events(screen, ui->wishes.screen_events);
     options->is_batch |= ui->format || ui->output || !isatty(STDOUT_FILENO);

@@ -1,0 +1,176 @@
+"""pmutop beside its peers, on the same work, taking turns."""
+import json
+import os
+import re
+import shutil
+import signal
+import statistics
+import time
+
+from harness import (Finished, Terminal, cpu_seconds, descriptors, memory_mb, print_header, print_row,
+                     running, scratch, spread)
+
+BUSY_PYTHON = ["/usr/bin/python3", os.path.join(os.path.dirname(os.path.abspath(__file__)), "busy.py")]
+WATCH_SECONDS = 20
+
+
+def watch(command, named):
+    """A monitor's cost from its start until WATCH_SECONDS after it first shows `named`."""
+    with Terminal(command) as terminal:
+        first = terminal.seconds_until(named)
+        time.sleep(WATCH_SECONDS)
+        cpu = 100 * cpu_seconds(terminal.pid) / (time.monotonic() - terminal.start)
+        return {"cpu": cpu, "memory": memory_mb(terminal.pid), "first": first,
+                "descriptors": descriptors(terminal.pid), "trust": trust_on_screen(terminal.text())}
+
+
+def trust_on_screen(text):
+    found = [re.search(pattern, text) for pattern in (r"([\d.,]+k?) samples", r"(\d+) lost", r"([\d.]+)% whole")]
+    return f"{found[0][1]} in the last window, {found[1][1]} lost, {found[2][1]}% whole" if all(found) else ""
+
+
+def trust_in_json(text):
+    healths = [json.loads(line)["health"] for line in text.splitlines()]
+    taken, lost, whole = (sum(health[key] or 0 for health in healths) for key in ("samples", "lost", "stacks_whole"))
+    return f"{taken}, {lost} lost, {100 * whole / taken:.1f}% whole"
+
+
+def in_turns(repeats, **contenders):
+    """{name: [result, ...]}, leaving out a contender that is None."""
+    results = {name: [] for name, run in contenders.items() if run}
+    for _ in range(repeats):
+        for name in results:
+            results[name].append(contenders[name]())
+    return results
+
+
+def compare(work, runs, peer, peer_title, figure, unit, goal):
+    ours = [run[figure] for run in runs["pmutop"]]
+    if peer not in runs:
+        print_row(work, spread(ours, unit), f"{peer_title}: skipped, not installed", "", "", "")
+        return
+    theirs = [run[figure] for run in runs[peer]]
+    ratio = statistics.median(ours) / statistics.median(theirs)
+    print_row(work, spread(ours, unit), f"`{peer_title}` {spread(theirs, unit)}", f"{ratio:.2f}x",
+              f"{goal}x: {'met' if ratio <= goal else 'MISSED'}" if goal else "", runs["pmutop"][-1]["trust"])
+
+
+def bounded(work, values, unit, goal, peer="", trust=""):
+    verdict = "met" if statistics.median(values) <= goal else "MISSED"
+    print_row(work, spread(values, unit), peer, "", f"{goal:.3g}{unit}: {verdict}", trust)
+
+
+def installed(program, run):
+    return run if shutil.which(program) else None
+
+
+def busy_python(repeats):
+    with running(BUSY_PYTHON) as target:
+        pid = str(target.pid)
+        rate = ["-p", pid, "-F", "999", "-d", "1"]
+        runs = in_turns(
+            repeats,
+            pmutop=lambda: watch(["pmutop", *rate, "--frames", "native"], "_PyEval_Eval"),
+            graph=lambda: watch(["perf", "top", "-g", *rate], "_PyEval_Eval"),
+            plain=lambda: watch(["perf", "top", *rate], "_PyEval_Eval"))
+        compare("Busy python3: own CPU", runs, "graph", "perf top -g", "cpu", "%", 0.1)
+        compare("The same: peak memory", runs, "plain", "perf top", "memory", " MB", 0.5)
+        compare("The same: peak memory", runs, "graph", "perf top -g", "memory", " MB", 0.2)
+        compare("The same: first named function", runs, "plain", "perf top", "first", " s", 0.25)
+        runs = in_turns(
+            repeats, pmutop=lambda: watch(["pmutop", "-p", pid], "fibonacci"),
+            spy=installed("py-spy", lambda: watch(["py-spy", "top", "-p", pid], "fibonacci")))
+        compare("With Python frames: own CPU", runs, "spy", "py-spy top", "cpu", "%", 0.2)
+
+
+def many_threads(repeats):
+    with running(["throng", "5000"], ready=True, settle=2) as target:
+        pid = str(target.pid)
+        runs = in_turns(
+            repeats, pmutop=lambda: watch(["pmutop", "-p", pid], "lone_worker"),
+            top=lambda: watch(["top", "-H", "-d", "1", "-p", pid], "throng"),
+            htop=lambda: watch(["htop", "-d", "10", "-p", pid], "throng"),
+            perf=lambda: watch(["perf", "top", "-d", "1", "-p", pid], "lone_worker"))
+    compare("5,000 sleeping threads, one busy: own CPU", runs, "top", "top -H", "cpu", "%", 0.2)
+    compare("The same: own CPU", runs, "htop", "htop", "cpu", "%", None)
+    for work, figure, unit, goal in (("hot function on screen", "first", " s", 0.5),
+                                     ("descriptors", "descriptors", "", 200)):
+        bounded(f"The same: {work}", [run[figure] for run in runs["pmutop"]], unit, goal,
+                f"`perf top` {spread([run[figure] for run in runs['perf']], unit)}")
+
+
+def perf_data(repeats):
+    Finished(["perf", "record", "-N", "-F", "999", "--call-graph", "dwarf,32768", "-o", "dwarf.data", "--",
+              *BUSY_PYTHON, "300000"])
+    trust = trust_in_json(Finished(["pmutop", "replay", "dwarf.data", "--format", "json"]).out)
+    samples = int(trust.split(",")[0])
+
+    def per_sample(*command):
+        return lambda: {"cpu": 1e6 * Finished(list(command)).cpu / samples, "trust": trust}
+    runs = in_turns(
+        repeats, pmutop=per_sample("pmutop", "replay", "dwarf.data", "--format", "folded"),
+        samply=installed("samply", per_sample("samply", "import", "dwarf.data", "-s", "-o", "samply.json")))
+    compare("DWARF perf.data to folded stacks: CPU a sample", runs, "samply", "samply import", "cpu", " µs", 0.5)
+    os.remove(scratch("dwarf.data"))
+
+
+def slowdown(repeats):
+    """The target times itself, so that a profiler's own start and end do not count."""
+    target = ["sh", "-c", 'a=$(date +%s%N); "$@"; echo $(($(date +%s%N) - a)) >took', "sh", *BUSY_PYTHON, "60000"]
+
+    def under(*profiler):
+        Finished([*profiler, *target])
+        with open(scratch("took")) as took:
+            return int(took.read())
+    runs = in_turns(
+        3 * repeats, alone=under,
+        pmutop=lambda: under("pmutop", "-F", "999", "--format", "json", "-o", "slow.json", "--"),
+        perf=lambda: under("perf", "record", "-N", "-F", "999", "--call-graph", "dwarf", "-o", "slow.data", "--"))
+    ours, theirs = ([100 * (took / alone - 1) for took, alone in zip(runs[name], runs["alone"])]
+                    for name in ("pmutop", "perf"))
+    with open(scratch("slow.json")) as output:
+        bounded("Slowdown of a CPU-bound target", ours, "%", statistics.median(theirs),
+                f"`perf record --call-graph dwarf` {spread(theirs, '%')}", trust_in_json(output.read()))
+
+
+def sched_pipe(repeats):
+    """Counts the switches of a running benchmark, with and without pmutop beside it."""
+    def rate(pid):
+        def switches():
+            with open(f"/proc/{pid}/status") as status:
+                return sum(map(int, re.findall(r"ctxt_switches:\s*(\d+)", status.read())))
+        before, start = switches(), time.monotonic()
+        time.sleep(2)
+        return (switches() - before) / (time.monotonic() - start)
+
+    def slowed(pid, options):
+        alone = rate(pid)
+        with running(["taskset", "-c", "0", "pmutop", "--format", "json", "-o", "pipe.json", *options],
+                     settle=2) as monitor:
+            watched = rate(pid)
+            monitor.send_signal(signal.SIGINT)
+            monitor.wait()
+        return 100 * ((alone + rate(pid)) / 2 / watched - 1)
+
+    with running(["taskset", "-c", "1", "perf", "bench", "sched", "pipe", "-l", "2000000000"]) as bench:
+        own = ["-p", str(bench.pid)]
+        for title, options in (("whole machine", []), ("`-p`", own), ("`--off-cpu`", ["--off-cpu"]),
+                               ("`-p --off-cpu`", [*own, "--off-cpu"]), ("`-p --wall`", [*own, "--wall"])):
+            values = [slowed(bench.pid, options) for _ in range(repeats)]
+            with open(scratch("pipe.json")) as output:
+                bounded(f"Slowdown of `perf bench sched pipe`: {title}", values, "%", 10,
+                        trust=trust_in_json(output.read()))
+
+
+def redraw(repeats):
+    def slowest():
+        return max(float(line.split("\t")[1]) for line in Finished(["bench_redraw"]).out.splitlines())
+    bounded("Slowest key to redrawn screen: ten minutes, 100,000 stacks", [slowest() for _ in range(repeats)],
+            " ms", 16)
+
+
+def header():
+    print_header("Work", "pmutop", "Peer", "Ratio", "Goal", "Samples")
+
+
+PARTS = [busy_python, many_threads, perf_data, slowdown, sched_pipe, redraw]
