@@ -253,8 +253,6 @@ static const char *shortfall(const struct ui *ui, const struct listing *listing)
 {
     if (listing->function->kind == FILE_PYTHON)
         return "A Python function: these are the lines that were sampled. l shows native frames.";
-    if (listing->function->kind > FILE_PYTHON || listing->function->is_kernel_step)
-        return "This row stands for no one function, so it has no code to show.";
     if (listing->answer && listing->answer->problem)
         return listing->answer->problem;
     if (!listing->answer && !ui_is_live(ui))

@@ -176,8 +176,8 @@ void listing_query(struct listing *listing, const struct scope *scope, const str
     weigh_baseline(listing, catalog, &old_spots);
     if (listing->sampled || has_source_text(shown))
         list_source(listing, shown);
-    /* A Python frame's offset is no address, and a mark or a wait has none. */
-    if (listing->function->kind >= FILE_PYTHON)
+    /* A Python frame's offset is no address. */
+    if (listing->function->kind == FILE_PYTHON)
         listing->code.rows.count = 0;
     map_fini(&spots.weights);
     map_fini(&old_spots.weights);
