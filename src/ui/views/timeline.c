@@ -153,11 +153,12 @@ static uint64_t next_round_ns(uint64_t ns, bool is_above)
     return is_above ? round : below;
 }
 
-/* The cursor keeps its column. */
+/* The cursor keeps its column, and cells start at round times. */
 static void zoom(struct ui *ui, struct timeline *timeline, bool is_out)
 {
     uint64_t cell_ns = MAX(next_round_ns(timeline->cell_ns, is_out), LEAST_CELL_NS);
-    uint64_t before_ns = (uint64_t)timeline_column(timeline) * cell_ns + cell_ns / 2;
+    uint64_t into_cell_ns = (timeline->time_ns - timeline->lanes.window.start_ns) % cell_ns;
+    uint64_t before_ns = (uint64_t)timeline_column(timeline) * cell_ns + into_cell_ns;
 
     timeline->zoomed_cell_ns = cell_ns < whole_cell_ns(timeline) ? cell_ns : 0;
     timeline->left_ns = timeline->time_ns - MIN(before_ns, timeline->time_ns);

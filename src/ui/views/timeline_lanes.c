@@ -218,6 +218,22 @@ const struct slice *lanes_successor(const struct lanes *lanes, const struct slic
     return NULL;
 }
 
+/* Of stretches in order: the first that ends after a moment. */
+static size_t first_after(const struct stretch *stretches, size_t count, uint64_t time_ns)
+{
+    size_t low = 0;
+
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+
+        if (stretches[middle].end_ns <= time_ns)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 /*
  * Narrows a pause between slices to the part around the moment that is all known or all not.
  * After a loss nobody knows what a thread did, until it next runs.
@@ -228,11 +244,10 @@ static struct moment doubted(const struct lanes *lanes, const struct lane *lane,
     const struct stretch *doubts = lane->thread ? lanes->uncertain.items : lanes->blanks.items;
     size_t count = lane->thread ? lanes->uncertain.count : lanes->blanks.count;
 
-    for (size_t i = 0; i < count && doubts[i].start_ns < moment.stretch.end_ns; i++) {
+    for (size_t i = first_after(doubts, count, moment.stretch.start_ns);
+         i < count && doubts[i].start_ns < moment.stretch.end_ns; i++) {
         struct stretch doubt = doubts[i];
 
-        if (doubt.end_ns <= moment.stretch.start_ns)
-            continue;
         if (doubt.start_ns > time_ns) {
             moment.stretch.end_ns = doubt.start_ns;
             break;
