@@ -65,6 +65,39 @@ static void draw_cells(struct canvas *canvas, struct rect area, const struct cpu
     }
 }
 
+/* Where the time of all CPUs together went. */
+static void draw_modes(struct pen pen, const struct cpu_table *cpus)
+{
+    int64_t sums[ROW_VALUES];
+
+    values_clear(sums, ROW_VALUES);
+    vec_each (row, &cpus->rows)
+        values_merge(SUBJECT_CPU, sums, row->value);
+
+    int64_t both_ns = sums[CPU_USER_NS];
+
+    value_add(&both_ns, sums[CPU_SYSTEM_NS]);
+
+    double busy = percent_of(sums[CPU_BUSY_NS], sums[CPU_ONLINE_NS]) / 100;
+    const struct {
+        const char *name;
+        double percent;
+    } modes[] = {
+        {"usr", busy * percent_of(sums[CPU_USER_NS], both_ns)},
+        {"sys", busy * percent_of(sums[CPU_SYSTEM_NS], both_ns)},
+        {"iow", percent_of(sums[CPU_IOWAIT_NS], sums[CPU_ONLINE_NS])},
+        {"steal", percent_of(sums[CPU_STEAL_NS], sums[CPU_ONLINE_NS])},
+    };
+
+    for (size_t i = 0; i < LENGTH(modes); i++) {
+        if (isnan(modes[i].percent) || pen_room(&pen) < text_width(modes[i].name) + 4)
+            continue;
+        pen_printf(&pen, STYLE_FAINT, "%s ", modes[i].name);
+        pen_printf(&pen, STYLE_PLAIN, "%.0f%%", modes[i].percent);
+        pen_take(&pen, 2);
+    }
+}
+
 void meters_draw(struct canvas *canvas, struct rect area, const struct cpu_table *cpus,
                  const struct focus *focus)
 {
@@ -82,8 +115,10 @@ void meters_draw(struct canvas *canvas, struct rect area, const struct cpu_table
         draw_cells(canvas, area, cpus);
         return;
     }
-    for (int i = 0; i < count; i++) {
-        struct pen pen = pen_at(canvas, area, i % lines);
+    if (lines < area.height)
+draw_modes(pen_at(canvas, area, area.height - 1), cpus);
+for (int i = 0; i < count; i++) {
+struct pen pen = pen_at(canvas, area, i % lines);
 
         pen_take(&pen, i / lines * width);
         draw_one(pen_take(&pen, width - 2), &cpus->rows.items[i], digits,

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define GAP 3
+#define FILLING_INTERVALS 20 /* so many fill the graph's width; more are squeezed into it */
 
 static const struct cpu_table *cpus_of(struct ui *ui)
 {
@@ -54,7 +55,7 @@ int overview_height(struct ui *ui, int width, int screen_height)
     int height = usual_height(screen_height);
 
     if (!is_stacked(ui, width))
-        return height;
+return MIN(height, MAX((int)cpus_of(ui)->rows.count + 1, 5));
     return 2 + MIN(((int)cpus_of(ui)->rows.count + a_line - 1) / a_line, height + 1);
 }
 
@@ -99,7 +100,7 @@ static void draw_load(struct ui *ui, struct rect area)
     struct span all = history_all(&ui->model.history);
     /* The axis begins with its label, which no mark may cover. */
     int room = MAX(area.width - (int)sizeof "119 min held", 0);
-    int points = (int)MIN(all.count, (size_t)room);
+    int points = (int)MIN(all.count * (size_t)(1 + room / FILLING_INTERVALS), (size_t)room);
     uint64_t stamp = hash_pair(id_pair((uint32_t)ui->model.interval_total, (uint32_t)points),
                                hash_bytes(&ui->focus, sizeof ui->focus));
     double peak = 0;

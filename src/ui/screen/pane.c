@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define STANDS_OUT_PERCENT 5 /* with no chain as heavy, a tree says more */
+#define UNNAMED_PERCENT 10 /* a file with as much in code without symbols gets a hint */
 #define STALL_INTERVALS 30   /* the newest of the window that are searched */
 #define STALL_REFRESHES 4    /* between searches; less than the usual window, so none is missed */
 
@@ -26,10 +27,27 @@ static bool has_leader(const struct outline *outline)
     return !(profile_percent(outline->profile, heaviest) < STANDS_OUT_PERCENT);
 }
 
-static void clear_rows(struct outline *outline, size_t kept)
+
+
+static void find_advice(struct pane *pane, const struct scope *scope)
 {
-    while (outline->rows.count > kept)
-        free(outline->rows.items[--outline->rows.count].heading);
+    const struct profile *profile = pane->outline.profile;
+    struct unnamed_files unnamed = {0};
+    uint64_t weight = 0;
+
+    pane->advice[0] = '\0';
+    for (uint32_t id = 1; id < profile->nodes.count; id++)
+        if (profile->nodes.items[id].self.weight && profile_function(profile, id)->lacks_symbol)
+            weight += profile->nodes.items[id].self.weight;
+    if (profile_percent(profile, weight) >= UNNAMED_PERCENT)
+        unnamed_files_query(&unnamed, scope);
+    vec_each (entry, &unnamed.files) {
+        const struct catalog_file *file = &profile->catalog->files.items[entry->file];
+
+        if (entry->percent >= UNNAMED_PERCENT && file->advice && !pane->advice[0])
+            snprintf(pane->advice, sizeof pane->advice, "%.0f%% unnamed in %s (i): %s", entry->percent, file->library, file->advice);
+    }
+    vec_free(&unnamed.files);
 }
 
 static void load(struct ui *ui, const struct selection *selection, size_t lines)
@@ -56,10 +74,12 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
         }
         outline_add_chains(outline, "", lines);
     }
-    pane->shows_tree = pane->form ? pane->form == PANE_TREE
+    find_advice(pane, &scope);
+lines -= pane->advice[0] && lines > 2;
+pane->shows_tree = pane->form ? pane->form == PANE_TREE
                                   : !function_key && ui->focus.weighting == WEIGH_ON_CPU && !has_leader(outline);
     if (pane->shows_tree) {
-        clear_rows(outline, 0);
+        outline_truncate(outline, 0);
         outline_add_tree(outline, function_key ? ROW_CALLER : ROW_CALLEE, function_key);
         outline_prune(outline, lines);
     }
@@ -99,8 +119,14 @@ void pane_draw(struct ui *ui, struct pen title, struct rect area)
         pen_text(&title, STYLE_GOOD, "· Python frames ");
     if (selection.label[0])
         pen_printf(&title, STYLE_PLAIN, "· %s ", selection.label);
-    if (pane->outline.rows.count)
-        outline_draw(&pane->outline, &ui->canvas, area, 0, ui->search);
+    if (pane->advice[0] && area.height > 2) {
+struct pen pen = pen_at(&ui->canvas, rect_take_bottom(&area, 1), 0);
+
+pen_take_right(&pen, 1);
+pen_printf(&pen, STYLE_FAINT, " %s", pane->advice);
+}
+if (pane->outline.rows.count)
+outline_draw(&pane->outline, &ui->canvas, area, 0, ui->search);
     else
         draw_no_stacks(ui, area);
 }

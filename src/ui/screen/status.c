@@ -250,7 +250,7 @@ void draw_hints(struct ui *ui, struct pen pen, const char *hints)
 {
     bool is_reading = ui->reader.write != NULL;
     char *all = xasprintf("%s%s%s%s", is_reading ? "" : "? help|",
-                          is_reading || ui->levels.count > 1 ? "Esc back|" : "",
+                          is_reading || (ui->levels.count > 1 && !(hints && strstr(hints, "Esc "))) ? "Esc back|" : "",
                           ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
     struct pen last = pen_take_right(&pen, is_reading ? 0 : 8);
 

@@ -46,6 +46,8 @@ struct pane {
     struct profile old;
     struct outline outline;
 
+    char advice[512]; /* on a file that lacks symbols, or "" */
+
     uint64_t stall_stamp;
     char stall[256];
 };

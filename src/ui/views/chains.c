@@ -47,7 +47,7 @@ static void add_neighbours(struct outline *outline, uint64_t function_key)
 
         outline_add_tree(outline, parts[i].kind, function_key);
         if (outline->rows.count == before)
-            free(outline->rows.items[--outline->rows.count].heading);
+            outline_truncate(outline, before - 1);
     }
 }
 

@@ -6,10 +6,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void outline_truncate(struct outline *outline, size_t rows)
+{
+while (outline->rows.count > rows)
+free(outline->rows.items[--outline->rows.count].heading);
+}
+
 void outline_fini(struct outline *outline)
 {
-    vec_each (row, &outline->rows)
-        free(row->heading);
+outline_truncate(outline, 0);
     vec_free(&outline->rows);
     vec_free(&outline->functions);
     map_fini(&outline->hot_lines);

@@ -48,6 +48,7 @@ struct outline {
 };
 
 void outline_fini(struct outline *outline);
+void outline_truncate(struct outline *outline, size_t rows);
 void outline_add_heading(struct outline *outline, const char *format, ...) PRINTF_LIKE(2);
 
 /* The heaviest chains with `filter` in some name. With a baseline: new only, old only, matched. */

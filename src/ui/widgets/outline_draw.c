@@ -92,12 +92,16 @@ static void draw_names(const struct outline *outline, const struct outline_row *
     size_t first = first_to_show(outline, row, pen_room(pen), longest);
     const char *separator = row->kind == ROW_CALLEE ? " › " : " ‹ ";
 
-    if (first)
-        pen_put(pen, STYLE_FAINT, L'…');
+    bool is_start_up = false; /* the C library's frames above main() */
+
+if (first)
+pen_put(pen, STYLE_FAINT, L'…');
     for (size_t i = first; i < row->count && pen_room(pen); i++) {
         const struct function *function = outline_function(outline, row, i);
         bool is_main = i == (row->kind == ROW_CALLEE ? row->count - 1 : 0);
-        struct style style = theme_function(function);
+        struct style style = is_start_up && !is_main ? STYLE_FAINT : theme_function(function);
+
+is_start_up |= row->kind != ROW_CALLEE && strcmp(function->name, "main") == 0;
 
         if (i)
             pen_text(pen, STYLE_FAINT, separator);

@@ -130,7 +130,9 @@ static void draw_header(struct table_widget *table, struct canvas *canvas)
         pen_field(&pen, column == table->sort ? STYLE_KEY : STYLE_TITLE, column->title, slot.width,
                   column->format ? ALIGN_RIGHT : ALIGN_LEFT);
         if (column == table->sort) {
-            slot.x += column->format ? slot.width : text_width(column->title);
+            int title = text_width(column->title);
+
+            slot.x += column->format ? slot.width - title - 1 : title;
             pen = pen_for(canvas, table->header, 0, &slot);
             pen_put(&pen, STYLE_KEY, ascends ? L'▲' : L'▼');
         }

@@ -4,7 +4,7 @@
 
 struct style theme_heat(double fraction)
 {
-    static const uint8_t colors[] = {36, 35, 71, 106, 142, 178, 172, 208, 202, 196};
+    static const uint8_t colors[] = {36, 35, 71, 106, 142, 178, 172, 208, 202, 203};
     size_t last = LENGTH(colors) - 1;
 
     return (struct style){.color = colors[lround(fmin(fmax(fraction, 0), 1) * (double)last)]};
