@@ -75,7 +75,8 @@ static char *breadcrumb(const struct ui *ui)
         text = longer;
     }
     for (size_t i = 0; i < LENGTH(notes); i++) {
-        char *longer = *notes[i][1] ? xasprintf("%s · %s '%s'", text, notes[i][0], notes[i][1]) : NULL;
+        char *longer =
+            *notes[i][1] ? xasprintf("%s · %s '%s'", text, notes[i][0], notes[i][1]) : NULL;
 
         free(longer ? text : NULL);
         text = longer ? longer : text;
@@ -103,7 +104,8 @@ static void draw_breadcrumb(struct ui *ui, struct pen rule, struct rect *rest)
 }
 
 /* Takes up to `most` lines off the bottom. */
-static void draw_remark(struct ui *ui, struct rect *rest, struct style style, const char *text, int most)
+static void draw_remark(struct ui *ui, struct rect *rest, struct style style, const char *text,
+                        int most)
 {
     struct rect nowhere = {.width = rest->width - 4};
 
@@ -179,12 +181,15 @@ void ui_draw(struct ui *ui)
     struct pen keys = pen_at(canvas, rect_take_bottom(&rest, rest.height > 3), 0);
     struct style style = STYLE_PLAIN;
 
+    ui->owes_frame = false;
     ui_settle(ui);
     canvas_clear(canvas);
     ui->hotspots.count = 0;
     draw_trust(ui, draw_rule(canvas, rect_take_bottom(&rest, rest.height > 6), L"╰╯"));
     draw_title(ui, draw_rule(canvas, rect_take_top(&rest, rest.height > 7), L"╭╮"));
-    overview_draw(ui, padded(inside(canvas, rect_take_top(&rest, overview_height(ui, rest.width - 4, canvas->height)))));
+    overview_draw(ui,
+                  padded(inside(canvas, rect_take_top(&rest, overview_height(ui, rest.width - 4,
+                                                                             canvas->height)))));
 
     struct rect body = rest;
     struct pen rule = draw_rule(canvas, rect_take_top(&rest, rest.height > 2), L"├┤");

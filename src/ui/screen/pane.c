@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #define STANDS_OUT_PERCENT 5 /* with no chain as heavy, a tree says more */
-#define UNNAMED_PERCENT 10 /* a file with as much in code without symbols gets a hint */
+#define UNNAMED_PERCENT 10   /* a file with as much in code without symbols gets a hint */
 #define STALL_INTERVALS 30   /* the newest of the window that are searched */
 #define STALL_REFRESHES 4    /* between searches; less than the usual window, so none is missed */
 
@@ -27,8 +27,6 @@ static bool has_leader(const struct outline *outline)
     return !(profile_percent(outline->profile, heaviest) < STANDS_OUT_PERCENT);
 }
 
-
-
 static void find_advice(struct pane *pane, const struct scope *scope)
 {
     const struct profile *profile = pane->outline.profile;
@@ -45,7 +43,8 @@ static void find_advice(struct pane *pane, const struct scope *scope)
         const struct catalog_file *file = &profile->catalog->files.items[entry->file];
 
         if (entry->percent >= UNNAMED_PERCENT && file->advice && !pane->advice[0])
-            snprintf(pane->advice, sizeof pane->advice, "%.0f%% unnamed in %s (i): %s", entry->percent, file->library, file->advice);
+            snprintf(pane->advice, sizeof pane->advice, "%.0f%% unnamed in %s (i): %s",
+                     entry->percent, file->library, file->advice);
     }
     vec_free(&unnamed.files);
 }
@@ -69,15 +68,17 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
         if (ui->model.baseline) {
             struct focus then = focus_for_baseline(&scope);
 
-            profile_query(&pane->old, &(struct scope){&ui->model, model_baseline(&ui->model), &then});
+            profile_query(&pane->old,
+                          &(struct scope){&ui->model, model_baseline(&ui->model), &then});
             outline->old = &pane->old;
         }
         outline_add_chains(outline, "", lines);
     }
     find_advice(pane, &scope);
-lines -= pane->advice[0] && lines > 2;
-pane->shows_tree = pane->form ? pane->form == PANE_TREE
-                                  : !function_key && ui->focus.weighting == WEIGH_ON_CPU && !has_leader(outline);
+    lines -= pane->advice[0] && lines > 2;
+    pane->shows_tree =
+        pane->form ? pane->form == PANE_TREE
+                   : !function_key && ui->focus.weighting == WEIGH_ON_CPU && !has_leader(outline);
     if (pane->shows_tree) {
         outline_truncate(outline, 0);
         outline_add_tree(outline, function_key ? ROW_CALLER : ROW_CALLEE, function_key);
@@ -120,13 +121,13 @@ void pane_draw(struct ui *ui, struct pen title, struct rect area)
     if (selection.label[0])
         pen_printf(&title, STYLE_PLAIN, "· %s ", selection.label);
     if (pane->advice[0] && area.height > 2) {
-struct pen pen = pen_at(&ui->canvas, rect_take_bottom(&area, 1), 0);
+        struct pen pen = pen_at(&ui->canvas, rect_take_bottom(&area, 1), 0);
 
-pen_take_right(&pen, 1);
-pen_printf(&pen, STYLE_FAINT, " %s", pane->advice);
-}
-if (pane->outline.rows.count)
-outline_draw(&pane->outline, &ui->canvas, area, 0, ui->search);
+        pen_take_right(&pen, 1);
+        pen_printf(&pen, STYLE_FAINT, " %s", pane->advice);
+    }
+    if (pane->outline.rows.count)
+        outline_draw(&pane->outline, &ui->canvas, area, 0, ui->search);
     else
         draw_no_stacks(ui, area);
 }
@@ -146,7 +147,8 @@ static void find_stall(struct ui *ui, const struct scope *scope)
             worst = row;
     ui->pane.stall[0] = '\0';
     if (worst)
-        snprintf(ui->pane.stall, sizeof ui->pane.stall, "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
+        snprintf(ui->pane.stall, sizeof ui->pane.stall,
+                 "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
                  profile.catalog->functions.items[worst->function].name,
                  format_time((double)worst->longest_run_ns).text, worst->long_runs,
                  format_time((double)profile.duration_ns).text);
@@ -158,17 +160,23 @@ const char *pane_stall(struct ui *ui)
 {
     struct scope scope = ui->scope;
     uint64_t total = ui->model.interval_total;
-    bool is_steady = total > STALL_REFRESHES && scope.span.count > STALL_REFRESHES && !ui->model.has_ended;
-    const uint64_t parts[] = {hash_bytes(&ui->focus, sizeof ui->focus), ui->window.end_ns, ui->window.length_ns,
+    bool is_steady =
+        total > STALL_REFRESHES && scope.span.count > STALL_REFRESHES && !ui->model.has_ended;
+    const uint64_t parts[] = {hash_bytes(&ui->focus, sizeof ui->focus), ui->window.end_ns,
+                              ui->window.length_ns,
                               is_steady ? total / STALL_REFRESHES : ui->stamp};
     uint64_t stamp = hash_bytes(parts, sizeof parts);
 
     if (ui->focus.weighting != WEIGH_ON_CPU)
         return "";
     if (scope.span.count > STALL_INTERVALS)
-        scope.span = (struct span){scope.span.items + scope.span.count - STALL_INTERVALS, STALL_INTERVALS};
-    if (ui->pane.stall_stamp != stamp)
-        find_stall(ui, &scope);
+        scope.span =
+            (struct span){scope.span.items + scope.span.count - STALL_INTERVALS, STALL_INTERVALS};
+    if (ui->pane.stall_stamp == stamp)
+        return ui->pane.stall;
+    if (ui_put_off(ui))
+        return "";
+    find_stall(ui, &scope);
     ui->pane.stall_stamp = stamp;
     return ui->pane.stall;
 }
@@ -199,5 +207,6 @@ static const char *why_no_stacks(const struct ui *ui)
 void draw_no_stacks(struct ui *ui, struct rect area)
 {
     draw_paragraph(&ui->canvas, (struct rect){area.x + 1, area.y, area.width - 2, area.height}, 0,
-                   ui->model.notices[NOTICE_NO_STACKS] ? STYLE_WARNING : STYLE_FAINT, why_no_stacks(ui));
+                   ui->model.notices[NOTICE_NO_STACKS] ? STYLE_WARNING : STYLE_FAINT,
+                   why_no_stacks(ui));
 }

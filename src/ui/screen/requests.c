@@ -68,7 +68,8 @@ static void mark_baseline(struct ui *ui)
     bool clears = ui->model.baseline != NULL;
 
     model_set_baseline(&ui->model, clears ? (struct span){0} : ui->scope.span);
-    ui_say(ui, ui->model.baseline ? "This window is now the baseline; b clears it." : "No baseline.");
+    ui_say(ui,
+           ui->model.baseline ? "This window is now the baseline; b clears it." : "No baseline.");
 }
 
 /* A row without a function of its own stands for the hottest that has code to show. */
@@ -132,7 +133,8 @@ static void act(struct ui *ui, const struct input *input)
         break;
     case REQUEST_KERNEL:
         ui_level(ui)->focus.folds_kernel = !ui->focus.folds_kernel;
-        ui_say(ui, "Kernel frames are %s.", ui->focus.folds_kernel ? "shown" : "folded into one step");
+        ui_say(ui, "Kernel frames are %s.",
+               ui->focus.folds_kernel ? "shown" : "folded into one step");
         break;
     case REQUEST_COMMAND_LINES:
         ui->settings.shows_args = !ui->settings.shows_args;
@@ -227,5 +229,7 @@ void ui_press(struct ui *ui, int code, int x, int y)
         use_mouse(ui, input);
     else if (!ui_offer(ui, &input))
         act(ui, &input);
+    ui->is_answering = true;
     ui_draw(ui);
+    ui->is_answering = false;
 }

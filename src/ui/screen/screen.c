@@ -27,7 +27,7 @@ static void show(struct loop *loop)
 {
     terminal_show(&loop->terminal, &loop->ui.canvas);
     loop->drawn_ns = monotonic_ns();
-    loop->due_ns = NEVER;
+    loop->due_ns = loop->ui.owes_frame ? loop->drawn_ns + FRAME_GAP_NS : NEVER;
 }
 
 static bool has_enough(const struct ui *ui)
@@ -81,7 +81,8 @@ static void take_keys(struct loop *loop)
 /* A live run ends after -n intervals; a file stays to browse. */
 static bool is_over(const struct ui *ui)
 {
-    return ui->is_done || (ui->feed->is_live && has_enough(ui) && ui->drawn_version == ui->model.version) ||
+    return ui->is_done ||
+           (ui->feed->is_live && has_enough(ui) && ui->drawn_version == ui->model.version) ||
            (ui->model.failure && !ui->model.interval_total);
 }
 
@@ -96,7 +97,12 @@ static int wait_ms(const struct loop *loop)
 
 static void run(struct loop *loop)
 {
-    enum { KEYS, SIGNALS, FEED, QUIT };
+    enum {
+        KEYS,
+        SIGNALS,
+        FEED,
+        QUIT
+    };
     struct ui *ui = &loop->ui;
     struct pollfd fds[] = {
         [KEYS] = {.fd = loop->terminal.key_fd, .events = POLLIN},

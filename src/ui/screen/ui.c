@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define LEVEL_LIMIT 64
+#define QUICK_INTERVALS 60
 
 int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, struct error *error)
 {
@@ -72,8 +73,11 @@ void ui_settle(struct ui *ui)
     ui->scope = (struct scope){&ui->model, span, focus};
 
     const uint64_t parts[] = {
-        ui->model.version, span_start_ns(span), span_end_ns(span),
-        hash_bytes(focus, sizeof *focus), hash_bytes(&ui->settings, sizeof ui->settings),
+        ui->model.version,
+        span_start_ns(span),
+        span_end_ns(span),
+        hash_bytes(focus, sizeof *focus),
+        hash_bytes(&ui->settings, sizeof ui->settings),
     };
 
     ui->stamp = hash_bytes(parts, sizeof parts) | 1;
@@ -90,9 +94,13 @@ void *ui_view_state(struct ui *ui)
 
 bool ui_lacks_stacks(struct ui *ui)
 {
-    if (!ui_view(ui)->needs_stacks || ui_profile(ui)->nodes.count > 1)
+    if (!ui_view(ui)->needs_stacks)
         return false;
-    return !ui_baseline(ui) || ui->baseline_profile.nodes.count <= 1;
+
+    /* Asking for both also restores them for a view that kept pointers while it was away. */
+    bool has_old = ui_baseline(ui) && ui->baseline_profile.nodes.count > 1;
+
+    return ui_profile(ui)->nodes.count <= 1 && !has_old;
 }
 
 bool ui_offer(struct ui *ui, const struct input *input)
@@ -254,6 +262,12 @@ void ui_annotate(struct ui *ui, const struct function *function)
     else
         push(ui, &ui->focus, function->key == ui_function_key(ui) ? "source" : function->name,
              VIEW_ANNOTATE, function->key);
+}
+
+bool ui_put_off(struct ui *ui)
+{
+    ui->owes_frame |= ui->is_answering && ui->scope.span.count > QUICK_INTERVALS;
+    return ui->owes_frame;
 }
 
 void ui_pause(struct ui *ui)

@@ -73,6 +73,8 @@ struct ui {
     struct model model;
     struct canvas canvas;
     bool is_done;
+    bool is_answering; /* the frame being drawn answers a key */
+    bool owes_frame;   /* the last one left something out, to be quick */
 
     /* What the user has chosen. */
     VEC(struct level) levels;

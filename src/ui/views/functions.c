@@ -12,6 +12,7 @@ struct functions {
     struct table_widget table;
     enum function_grouping grouping;
     uint64_t query_stamp;
+    bool lacks_runs;
     const struct profile *profile;
     const struct profile *old; /* the baseline's, or NULL */
     struct function_table now;
@@ -20,7 +21,10 @@ struct functions {
     struct map hot_lines;
 };
 
-enum { SELF, TOTAL };
+enum {
+    SELF,
+    TOTAL
+};
 
 static uint64_t key_of(const void *row)
 {
@@ -258,8 +262,7 @@ static void query(struct functions *functions, struct ui *ui)
     functions->old = ui_baseline(ui) ? ui_baseline(ui)->profile : NULL;
     functions->hot_lines = hot_lines_query(scope);
     functions_query(&functions->now, scope, functions->profile, functions->grouping);
-    if (grouping == BY_FUNCTION && scope->focus->weighting == WEIGH_ON_CPU)
-        functions_find_runs(&functions->now, scope);
+    functions->lacks_runs = grouping == BY_FUNCTION && scope->focus->weighting == WEIGH_ON_CPU;
     columns_add(&table->columns, share_columns, LENGTH(share_columns), grouping);
     if (functions->old) {
         compare(functions, ui);
@@ -282,6 +285,11 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     functions->profile = ui_profile(ui);
     if (functions->query_stamp != ui_stamp(ui))
         query(functions, ui);
+    if (functions->lacks_runs && !ui_put_off(ui)) {
+        functions_find_runs(&functions->now, ui_scope(ui));
+        functions->lacks_runs = false;
+        functions->table.stamp = 0;
+    }
     if (!functions->table.stamp) {
         table_load(&functions->table, "self_pct");
         if (ui_scope(ui)->focus->folds_idle_waits && functions->grouping != BY_LIBRARY)

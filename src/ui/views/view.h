@@ -41,9 +41,9 @@ struct view {
     const char *title;
     const char *hints; /* for the key line, most useful first: "Enter zoom|I invert" */
     size_t state_size;
-    bool has_pane;     /* the hot callchains of the selection stand below it */
+    bool has_pane;      /* the hot callchains of the selection stand below it */
     bool filters_names; /* the filter is typed for its functions, not for threads */
-    bool needs_stacks; /* when there are none, the reason is drawn in its place */
+    bool needs_stacks;  /* when there are none, the reason is drawn in its place */
 
     void (*draw)(struct ui *ui, void *state, struct canvas *canvas, struct rect area);
 
@@ -113,6 +113,12 @@ void ui_open_function(struct ui *ui, const struct function *function,
 
 /* Drills into a function's source and instructions, or says why it has none. */
 void ui_annotate(struct ui *ui, const struct function *function);
+
+/*
+ * Ask before slow work that the frame can do without. True if it answers a key over a long window:
+ * another frame then follows as soon as no key is waiting.
+ */
+bool ui_put_off(struct ui *ui);
 
 /* Stops the window from following the present. May change the stamp. */
 void ui_pause(struct ui *ui);

@@ -45,9 +45,10 @@ void table_load(struct table_widget *table, const char *usual)
 {
     table->slots.count = 0;
     vec_each (column, &table->columns.list)
-        vec_push(&table->slots,
-                 (struct table_slot){.is_empty = column->rank && column->value &&
-                                                 column_is_empty(column, &table->sheet, table->rows)});
+        vec_push(
+            &table->slots,
+            (struct table_slot){.is_empty = column->rank && column->value &&
+                                            column_is_empty(column, &table->sheet, table->rows)});
     table->sort = columns_find(&table->columns, table->chosen);
     if (!table->sort)
         table->sort = columns_find(&table->columns, usual);
@@ -71,7 +72,8 @@ static int choose_columns(struct table_widget *table, int room)
             const struct column *column = &table->columns.list.items[i];
             bool is_sort = column == table->sort;
 
-            if ((is_sort ? 0 : column->rank) != rank || (table->slots.items[i].is_empty && !is_sort))
+            if ((is_sort ? 0 : column->rank) != rank ||
+                (table->slots.items[i].is_empty && !is_sort))
                 continue;
             if (rank == 0 || column->width < room) {
                 table->slots.items[i].width = column->width;
@@ -186,8 +188,9 @@ static void draw_history(const struct column *column, struct sheet *sheet, const
                          struct pen *pen)
 {
     struct table_widget *table = sheet->view;
-    size_t line = (size_t)((const char *)row - (const char *)rows_at(table->rows, table->cursor.top)) /
-                  table->rows.size;
+    size_t line =
+        (size_t)((const char *)row - (const char *)rows_at(table->rows, table->cursor.top)) /
+        table->rows.size;
     double full = 100;
 
     (void)column;
@@ -306,7 +309,9 @@ void table_explain(const struct table_widget *table, struct page *page)
 
         if (column->help)
             page_entry(page, column->title, "%s%s", column->help,
-                       slot->width ? "" : slot->is_empty ? " (nothing to show)" : if_hidden);
+                       slot->width      ? ""
+                       : slot->is_empty ? " (nothing to show)"
+                                        : if_hidden);
     }
     page_entry(page, "~", "an estimate, or a count scaled up from part of the time");
     page_entry(page, "-", "not measured");
@@ -318,4 +323,5 @@ void table_fini(struct table_widget *table)
     sheet_fini(&table->sheet);
     vec_free(&table->slots);
     vec_free(&table->values);
+    table->series_stamp = 0;
 }

@@ -1,0 +1,282 @@
+/* The real binary on a terminal of our own: however it ends, the terminal is as it was. */
+#include "base/clock.h"
+#include "base/vec.h"
+#include "support/shell.h"
+#include "support/test.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pty.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE_NS (30 * NS_PER_S)
+#define LEAVES_SCREEN "\033[?1049l"
+#define WATCH "exec pmutop -d 0.1 -p $PPID"
+
+struct session {
+    int master;
+    pid_t pid;
+    struct termios before;
+    VEC(char) seen; /* ends in a NUL */
+};
+
+static int set_up(void **state)
+{
+    *state = xcalloc(1, sizeof(struct session));
+    return 0;
+}
+
+static void stop(struct session *session)
+{
+    if (session->pid > 0) {
+        kill(session->pid, SIGKILL);
+        waitpid(session->pid, NULL, 0);
+    }
+    if (session->master > 0)
+        close(session->master);
+    vec_free(&session->seen);
+    *session = (struct session){0};
+}
+
+static int tear_down(void **state)
+{
+    stop(*state);
+    free(*state);
+    return 0;
+}
+
+static void start(struct session *session, const char *command)
+{
+    const char *dir = scratch_dir();
+
+    stop(session);
+    vec_resize(&session->seen, 1);
+    session->pid =
+        forkpty(&session->master, NULL, NULL, &(struct winsize){.ws_row = 24, .ws_col = 80});
+    require(session->pid >= 0, "no pseudo-terminal: %s", strerror(errno));
+    if (session->pid == 0) {
+        char go;
+
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setenv("TERM", "xterm-256color", 1);
+        setenv("LC_ALL", "C.UTF-8", 1);
+        unsetenv("NO_COLOR");
+        if (chdir(dir) == 0 && read(STDIN_FILENO, &go, 1) == 1)
+            execl("/bin/sh", "sh", "-c", command, NULL);
+        _exit(127);
+    }
+    assert_int_equal(tcgetattr(session->master, &session->before), 0);
+    assert_int_equal(write(session->master, "\n", 1), 1);
+}
+
+static void take_output(struct session *session)
+{
+    char buffer[4096];
+    ssize_t size = poll(&(struct pollfd){session->master, POLLIN, 0}, 1, 20) > 0
+                       ? read(session->master, buffer, sizeof buffer)
+                       : 0;
+
+    for (ssize_t i = 0; i < size; i++) {
+        *vec_last(&session->seen) = buffer[i] ? buffer[i] : ' ';
+        vec_push(&session->seen, '\0');
+    }
+}
+
+static void expect(struct session *session, const char *text)
+{
+    for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS; !strstr(session->seen.items, text);) {
+        require(monotonic_ns() < until_ns, "'%s' never came", text);
+        take_output(session);
+    }
+}
+
+static void type(struct session *session, const char *keys)
+{
+    session->seen.count = 0;
+    vec_resize(&session->seen, 1);
+    assert_int_equal(write(session->master, keys, strlen(keys)), strlen(keys));
+}
+
+static int wait_for_end(struct session *session)
+{
+    int status = 0;
+
+    for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
+         waitpid(session->pid, &status, WNOHANG) == 0;) {
+        require(monotonic_ns() < until_ns, "it did not end");
+        take_output(session);
+    }
+    session->pid = 0;
+    return status;
+}
+
+static void assert_restored(struct session *session)
+{
+    struct termios now;
+
+    expect(session, LEAVES_SCREEN);
+    assert_int_equal(tcgetattr(session->master, &now), 0);
+    assert_int_equal(now.c_lflag, session->before.c_lflag);
+    assert_int_equal(now.c_iflag, session->before.c_iflag);
+    assert_int_equal(now.c_oflag, session->before.c_oflag);
+}
+
+static void every_ending_restores_the_terminal(void **state)
+{
+    static const int signals[] = {
+        0,       SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGABRT,
+#ifndef PMUTOP_SANITIZED
+        SIGSEGV,
+#endif
+    };
+    struct session *session = *state;
+
+    for (size_t i = 0; i < LENGTH(signals); i++) {
+        start(session, WATCH);
+        expect(session, "held");
+        type(session, signals[i] ? "" : "q");
+        kill(session->pid, signals[i]);
+        assert_int_equal(WIFSIGNALED(wait_for_end(session)),
+                         signals[i] == SIGABRT || signals[i] == SIGSEGV);
+        assert_restored(session);
+    }
+    start(session, WATCH " -n 3");
+    assert_int_equal(wait_for_end(session), 0);
+    assert_restored(session);
+}
+
+static void suspending_restores_it_and_resuming_draws_again(void **state)
+{
+    struct session *session = *state;
+
+    start(session, "set -m; pmutop -d 0.1 -p $PPID; echo stopped; read line; fg");
+    expect(session, "held");
+    type(session, "\032");
+    expect(session, "stopped");
+    assert_restored(session);
+    type(session, "\n");
+    expect(session, "Threads");
+    type(session, "q");
+    assert_int_equal(wait_for_end(session), 0);
+    assert_restored(session);
+}
+
+static void it_ends_when_the_terminal_goes(void **state)
+{
+    struct session *session = *state;
+
+    for (int ignores = 0; ignores < 2; ignores++) {
+        start(session, ignores ? "trap '' HUP; " WATCH : WATCH);
+        expect(session, "held");
+        close(session->master);
+        session->master = -1;
+        assert_int_equal(wait_for_end(session), 0);
+    }
+}
+
+static void resize(struct session *session, unsigned short width, unsigned short height)
+{
+    assert_int_equal(
+        ioctl(session->master, TIOCSWINSZ, &(struct winsize){.ws_row = height, .ws_col = width}),
+        0);
+}
+
+static void every_view_survives_every_size(void **state)
+{
+    static const unsigned short sizes[][2] = {{1, 1}, {38, 10}, {500, 200}, {80, 24}};
+    struct session *session = *state;
+
+    start(session, "exec pmutop -d 0.1 -- spin 30");
+    expect(session, "held");
+    for (size_t i = 0; i < LENGTH(sizes); i++) {
+        resize(session, sizes[i][0], sizes[i][1]);
+        for (const char *key = "134562"; *key; key++) {
+            type(session, (char[]){*key, 0});
+            take_output(session);
+        }
+    }
+    type(session, "");
+    resize(session, 100, 30);
+    expect(session, "THREAD");
+    type(session, "q");
+    wait_for_end(session);
+    assert_restored(session);
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
+static void glyphs_and_colours_follow_the_environment(void **state)
+{
+    static const struct {
+        const char *command;
+        bool is_ascii;
+        bool has_color;
+    } cases[] = {
+        {WATCH, false, true},
+        {"unset LC_ALL LANG; LC_CTYPE=C.UTF-8 " WATCH, false, true},
+        {"LC_ALL=C " WATCH, true, true},
+        {"LC_ALL=xx_YY.UTF-8 " WATCH, true, true},
+        {"TERM=vt100 " WATCH, true, false},
+        {"NO_COLOR=1 " WATCH, false, false},
+    };
+    struct session *session = *state;
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        start(session, cases[i].command);
+        expect(session, "held");
+        assert_int_equal(is_ascii(session->seen.items), cases[i].is_ascii);
+        assert_int_equal(strstr(session->seen.items, "38;5;") != NULL, cases[i].has_color);
+    }
+    start(session, "TERM=dumb " WATCH);
+    expect(session, "cannot draw on terminal type 'dumb'");
+    assert_int_equal(WEXITSTATUS(wait_for_end(session)), 1);
+}
+
+static void keys_work_while_a_recording_is_piped_in(void **state)
+{
+    struct session *session = *state;
+
+    need_perf();
+    start(session, "pmutop record -d 0.1 -o - -- spin 0.3 | pmutop replay -");
+    expect(session, "recording");
+    type(session, "4");
+    expect(session, "CALLCHAIN");
+    type(session, "q");
+    assert_int_equal(wait_for_end(session), 0);
+}
+
+static void control_bytes_in_a_name_stay_text(void **state)
+{
+    struct session *session = *state;
+
+    start(session, "name=$(printf 'a\\033[35m\\r\\n\\233z'); cp bin/spin \"$name\"; exec pmutop -d "
+                   "0.1 -- \"./$name\" 5");
+    expect(session, "a?[35m???z");
+    type(session, "c3i");
+    expect(session, "Details");
+    type(session, "qq");
+    wait_for_end(session);
+    start(session, "exec pmutop -d 0.1 -n 5 -- ./a?\\[35m* 5");
+    expect(session, LEAVES_SCREEN);
+    assert_contains(session->seen.items, "a?[35m???z");
+    assert_lacks(session->seen.items, "\033[35m");
+}
+
+#define session_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+TEST_MAIN(session_test(every_ending_restores_the_terminal),
+          session_test(suspending_restores_it_and_resuming_draws_again),
+          session_test(it_ends_when_the_terminal_goes),
+          session_test(every_view_survives_every_size),
+          session_test(glyphs_and_colours_follow_the_environment),
+          session_test(keys_work_while_a_recording_is_piped_in),
+          session_test(control_bytes_in_a_name_stay_text))
