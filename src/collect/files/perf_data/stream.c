@@ -2,14 +2,23 @@
 
 #include "collect/files/perf_data/fields.h"
 #include "collect/files/perf_data/header.h"
+#include "collect/symbols/elf_file.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 
 #define CHUNK_BYTES ((size_t)512 << 10)
+#define MAPPED_BYTES ((size_t)4 << 20)
+#define MAPPING_ALIGNMENT ((size_t)2 << 20) /* of any page size, and lets large pages be used */
 #define LONGEST_RECORD UINT16_MAX
 
 struct chunk {
     size_t holds;
     struct chunk *next_spare;
-    uint8_t bytes[CHUNK_BYTES];
+    uint8_t *bytes;
+    size_t size;
+    bool is_mapped;
 };
 
 void stream_hold(struct chunk *chunk)
@@ -21,9 +30,14 @@ void stream_release(struct record_stream *stream, struct chunk *chunk)
 {
     if (!chunk || --chunk->holds)
         return;
-    chunk->next_spare = stream->spare;
-    stream->spare = chunk;
-    stream->held_bytes -= CHUNK_BYTES;
+    stream->held_bytes -= chunk->size;
+    if (chunk->is_mapped) {
+        munmap(chunk->bytes, chunk->size);
+        free(chunk);
+    } else {
+        chunk->next_spare = stream->spare;
+        stream->spare = chunk;
+    }
 }
 
 static size_t unused(const struct window *window)
@@ -42,8 +56,8 @@ static void make_room(struct record_stream *stream, struct window *window)
     if (chunk)
         stream->spare = chunk->next_spare;
     else
-        chunk = xmalloc(sizeof *chunk);
-    chunk->holds = 1;
+        chunk = xmalloc(sizeof *chunk + CHUNK_BYTES);
+    *chunk = (struct chunk){.holds = 1, .bytes = (uint8_t *)(chunk + 1), .size = CHUNK_BYTES};
     stream->held_bytes += CHUNK_BYTES;
     if (window->chunk)
         memcpy(chunk->bytes, window->chunk->bytes + window->start, unused(window));
@@ -51,10 +65,43 @@ static void make_room(struct record_stream *stream, struct window *window)
     *window = (struct window){.chunk = chunk, .end = unused(window)};
 }
 
+/* Most of a stack copy is never looked at, so a file is mapped and not read. -1 if it cannot be. */
+static int map_more(struct record_stream *stream)
+{
+    struct input *input = stream->input;
+    uint64_t start = stream_offset(stream);
+    uint64_t from = start - start % MAPPING_ALIGNMENT;
+    uint64_t to = MIN(MIN(stream->end_offset, input->size), from + MAPPED_BYTES);
+
+    if (to <= input->offset)
+        return 0;
+
+    struct chunk chunk = {.holds = 1, .size = to - from, .is_mapped = true};
+
+    chunk.bytes = mmap(NULL, chunk.size, PROT_READ, MAP_PRIVATE, input->fd, (off_t)from);
+    if (chunk.bytes == MAP_FAILED)
+        return -1;
+    stream_release(stream, stream->plain.chunk);
+    stream->plain = (struct window){xmemdup(&chunk, sizeof chunk), start - from, chunk.size};
+    stream->held_bytes += chunk.size;
+    input->offset = to;
+    return 1;
+}
+
 static bool read_more(struct record_stream *stream)
 {
     struct window *window = &stream->plain;
 
+    if (stream->maps) {
+        int mapped = map_more(stream);
+
+        /* A file system that cannot map says so at once, and is read instead. */
+        if (mapped >= 0 || window->chunk) {
+            stream->input->error_number = mapped < 0 ? errno : 0;
+            return mapped > 0;
+        }
+        stream->maps = false;
+    }
     make_room(stream, window);
 
     uint64_t left = stream->end_offset - stream->input->offset;
@@ -98,7 +145,10 @@ static void skip(struct record_stream *stream, uint64_t size)
 
 void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end)
 {
-    *stream = (struct record_stream){.input = input, .end_offset = end};
+    *stream = (struct record_stream){.input = input, .end_offset = end, .maps = input->is_regular};
+    /* From this call on, pages that a mapped file loses read as zeros. */
+    if (stream->maps)
+        elf_end(elf_open(input->fd));
     skip(stream, start);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The records of a perf.data, one after another, with compressed ones expanded. Each is read once
- * into a chunk of memory, and used where it lies for as long as someone holds the chunk.
+ * The records of a perf.data, one after another, with compressed ones expanded. Each is mapped or
+ * read into a chunk of memory, and used where it lies for as long as someone holds the chunk.
  */
 #pragma once
 
@@ -26,6 +26,7 @@ struct window {
 struct record_stream {
     struct input *input;
     uint64_t end_offset;
+    bool maps;
     struct window plain;
     struct window expanded;
     ZSTD_DStream *expander;
