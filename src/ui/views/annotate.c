@@ -128,11 +128,17 @@ static double share_of(const struct listing *listing, const struct listing_row *
     return (double)row->weight[side] / (double)listing->weight[side];
 }
 
+/* Half of a function's time on one line is as hot as it gets. */
+static struct style heat_of(const struct listing *listing, const struct listing_row *row)
+{
+    return theme_heat(row->weight[SIDE_NOW] ? 2 * share_of(listing, row, SIDE_NOW) : 0);
+}
+
 static void draw_shares(struct pen *pen, const struct listing *listing,
                         const struct listing_row *row)
 {
     double share = row->weight[SIDE_NOW] ? share_of(listing, row, SIDE_NOW) : 0;
-    struct style heat = theme_heat(share * 2);
+    struct style heat = heat_of(listing, row);
 
     if (listing->weight[SIDE_BASELINE]) {
         pen_field(pen, STYLE_FAINT,
@@ -244,8 +250,17 @@ static void draw_pane(const struct ui *ui, struct annotate *view, const struct p
                 pen_put(&mark, STYLE_ACCENT, L'┃');
         }
     }
-    if (pane == active_pane(view))
-        cursor_draw(&pane->cursor, &list, canvas);
+    if (pane != active_pane(view) || !chosen || area.height <= 0)
+        return;
+    cursor_draw(&pane->cursor, &list, canvas);
+
+    /* A white bar would read as a hole on a light terminal. */
+    struct style bar = {heat_of(&view->listing, chosen).color, STYLE_CURSOR.background, 0};
+    int x = (SHARE_WIDTH + 1) * (view->listing.weight[SIDE_BASELINE] ? 2 : 1);
+    int y = (int)(pane->cursor.index - pane->cursor.top);
+
+    if (chosen->weight[SIDE_NOW] && x + BAR_WIDTH <= area.width)
+        canvas_restyle(canvas, (struct rect){area.x + x, area.y + y, BAR_WIDTH, 1}, bar);
 }
 
 /* Why there is less to see than source and instructions with shares; NULL if there is not. */

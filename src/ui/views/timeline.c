@@ -213,7 +213,7 @@ static void select_thread(struct ui *ui, void *state, struct selection *selectio
     const struct thread *thread = &timeline->lanes.catalog->threads.items[id];
     struct focus *focus = &selection->focus;
 
-    if (!id)
+    if (!id || !thread_has_lane(thread))
         return;
     /* A CPU's lane shows threads that are out of focus, too. */
     if (!focus_has_thread(focus, timeline->lanes.catalog, id)) {
@@ -233,7 +233,7 @@ static void drill(struct ui *ui, struct timeline *timeline)
     if (*selection.label)
         ui_push(ui, &selection.focus, selection.label, VIEW_FUNCTIONS);
     else
-        ui_say(ui, "No thread ran here at this moment");
+        ui_say(ui, "No watched thread ran here at this moment");
 }
 
 static bool handle(struct ui *ui, void *state, const struct input *input)
@@ -286,7 +286,7 @@ static void explain(struct ui *ui, void *state, struct page *page)
     page_entry(page, "█ ▄ A a",
                "running, for all or part of the cell's time; a CPU's lane has the thread's colour "
                "or letter, and grey or + for one that is out of focus");
-    page_entry(page, "brown =", "preempted: it could run, but another thread had the CPU");
+    page_entry(page, "━ =", "preempted: it could run, but another thread had the CPU");
     page_entry(page, "─ -", "blocked, up to the moment that it next ran");
     page_entry(page, "· .", "the CPU's idle thread");
     page_entry(page, "× ?", "no data: records were lost, or the detail was not kept");

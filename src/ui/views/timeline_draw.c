@@ -11,7 +11,8 @@
 
 #define INK 16
 #define OUT_OF_FOCUS 245
-#define WAITING 130
+#define WAITING 172
+#define WAITING_SHADE 130
 #define TICK_CELLS 12
 #define LEGEND_WIDTH 54
 
@@ -24,7 +25,7 @@ static const struct {
     [LANE_EMPTY] = {NULL, ' ', ' ', 0},
     [LANE_RUNNING] = {"running", L'█', 'A', 75},
     [LANE_IDLE] = {"idle", L'·', '.', 242},
-    [LANE_PREEMPTED] = {"preempted", L'█', '=', WAITING},
+    [LANE_PREEMPTED] = {"preempted", L'━', '=', WAITING},
     [LANE_BLOCKED] = {"blocked", L'─', '-', 242},
     [LANE_UNKNOWN] = {"no data", L'×', '?', 167},
 };
@@ -74,8 +75,8 @@ static void put_mixed(const struct timeline *timeline, struct pen *pen, const st
 
         style = (struct style){(swaps ? second : first)->color, (swaps ? first : second)->color, 0};
         bar_ns = swaps ? bar_ns - tile->thread_ns[0] : tile->thread_ns[0];
-    } else if (tile->ns[LANE_PREEMPTED] * 2 > rest_ns) {
-        style.background = WAITING;
+    } else if (tile->runs > 1 && tile->ns[LANE_PREEMPTED] * 2 > rest_ns) {
+        style.background = WAITING_SHADE;
     }
 
     long eighths = lround(8 * (double)bar_ns / (double)timeline->cell_ns);
@@ -210,7 +211,7 @@ static void put_thread(const struct lanes *lanes, struct pen *pen, const struct 
     const struct thread *thread = &lanes->catalog->threads.items[slice->thread];
 
     pen_text(pen, STYLE_STRONG, thread->kind == THREAD_KIND_IDLE ? "idle" : thread->comm);
-    if (thread->kind == THREAD_KIND_IDLE)
+    if (!thread_has_lane(thread))
         return;
     pen_printf(pen, STYLE_FAINT, " (%d", thread->tid);
     if (slice->priority != PRIORITY_UNKNOWN)
@@ -229,11 +230,11 @@ static void put_ending(const struct lanes *lanes, struct pen *pen, const struct 
         return;
     }
     if (moment->state == LANE_IDLE)
-        pen_text(pen, STYLE_PLAIN, "left for ");
+        pen_text(pen, STYLE_PLAIN, "followed by ");
     else if (end == SLICE_PREEMPTED)
         pen_text(pen, STYLE_WARNING, "preempted by ");
     else
-        pen_printf(pen, STYLE_PLAIN, "%s, and left the CPU to ",
+        pen_printf(pen, STYLE_PLAIN, "%s, followed by ",
                    end == SLICE_EXITED ? "exited" : "blocked");
     if (next)
         put_thread(lanes, pen, next);

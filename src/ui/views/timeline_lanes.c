@@ -6,7 +6,7 @@
 #define HANDOVER_NS 20000 /* the longest pause between two slices that still follow at once */
 #define RIVAL_LIMIT 8     /* threads told apart within one tile */
 
-/* Light enough for dark text, and none is the brown of waiting. */
+/* Light enough for dark text, and none is the orange of waiting. */
 static const uint8_t colors[] = {75, 114, 176, 227, 80, 210, 141, 149, 218, 69, 72, 189};
 
 static bool lacks_detail(const struct interval *interval)
@@ -45,7 +45,7 @@ static void add_slice(struct sorter *sorter, const struct slice *slice)
         lane_with(sorter, (struct lane){.key = (uint64_t)slice->cpu + 1, .cpu = slice->cpu});
 
     vec_push(&lane->slices, slice);
-    if (thread->kind == THREAD_KIND_IDLE || !thread_filter_has(&sorter->filter, slice->thread))
+    if (!thread_has_lane(thread) || !thread_filter_has(&sorter->filter, slice->thread))
         return;
     lane = lane_with(sorter, (struct lane){.key = thread->key, .cpu = CPU_UNKNOWN});
     lane->thread = slice->thread;

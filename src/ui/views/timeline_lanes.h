@@ -30,6 +30,12 @@ struct lanes {
     VEC(struct stretch) uncertain; /* those and all losses, in order, without overlaps */
 };
 
+/* Idle threads, and those that stand for others, appear only in their CPU's lane. */
+static inline bool thread_has_lane(const struct thread *thread)
+{
+    return thread->kind == THREAD_KIND_USER || thread->kind == THREAD_KIND_KERNEL;
+}
+
 void lanes_query(struct lanes *lanes, const struct scope *scope);
 
 /* Also for zeroed ones. */
