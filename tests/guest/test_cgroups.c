@@ -1,10 +1,10 @@
-/* guest: --cpus 2 */
+/* guest: --icount --cpus 1 */
 /* Two programs in two cgroups, one of them under a quota. */
 #include "support/figures.h"
 #include "support/test.h"
 
 #define TOP "/sys/fs/cgroup"
-#define JSON "pmutop --format json -d 1 -n 3 "
+#define JSON "pmutop --format json -F 99 -d 0.3 "
 
 static int start_programs(void **state)
 {
@@ -12,7 +12,7 @@ static int start_programs(void **state)
 
     shell_ok("echo +cpu > " TOP "/cgroup.subtree_control && "
              "mkdir -p " TOP "/free.service " TOP "/held.slice/held.service && "
-             "echo '20000 100000' > " TOP "/held.slice/cpu.max");
+             "echo '5000 25000' > " TOP "/held.slice/cpu.max");
     pids[0] = spawn("sh -c 'echo $$ > " TOP "/free.service/cgroup.procs; exec split 600'");
     pids[1] =
         spawn("sh -c 'echo $$ > " TOP "/held.slice/held.service/cgroup.procs; exec spin 600'");
@@ -39,7 +39,7 @@ static const char *cgroup_of(const json_t *thread)
 
 static void the_one_under_a_quota_shows_as_throttled(void **state)
 {
-    const json_t *line = last_line(json_lines(shell_ok(JSON)));
+    const json_t *line = last_line(json_lines(shell_ok(JSON "-n 2")));
     const json_t *unlimited = find_thread(line, "split");
     const json_t *held = find_thread(line, "spin");
 
@@ -51,7 +51,8 @@ static void the_one_under_a_quota_shows_as_throttled(void **state)
                   json_at(held, "throttled_pct"));
     assert_near(json_at(unlimited, "throttled_pct"), 0, 0);
     assert_true(json_at(held, "throttled_pct") > 20);
-    assert_true(json_at(held, "preempted_pct") > 50);
+    assert_near(json_at(held, "cpu_pct"), 20, 6);
+    assert_near(json_at(held, "preempted_pct"), 80, 6);
 }
 
 static void a_cgroup_target_holds_only_its_own(void **state)
@@ -72,7 +73,7 @@ static void a_program_that_enters_the_cgroup_enters_the_target(void **state)
 {
     const pid_t *pids = *state;
     const json_t *lines = json_lines(shell_ok(
-        "mkdir " TOP "/late && " JSON "-n 5 -G late | { read -r line; printf '%%s\\n' \"$line\"; "
+        "mkdir " TOP "/late && " JSON "-n 4 -G late | { read -r line; printf '%%s\\n' \"$line\"; "
         "echo %d > " TOP "/late/cgroup.procs; cat; }",
         pids[0]));
 

@@ -1,5 +1,6 @@
 /* Why threads are not running, on programs that wait in known ways. */
 #include "support/figures.h"
+#include "support/sleepers.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -14,16 +15,6 @@ static void as_root_and_as_nobody(void (*check)(const char *prefix))
     check("");
     need_nobody_perf();
     check(AS_NOBODY);
-}
-
-/* Returns once none of its threads has run for a tenth of a second. */
-static void await_sleep(pid_t pid, int threads)
-{
-    await_threads(pid, "waiter", threads);
-    shell_ok("until a=$(cat /proc/%d/task/*/schedstat); sleep 0.1; "
-             "[ \"$a\" = \"$(cat /proc/%d/task/*/schedstat)\" ] && "
-             "! grep -q ') R ' /proc/%d/task/*/stat; do :; done",
-             pid, pid, pid);
 }
 
 static void check_naps(const char *prefix)
@@ -104,7 +95,7 @@ static const char *watch_asleep(const char *prefix, const char *scene, int threa
 {
     pid_t pid = spawn("%swaiter %s", prefix, scene);
 
-    await_sleep(pid, threads);
+    await_sleep(pid, "waiter", threads);
 
     const char *folded = shell_ok("%s" OFF_CPU "-p %d -d 0.3 -n 3", prefix, pid);
 
@@ -181,7 +172,7 @@ static void another_user_s_sleepers_say_what_is_needed(void **state)
 
     pid_t pid = spawn(AS_NOBODY "waiter deadlock");
 
-    await_sleep(pid, 3);
+    await_sleep(pid, "waiter", 3);
 
     struct output output =
         shell("setpriv --bounding-set -sys_ptrace " OFF_CPU "-p %d -d 0.3 -n 2", pid);

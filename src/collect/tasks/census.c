@@ -37,7 +37,7 @@ static bool shows_all_sleepers(const struct tasks *tasks)
 static void meet_sleepers(struct census *census)
 {
     struct tasks *tasks = census->tasks;
-    struct thread_list list = {0};
+    struct thread_list list = {.crowd = SLEEPER_LIMIT};
     size_t met = 0;
 
     if (shows_all_sleepers(tasks) && !tasks->focus.ids.count)

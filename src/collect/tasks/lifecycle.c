@@ -162,6 +162,7 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
     if (record->tid <= 0 || record->pid <= 0)
         return NULL;
     tasks->now_ns = record->time_ns;
+    tasks->has_records = true;
     switch (record->type) {
     case PERF_RECORD_FORK:
         return follow_fork(tasks, record);

@@ -74,6 +74,15 @@ void proc_list_threads(struct id_list *list, int pid)
     list_numbers(list, path);
 }
 
+size_t proc_count_threads(int pid)
+{
+    char path[32];
+    struct stat info;
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return stat(path, &info) == 0 && info.st_nlink > 2 ? info.st_nlink - 2 : 0;
+}
+
 bool proc_exists(int pid, int tid)
 {
     return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
@@ -171,7 +180,8 @@ bool proc_read_schedstat(struct proc_schedstat *stat, int pid, int tid)
         return false;
     stat->run_ns = strtoull(text, &next, 10);
     stat->queued_ns = strtoull(next, &next, 10);
-    return strtoull(next, NULL, 10) > 0;
+    stat->arrivals = strtoull(next, NULL, 10);
+    return stat->arrivals > 0;
 }
 
 static const char *after_label(const char *text, const char *label)

@@ -17,6 +17,9 @@ bool proc_in_pid_namespace(void);
 void proc_list_processes(struct id_list *list);
 void proc_list_threads(struct id_list *list, int pid);
 
+/* Without listing them. 0 if it is gone. */
+size_t proc_count_threads(int pid);
+
 /* Needs neither /proc nor permission. A zombie exists. */
 bool proc_exists(int pid, int tid);
 
@@ -52,6 +55,7 @@ bool proc_started_after(const struct proc_stat *stat, uint64_t time_ns);
 
 struct proc_schedstat {
     uint64_t run_ns;
+    uint64_t arrivals;  /* on a CPU */
     uint64_t queued_ns; /* on a run queue; a wait is added only when it ends */
 };
 

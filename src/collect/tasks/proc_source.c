@@ -171,6 +171,7 @@ static void scan(struct proc_source *source, uint64_t now_ns)
 
     source->scan++;
     source->tasks->now_ns = now_ns;
+    source->tasks->has_records = false;
     target_list_threads(source->tasks, &source->list);
     vec_each (thread, &source->list.threads)
         scan_thread(source, &times, *thread);

@@ -89,7 +89,10 @@ void target_add_threads(struct tasks *tasks, const struct task_process *process,
     if (!process->passes_filters)
         return;
     if (process->is_chosen || !tasks->selection.has_chosen) {
-        proc_list_threads(&threads, process->pid);
+        if (list->crowd && proc_count_threads(process->pid) > list->crowd)
+            vec_push(&threads.ids, process->pid);
+        else
+            proc_list_threads(&threads, process->pid);
     } else if (process->task_count && tasks->target->tids.ids.count) {
         vec_each (task, &tasks->all)
             if ((*task)->process == process && (*task)->is_chosen && !(*task)->exit_ns)
@@ -105,7 +108,9 @@ static bool needs_search(const struct tasks *tasks)
 {
     const struct task_process *command = tasks_find_process(tasks, tasks->target->launched_pid);
 
-    return !command || !command->is_held || tasks->target->pids.ids.count;
+    if (!command || !command->is_chosen || tasks->target->pids.ids.count)
+        return true;
+    return !command->is_held && (!tasks->has_records || tasks->losses);
 }
 
 void target_list_threads(struct tasks *tasks, struct thread_list *list)
@@ -159,7 +164,7 @@ static bool has_living_thread(const struct tasks *tasks, const struct task_proce
     return has_more;
 }
 
-bool target_has_ended(struct tasks *tasks)
+static bool seems_ended(const struct tasks *tasks)
 {
     if (!tasks->selection.has_chosen)
         return false;
@@ -174,6 +179,14 @@ bool target_has_ended(struct tasks *tasks)
             return false;
     }
     return true;
+}
+
+bool target_has_ended(struct tasks *tasks)
+{
+    bool did_seem = tasks->seemed_ended;
+
+    tasks->seemed_ended = seems_ended(tasks);
+    return did_seem && tasks->seemed_ended;
 }
 
 void target_review(struct tasks *tasks)

@@ -4,6 +4,7 @@
 #include "collect/tasks/tasks.h"
 
 struct thread_list {
+    size_t crowd; /* if not 0, a process with more threads than this gives only its first */
     VEC(struct thread_number {
         int pid;
         int tid;
@@ -31,7 +32,10 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list);
 void target_add_threads(struct tasks *tasks, const struct task_process *process,
                         struct thread_list *list);
 
-/* Whether tasks were chosen, and all of them and their descendants have exited. */
+/*
+ * Whether tasks were chosen, and all of them and their descendants had exited at the last call too.
+ * Drain the records in between: they may tell of a last child.
+ */
 bool target_has_ended(struct tasks *tasks);
 
 /* At a cut: finds processes that have entered -u or -G, of which no record tells. */

@@ -28,7 +28,7 @@ void tasks_init(struct tasks *tasks, struct builder *builder, struct images *ima
 
 void registry_end_image(struct tasks *tasks, struct task_process *process)
 {
-    if (tasks->on_image_end)
+    if (tasks->on_image_end && !process->is_replaced)
         tasks->on_image_end(tasks->context, process);
 }
 
@@ -95,14 +95,20 @@ static struct task_process *new_process(struct tasks *tasks, int pid)
     return process;
 }
 
+static void give_up_pid(struct tasks *tasks, struct task_process *process)
+{
+    registry_end_image(tasks, process);
+    process->has_exited = process->is_replaced = true;
+    map_remove(&tasks->by_pid, (uint32_t)process->pid);
+}
+
 struct task_process *registry_add_process(struct tasks *tasks, int pid)
 {
-    struct map_entry *entry = map_insert(&tasks->by_pid, (uint32_t)pid);
-    struct task_process *former = entry->pointer;
+    struct task_process *former = tasks_find_process(tasks, pid);
 
     if (former)
-        former->has_exited = former->is_replaced = true;
-    return entry->pointer = new_process(tasks, pid);
+        give_up_pid(tasks, former);
+    return map_insert(&tasks->by_pid, (uint32_t)pid)->pointer = new_process(tasks, pid);
 }
 
 static struct task *new_task(struct tasks *tasks, struct task_process *process, int tid,
@@ -215,10 +221,8 @@ struct task_process *tasks_get_present_process(struct tasks *tasks, int pid)
 {
     struct task_process *process = tasks_find_process(tasks, pid);
 
-    if (process && tasks->reads_proc && process_has_lost_pid(process)) {
-        process->has_exited = process->is_replaced = true;
-        map_remove(&tasks->by_pid, (uint32_t)pid);
-    }
+    if (process && tasks->reads_proc && process_has_lost_pid(process))
+        give_up_pid(tasks, process);
     return tasks_get_process(tasks, pid);
 }
 

@@ -56,9 +56,11 @@ struct task_wait {
     uint64_t since_ns;      /* what has not been charged yet; 0 if it is not waiting */
     uint64_t polled_ns;     /* up to here polls have accounted for its time */
     uint64_t looked_ns;     /* when /proc was last asked */
-    bool is_queued;         /* for a CPU */
-    bool was_asleep;        /* at the last poll */
-    bool was_charged;       /* in this interval */
+    struct kept_id found;   /* the stack that /proc last gave, good while `arrivals` stands */
+    uint64_t arrivals;
+    bool is_queued;   /* for a CPU */
+    bool was_asleep;  /* at the last poll */
+    bool was_charged; /* in this interval */
     int cpu;
 };
 
@@ -116,6 +118,8 @@ struct tasks {
     struct selection selection;
     struct id_list focus; /* the processes that the user looks at; none for the whole target */
     bool reads_proc;
+    bool has_records;  /* births are reported, and need not be searched for */
+    bool seemed_ended; /* the target, when last asked */
     bool reads_args;
     bool in_pid_namespace;
     struct cgroups cgroups;
@@ -139,7 +143,7 @@ struct tasks {
     uint64_t exec_ns;         /* when the latest of lack_args was added */
     struct id_list lack_args; /* processes that were asked in mid-exec */
 
-    /* Called before a process that has ended is freed, and when one runs a new program. */
+    /* Called when a process runs a new program, or its pid is given up. May be NULL. */
     void (*on_image_end)(void *context, struct task_process *process);
     void *context;
 };

@@ -23,6 +23,7 @@ struct waits {
     size_t next;
     bool needs_list;
     uint64_t listed_ns;
+    uint64_t rounds;   /* since the restart */
     uint64_t round_ns; /* when the last one began */
     uint64_t deadline_ns;
     uint64_t looks; /* in this interval */

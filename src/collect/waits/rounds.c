@@ -26,7 +26,7 @@ void rounds_restart(struct waits *waits, uint64_t now_ns)
 {
     waits->list.threads.count = waits->next = 0;
     waits->needs_list = true;
-    waits->listed_ns = 0;
+    waits->listed_ns = waits->rounds = 0;
     waits->round_ns = now_ns;
     waits->deadline_ns = waits->is_wished && waits->tasks->reads_proc ? now_ns : UINT64_MAX;
 }
@@ -73,18 +73,28 @@ static bool seems_asleep(const struct task *task)
     return proc_read_stat(&stat, task->process->pid, task->tid) && !strchr("RZX", stat.state);
 }
 
+/* True if it is asleep, and then it has a stack. Only one that has run is unwound again. */
 static bool look(struct waits *waits, struct task *task)
 {
-    uint32_t stack = 0;
-    enum sleeper_state state = sleeper_stack(waits->tasks, waits->unwinder, task, &stack);
+    struct builder *builder = waits->tasks->builder;
+    struct task_wait *wait = &task->wait;
+    struct proc_schedstat counts = {0};
 
-    waits->looks++;
-    waits->denials += state == SLEEPER_DENIED;
-    if (state == SLEEPER_DENIED && seems_asleep(task))
-        stack = unknown_wait(waits->tasks->builder);
-    if (stack)
-        task->wait.stack = builder_keep(waits->tasks->builder, stack);
-    return stack;
+    if (!proc_read_schedstat(&counts, task->process->pid, task->tid) ||
+        counts.arrivals != wait->arrivals || !builder_is_current(builder, wait->found)) {
+        uint32_t stack = 0;
+        enum sleeper_state state = sleeper_stack(waits->tasks, waits->unwinder, task, &stack);
+
+        waits->looks++;
+        waits->denials += state == SLEEPER_DENIED;
+        if (state == SLEEPER_DENIED && seems_asleep(task))
+            stack = unknown_wait(builder);
+        wait->found = stack ? builder_keep(builder, stack) : (struct kept_id){0};
+        wait->arrivals = counts.arrivals;
+    }
+    if (wait->found.id)
+        wait->stack = wait->found;
+    return wait->found.id;
 }
 
 /* With no record since samples began, a thread that is asleep now has been so all along. */
@@ -122,6 +132,7 @@ static void begin_round(struct waits *waits, uint64_t now_ns)
 {
     bool is_list_due = !waits->listed_ns || now_ns >= waits->listed_ns + LIST_PERIOD_NS;
 
+    waits->rounds++;
     waits->next = 0;
     waits->round_ns = now_ns;
     if (is_list_due && (waits->needs_list || waits->sched->mode == SWITCHES_OFF))
@@ -149,8 +160,10 @@ void waits_tick(struct waits *waits, uint64_t now_ns)
     for (uint64_t until_ns = monotonic_ns() + WORK_NS;
          waits->next < waits->list.threads.count && monotonic_ns() < until_ns; waits->next++) {
         const struct thread_number *thread = &waits->list.threads.items[waits->next];
-        struct task *task = tasks_get(waits->tasks, thread->pid, thread->tid, CPU_UNKNOWN);
+        struct task *task = tasks_find(waits->tasks, thread->tid);
 
+        if (!task || task->process->pid != thread->pid)
+            task = tasks_get(waits->tasks, thread->pid, thread->tid, CPU_UNKNOWN);
         if (waits_cover(waits, task) && is_sampled)
             find_wait(waits, task);
         else if (waits_cover(waits, task))
@@ -162,7 +175,8 @@ void waits_tick(struct waits *waits, uint64_t now_ns)
     /* One-off work, such as reading a file's unwind tables, must not leave a long gap. */
     if (work_ns > WORK_NS)
         work_ns = WORK_NS;
-    waits->deadline_ns = now_ns + work_ns * (is_sampled ? REST_WHEN_FINDING : REST_WHEN_POLLING);
+    waits->deadline_ns = now_ns + work_ns * (is_sampled || waits->rounds == 1 ? REST_WHEN_FINDING
+                                                                              : REST_WHEN_POLLING);
     if (waits->next == waits->list.threads.count)
         waits->deadline_ns =
             is_sampled ? UINT64_MAX : MAX(waits->deadline_ns, next_poll_ns(waits, now_ns));

@@ -129,8 +129,12 @@ void waits_free(struct waits *waits)
 static void start_over(struct waits *waits, uint64_t time_ns)
 {
     settle(waits, time_ns);
-    vec_each (task, &waits->tasks->all)
-        (*task)->wait = (struct task_wait){.was_charged = (*task)->wait.was_charged};
+    vec_each (task, &waits->tasks->all) {
+        struct task_wait *wait = &(*task)->wait;
+
+        *wait = (struct task_wait){
+            .found = wait->found, .arrivals = wait->arrivals, .was_charged = wait->was_charged};
+    }
     waits->since_ns = time_ns;
 }
 
