@@ -102,6 +102,7 @@ static void a_source_is_read_with_the_rights_of_the_programs_owner(void **state)
     need_root();
     shell_ok("echo secret > private; chmod 640 private; echo open > public");
     check_source_refused(*state, "chown 65534 claims.so; ln -s private chosen", "may not read");
+    check_source_refused(*state, "ln -s private chosen", "may not read");
     assert_string_equal(annotate_with_source(*state, "chown 65534 claims.so; ln -s public chosen")
                             ->lines.items[0]
                             .text,
@@ -187,6 +188,36 @@ static void a_file_cut_short_in_use_does_no_harm(void **state)
     assert_contains(mapped_annotation(mapped, address)->problem, "changed");
 }
 
+static void a_file_overwritten_before_its_first_sample_lends_no_names(void **state)
+{
+    need_program("cc");
+    shell_ok("cp bin/spin reused; " SPIN_CC "-Dhot=decoy -o next");
+
+    uint64_t address = mapped_symbol(*state, "reused", "reused", "hot");
+
+    shell_ok("sleep 0.05; cp next reused");
+    assert_contains(mapped_name(*state, address)->function, "reused+0x");
+}
+
+static void a_file_of_endless_notes_is_refused(void **state)
+{
+    Elf64_Ehdr file;
+    Elf64_Shdr notes = {.sh_type = SHT_NOTE, .sh_offset = 1 << 20, .sh_size = UINT64_C(90) << 30};
+
+    shell_ok("cp bin/spin endless; truncate -s 100G endless");
+
+    char *path = xasprintf("%s/endless", scratch_dir());
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+
+    require(pread(fd, &file, sizeof file, 0) > 0 &&
+                pwrite(fd, &notes, sizeof notes, (off_t)(file.e_shoff + sizeof notes)) > 0,
+            "cannot change %s", path);
+    assert_contains(mapped_name(*state, mapped_file(*state, "endless"))->function, "endless+0x");
+    assert_contains(mapped_advice(*state), "damaged");
+    fd_close(&fd);
+    free(path);
+}
+
 static void a_library_cut_short_under_the_real_binary_does_no_harm(void **state)
 {
     (void)state;
@@ -207,5 +238,7 @@ TEST_MAIN(MAPPED_TEST(a_map_must_be_the_processes_own_regular_file),
           MAPPED_TEST(a_source_is_read_with_the_rights_of_the_process),
           cmocka_unit_test(links_do_not_lead_out_of_a_root),
           MAPPED_TEST(a_fifo_for_a_debug_file_is_passed_over),
+          MAPPED_TEST(a_file_overwritten_before_its_first_sample_lends_no_names),
+          MAPPED_TEST(a_file_of_endless_notes_is_refused),
           cmocka_unit_test(a_library_cut_short_under_the_real_binary_does_no_harm),
           MAPPED_TEST(a_file_cut_short_in_use_does_no_harm))

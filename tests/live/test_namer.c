@@ -89,6 +89,16 @@ static void a_stripped_static_program_has_the_bounds_of_its_functions(void **sta
     assert_contains(mapped_advice(*state), "do not strip");
 }
 
+static void a_partly_stripped_file_keeps_its_exported_names(void **state)
+{
+    need_program("cc");
+    shell_ok(SPIN_CC "-rdynamic -o full && strip -K hot full -o partial");
+    assert_string_equal(
+        mapped_name(*state, mapped_symbol(*state, "partial", "full", "hot"))->function, "hot");
+    assert_string_equal(
+        mapped_name(*state, mapped_symbol(*state, "partial", "full", "main"))->function, "main");
+}
+
 static void locks_are_named_by_their_variables(void **state)
 {
     struct mapped *mapped = *state;
@@ -256,6 +266,7 @@ static void a_silent_server_holds_up_no_name(void **state)
 TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest_alias_is_chosen),
           MAPPED_TEST(assembly_without_sizes_is_named_up_to_the_next_function),
           MAPPED_TEST(a_stripped_static_program_has_the_bounds_of_its_functions),
+          MAPPED_TEST(a_partly_stripped_file_keeps_its_exported_names),
           MAPPED_TEST(locks_are_named_by_their_variables),
           MAPPED_TEST(earlier_frames_get_their_source_lines),
           MAPPED_TEST(descriptors_level_off_and_old_files_can_still_be_annotated),

@@ -99,10 +99,13 @@ static void node_without_a_map_is_one_row(void **state)
     (void)state;
     write_script();
 
-    const char *folded = profile_of("node spin.js 0.8");
+    need_perf();
 
-    assert_share(folded, ";[jit]", 50);
-    assert_lacks(folded, "[jit]+");
+    struct output output = shell("pmutop --format folded -- node spin.js 0.8");
+
+    assert_share(output.out, ";[jit]", 50);
+    assert_lacks(output.out, "[jit]+");
+    assert_contains(output.err, "node --perf-basic-prof");
 }
 
 static void java_is_named_by_a_map_written_after_attaching(void **state)

@@ -40,21 +40,20 @@ bool binary_is_intact(const struct binary *binary)
             (status.st_size == binary->size && file_has_build_id(binary->fd, binary->build_id)));
 }
 
-static int open_in_our_root(const struct binary *binary, const char *path, struct stat *status)
-{
-    struct view view = binary->view;
-
-    /* Root in a container has no say outside it: there, take only what anyone may read. */
-    view.root_fd = -1;
-    view_limit_to_owner(&view, &(struct stat){.st_uid = 65534});
-    return guard_open(&view, path, LINKS_FOLLOWED, status);
-}
-
 int binary_open_related(const struct binary *binary, const char *path, struct stat *status)
 {
-    int fd = guard_open(&binary->view, path, LINKS_FOLLOWED, status);
+    struct view view = binary->view;
+    int fd = guard_open(&view, path, view.uid ? LINKS_FOLLOWED : LINKS_REFUSED, status);
+    /* Root's own binary may name a place, such as under /tmp, where anyone can put a link. */
+    bool may_be_link = !view.uid && (fd == -ELOOP || fd == -ENOTDIR || fd == -ENOTSUP);
 
-    return fd == -ENOENT && binary->view.root_fd >= 0 ? open_in_our_root(binary, path, status) : fd;
+    view_limit_to_anyone(&view);
+    if (may_be_link)
+        fd = guard_open(&view, path, LINKS_FOLLOWED, status);
+    if (fd != -ENOENT || view.root_fd < 0)
+        return fd;
+    view.root_fd = -1;
+    return guard_open(&view, path, LINKS_FOLLOWED, status);
 }
 
 static bool has_checksum(int fd, off_t size, uint32_t wanted)
@@ -72,12 +71,10 @@ static bool has_checksum(int fd, off_t size, uint32_t wanted)
 
 bool file_has_build_id(int fd, const char *wanted)
 {
-    Elf *elf = elf_open(fd);
-    char *build_id = elf_build_id(elf);
+    char *build_id = file_build_id(fd);
     bool matches = build_id_matches(wanted, build_id);
 
     free(build_id);
-    elf_end(elf);
     return matches;
 }
 

@@ -20,7 +20,7 @@ void binary_fini(struct binary *binary);
 /* False if it is not open, or has been overwritten with something else. */
 bool binary_is_intact(const struct binary *binary);
 
-/* Opens a path in the process's root, or else in ours, with the process's rights. Or -errno. */
+/* Opens a path with the process's root and rights, or else in our root as anyone. Or -errno. */
 int binary_open_related(const struct binary *binary, const char *path, struct stat *status);
 
 bool file_has_build_id(int fd, const char *wanted);

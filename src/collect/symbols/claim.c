@@ -1,5 +1,6 @@
 #include "collect/symbols/claim.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 
 #include <inttypes.h>
@@ -62,6 +63,8 @@ struct search {
     const char *build_id; /* the one wanted, or NULL */
     int pid;              /* whose view the image gets, or 0 */
     bool saw_another;     /* a file was at the path, but not this one */
+    bool is_in_our_root;
+    uint64_t mapped_ns;
     struct image *image;
 };
 
@@ -96,7 +99,7 @@ static uint64_t key_of(const char *path, const char *build_id, const struct stat
                      build_id ? hash_pair(hash_text(build_id), owned) : file_version(status));
 }
 
-static void take(struct search *search, int *fd, const struct stat *status, char *build_id)
+static void take(struct search *search, int *fd, const struct stat *status, const char *build_id)
 {
     struct claim *claim = search->claim;
     struct image *image =
@@ -106,12 +109,26 @@ static void take(struct search *search, int *fd, const struct stat *status, char
         image->file.build_id = image->binary.build_id = xstrdup(build_id);
     /* The unwinder may be using the tables of an image that is mapped. */
     if (image->binary.fd < 0 || (!image->references && !binary_is_intact(&image->binary))) {
-        image_set_file(image, *fd, status, search->pid ? view_of_process(search->pid) : OWN_VIEW);
+        struct view view = search->pid ? view_of_process(search->pid) : OWN_VIEW;
+
+        /* The process has just gone, and its file may be from a container. */
+        if (!view.inner_pid && !search->is_in_our_root)
+            view_limit_to_anyone(&view);
+        image_set_file(image, *fd, status, view);
         *fd = -1;
     }
     claim->found_version = file_version(status);
     claim->found_key = image->file.key;
     search->image = image;
+}
+
+static void take_if_same_build(struct search *search, int *fd, const struct stat *status)
+{
+    char *build_id = file_build_id(*fd);
+
+    if (!search->build_id || build_id_matches(search->build_id, build_id))
+        take(search, fd, status, build_id);
+    free(build_id);
 }
 
 static struct image *found_earlier(const struct search *search)
@@ -128,15 +145,8 @@ static bool consider(struct search *search, int fd, const struct stat *status)
         return false;
     if (file_version(status) == search->claim->found_version)
         search->image = found_earlier(search);
-    if (!search->image && (search->build_id || is_same_inode(search, fd, status))) {
-        Elf *elf = elf_open(fd);
-        char *build_id = elf_build_id(elf);
-
-        elf_end(elf);
-        if (!search->build_id || build_id_matches(search->build_id, build_id))
-            take(search, &fd, status, build_id);
-        free(build_id);
-    }
+    if (!search->image && (search->build_id || is_same_inode(search, fd, status)))
+        take_if_same_build(search, &fd, status);
     fd_close(&fd);
     return search->image;
 }
@@ -149,6 +159,11 @@ static bool try_path(struct search *search, const struct view *view, const char 
     int fd = path[0] == '/' ? guard_open(view, path, links, &status) : -1;
 
     search->saw_another |= fd >= 0;
+    search->is_in_our_root = view->root_fd < 0;
+    /* Copying a program over one that has just run keeps the inode. */
+    if (fd >= 0 && !search->images->offline.is_on && modified_ns(&status) > search->mapped_ns &&
+        modified_ns(&status) <= clock_ns(CLOCK_REALTIME))
+        fd_close(&fd);
     return consider(search, fd, &status);
 }
 
@@ -156,6 +171,7 @@ static bool try_link(struct search *search, const char *link)
 {
     struct stat status;
 
+    search->is_in_our_root = false;
     return consider(search, guard_open_proc(search->pid, link, &status), &status);
 }
 
@@ -216,15 +232,8 @@ static void search_vdso(struct search *search, const struct whereabouts *where)
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     int fd = memfd_create("vdso", MFD_CLOEXEC);
 
-    if (fd >= 0 && write(fd, header, size) == (ssize_t)size && !fstat(fd, &status)) {
-        Elf *elf = elf_open(fd);
-        char *build_id = elf_build_id(elf);
-
-        elf_end(elf);
-        if (!search->build_id || build_id_matches(search->build_id, build_id))
-            take(search, &fd, &status, build_id);
-        free(build_id);
-    }
+    if (fd >= 0 && write(fd, header, size) == (ssize_t)size && !fstat(fd, &status))
+        take_if_same_build(search, &fd, &status);
     fd_close(&fd);
 }
 
@@ -251,6 +260,7 @@ struct image *claim_resolve(struct images *images, struct claim *claim,
     struct search search = {
         .images = images,
         .claim = claim,
+        .mapped_ns = where->mapped_ns,
         .build_id = claim->build_id ? claim->build_id : images_expected(images, claim->path),
     };
 

@@ -22,6 +22,7 @@ struct whereabouts {
     int parent_pid; /* likely to have the same root, and to outlive the process; or 0 */
     uint64_t start;
     uint64_t end;
+    uint64_t mapped_ns; /* wall clock */
 };
 
 struct claim *claim_new(struct images *images, const struct record_mmap *mmap);

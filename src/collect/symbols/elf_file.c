@@ -14,6 +14,8 @@
 #define BUILD_ID_LIMIT 64
 #define RECORDED_ID_DIGITS 40
 #define SEGMENT_LIMIT 256
+#define NOTE_SIZE_LIMIT (16 << 20)
+#define SECTION_SIZE_LIMIT (1 << 30)
 
 static size_t page_size;
 static struct sigaction earlier_action;
@@ -39,12 +41,52 @@ static void prepare(void)
     sigaction(SIGBUS, NULL, &earlier_action);
 }
 
+/* libelf allocates for every section before anything can be checked. */
+static bool has_sane_header(int fd)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        header.wide.e_ident[EI_DATA] != ELFDATA2LSB)
+        return false;
+    return header.wide.e_ident[EI_CLASS] == ELFCLASS32
+               ? header.narrow.e_shnum || !header.narrow.e_shoff
+               : header.wide.e_shnum || !header.wide.e_shoff;
+}
+
+/* A file with holes costs its owner nothing, and libelf walks all notes and copies odd tables. */
+static bool has_sane_parts(Elf *elf)
+{
+    uint64_t note_size = 0;
+    GElf_Shdr header;
+    GElf_Phdr segment;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header))
+            return false;
+
+        bool is_table = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
+                        header.sh_type == SHT_RELA;
+
+        if ((is_table || header.sh_type == SHT_NOTE) && header.sh_size > SECTION_SIZE_LIMIT)
+            return false;
+        note_size += header.sh_type == SHT_NOTE ? header.sh_size : 0;
+    }
+    for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE && segment.p_filesz > NOTE_SIZE_LIMIT / SEGMENT_LIMIT)
+            return false;
+    return note_size <= NOTE_SIZE_LIMIT && !gelf_getphdr(elf, SEGMENT_LIMIT, &segment);
+}
+
 Elf *elf_open(int fd)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     sigset_t bus;
 
-    if (fd < 0)
+    if (fd < 0 || !has_sane_header(fd))
         return NULL;
     pthread_once(&once, prepare);
     sigaction(SIGBUS,
@@ -56,7 +98,7 @@ Elf *elf_open(int fd)
 
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
-    if (elf_kind(elf) == ELF_K_ELF)
+    if (elf_kind(elf) == ELF_K_ELF && has_sane_parts(elf))
         return elf;
     elf_end(elf);
     return NULL;
@@ -136,7 +178,7 @@ Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
 {
     Elf_Data *data = elf_rawdata(elf_section(elf, name, header), NULL);
 
-    return data && data->d_buf ? data : NULL;
+    return data && data->d_buf && data->d_size <= SECTION_SIZE_LIMIT ? data : NULL;
 }
 
 char *build_id_text(const void *bytes, size_t size)
@@ -151,12 +193,15 @@ char *build_id_text(const void *bytes, size_t size)
     return text;
 }
 
-char *elf_build_id(Elf *elf)
+char *file_build_id(int fd)
 {
+    Elf *elf = elf_open(fd);
     const void *bytes;
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+    char *text = size > 0 ? build_id_text(bytes, (size_t)size) : NULL;
 
-    return size > 0 ? build_id_text(bytes, (size_t)size) : NULL;
+    elf_end(elf);
+    return text;
 }
 
 bool build_id_matches(const char *recorded, const char *actual)

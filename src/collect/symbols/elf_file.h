@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /*
- * Maps the file. NULL unless it is ELF. Pages that the file loses later read as zeros: from the
- * first call on, SIGBUS is handled here. The descriptor must outlive the Elf.
+ * Maps the file. NULL unless it is sane ELF. Pages that the file loses later read as zeros: from
+ * the first call on, SIGBUS is handled here. The descriptor must outlive the Elf.
  */
 Elf *elf_open(int fd);
 
@@ -29,7 +29,7 @@ Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* Build ids in hex, for the caller to free. NULL if there is none. */
 char *build_id_text(const void *bytes, size_t size);
-char *elf_build_id(Elf *elf);
+char *file_build_id(int fd);
 
 /* Whether a recorded id, which perf may have cut or padded to 20 bytes, is the file's. */
 bool build_id_matches(const char *recorded, const char *actual);

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define NO_GROUP 65534
+#define NOBODY 65534
 
 /* Reads the numbers on one line of /proc/PID/status, and gives how many there were. */
 static size_t status_numbers(const char *status, const char *label, uint32_t *numbers, size_t limit)
@@ -67,6 +67,9 @@ struct view view_of_process(int pid)
     if (!shares_with_us(pid, "ns/mnt") || !shares_with_us(pid, "root")) {
         snprintf(text, sizeof text, "/proc/%d/root", pid);
         view.root_fd = open(text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        /* It is exiting, and its rights may have held only inside a container. */
+        if (view.root_fd < 0 && !view.uid)
+            view_limit_to_anyone(&view);
     }
     return view;
 }
@@ -89,7 +92,14 @@ void view_limit_to_owner(struct view *view, const struct stat *status)
     if (view->uid || !status->st_uid)
         return;
     view->uid = status->st_uid;
-    view->gid = status->st_gid ? status->st_gid : NO_GROUP;
+    view->gid = status->st_gid ? status->st_gid : NOBODY;
+    view->group_count = 0;
+}
+
+void view_limit_to_anyone(struct view *view)
+{
+    view->uid = NOBODY;
+    view->gid = NOBODY;
     view->group_count = 0;
 }
 

@@ -31,6 +31,9 @@ void view_fini(struct view *view);
 /* Where the view has root's rights, takes those of the file's owner, who chose the paths in it. */
 void view_limit_to_owner(struct view *view, const struct stat *status);
 
+/* Leaves it only what anyone may read. */
+void view_limit_to_anyone(struct view *view);
+
 enum links {
     LINKS_REFUSED,
     LINKS_ON_THE_WAY, /* to the directory, but not to the file */

@@ -57,10 +57,14 @@ struct job *naming_job(struct image *image, enum job_kind kind)
 static struct jit_source jit_source_of(const struct images *images, const struct image *image)
 {
     uint64_t written_ns = images->offline.written_ns;
+    const char *kernel = images_expected(images, KERNEL_RECORDED_PATH);
+    uint64_t since_ns = !images->offline.is_on                 ? image->jit.since_ns
+                        : kernel && !kernel_is_running(kernel) ? UINT64_MAX /* another machine's */
+                                                               : written_ns - RECORDED_MAP_AGE_NS;
 
     return (struct jit_source){
         .pid = image->jit.pid,
-        .since_ns = images->offline.is_on ? written_ns - RECORDED_MAP_AGE_NS : image->jit.since_ns,
+        .since_ns = since_ns,
         .until_ns = written_ns,
         .dump_path = xstrdup(image->jit.dump_path),
         .program = xstrdup(image->jit.program),

@@ -81,7 +81,7 @@ void space_rescan(struct space *space)
 static struct mapping_slot part_of(const struct mapping *mapping, uint64_t start, uint64_t end)
 {
     return slot_of(&(struct mapping){start, end, mapping_offset(mapping, start), mapping->image,
-                                     mapping->claim});
+                                     mapping->claim, mapping->mapped_ns});
 }
 
 static void insert(struct space *space, const struct mapping *mapping)
@@ -150,7 +150,8 @@ static void note_jitdump(struct space *space, const char *path)
 
 void space_map(struct space *space, const struct record_mmap *mmap)
 {
-    struct mapping mapping = {mmap->start, mmap->start + mmap->length, mmap->start, NULL, NULL};
+    struct mapping mapping = {mmap->start, mmap->start + mmap->length, mmap->start, NULL,
+                              NULL,        clock_ns(CLOCK_REALTIME)};
 
     if (!mmap->is_executable || mapping.end <= mapping.start)
         return;
@@ -312,7 +313,8 @@ static struct image *jit_of(struct space *space)
 
 static void resolve(struct space *space, struct mapping *mapping)
 {
-    struct whereabouts where = {space->live_tid, space->parent_pid, mapping->start, mapping->end};
+    struct whereabouts where = {space->live_tid, space->parent_pid, mapping->start, mapping->end,
+                                mapping->mapped_ns};
     struct image *image =
         mapping->claim ? claim_resolve(space->images, mapping->claim, &where) : NULL;
 

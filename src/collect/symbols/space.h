@@ -10,6 +10,7 @@ struct mapping {
     uint64_t file_offset;
     struct image *image; /* never NULL in a mapping from space_find() */
     struct claim *claim; /* NULL for code that is in no file */
+    uint64_t mapped_ns;  /* wall clock, when we learned of it */
 };
 
 struct space {

@@ -144,12 +144,9 @@ static bool add_symbols(struct symbol_table *table, bool wants_variables, int fd
 
 static void load(struct elf_names *names, struct symbol_table *table, bool wants_variables)
 {
-    GElf_Shdr header;
-
-    /* A symbol table without local symbols lists no more than the dynamic one. */
-    if (!add_symbols(table, wants_variables, names->debug_fd, ORIGIN_DEBUG_FILE) &&
-        !(add_symbols(table, wants_variables, names->fd, ORIGIN_SYMTAB) &&
-          elf_section(names->elf, ".symtab", &header) && header.sh_info > 1)) {
+    /* A file's own table may have been stripped down to a few symbols, so the rest are added. */
+    if (!add_symbols(table, wants_variables, names->debug_fd, ORIGIN_DEBUG_FILE)) {
+        add_symbols(table, wants_variables, names->fd, ORIGIN_SYMTAB);
         add_symbols(table, wants_variables, names->fd, ORIGIN_DYNSYM);
         add_symbols(table, wants_variables, names->debugdata_fd, ORIGIN_DEBUGDATA);
     }

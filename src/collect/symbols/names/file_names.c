@@ -83,7 +83,7 @@ bool file_names_answer(struct file_names *names, const struct file_request *requ
     if (!elf) {
         vec_each (frame, &questions->frames)
             answer(answers, *frame, NULL, 0, 0);
-        answers->advice = xstrdup(is_intact ? "It is not an ELF file."
+        answers->advice = xstrdup(is_intact ? "It is not an ELF file, or is a damaged one."
                                             : "It was overwritten while in use. Restart the "
                                               "process, and replace files by renaming.");
         return false;

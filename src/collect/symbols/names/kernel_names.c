@@ -129,13 +129,13 @@ static char *running_build_id(void)
     return NULL;
 }
 
-static bool is_running(const struct kernel_identity *identity)
+bool kernel_is_running(const char *recorded_build_id)
 {
     char *build_id = running_build_id();
-    bool matches = build_id_matches(identity->build_id, build_id);
+    bool matches = build_id_matches(recorded_build_id, build_id);
 
     free(build_id);
-    return matches && identity->anchor_address;
+    return matches;
 }
 
 void kernel_names_core(const struct kernel_names *names, uint64_t *start, uint64_t *end)
@@ -238,7 +238,8 @@ static void answer_all(struct kernel_names *names, const struct kernel_identity 
 void kernel_names_answer(struct kernel_names *names, const struct kernel_identity *identity,
                          const struct questions *questions, struct answers *answers)
 {
-    if (!names->is_loaded && identity->is_recorded && !is_running(identity))
+    if (!names->is_loaded && identity->is_recorded &&
+        !(identity->anchor_address && kernel_is_running(identity->build_id)))
         names->is_loaded = names->is_foreign = true;
     if (!names->is_loaded)
         load(names, identity, false);

@@ -23,3 +23,5 @@ void kernel_names_answer(struct kernel_names *names, const struct kernel_identit
 
 /* Where the kernel's own code lies, in the frames' terms. Both are 0 while that is not known. */
 void kernel_names_core(const struct kernel_names *names, uint64_t *start, uint64_t *end);
+
+bool kernel_is_running(const char *recorded_build_id);

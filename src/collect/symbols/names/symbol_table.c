@@ -56,7 +56,7 @@ static uint64_t alias_rank(const struct symbol *symbol, const char *name)
     uint64_t underscores = strspn(name, "_");
 
     return (uint64_t)symbol->is_open_ended << 60 | underscores << 40 |
-           (uint64_t)symbol->binding << 32 | strlen(name);
+           (uint64_t)symbol->binding << 32 | strlen(name) << 1 | (symbol->size == 1);
 }
 
 static struct span span_of(const struct symbol *symbol, uint64_t next_start, char *name)
@@ -85,7 +85,8 @@ struct span symbol_table_find(const struct symbol_table *table, uint64_t address
         if (symbol->is_open_ended && symbol->start != symbols[after - 1].start)
             continue;
         if (address - symbol->start >= symbol->size) {
-            if (best.name && best.is_open_ended && symbol->start == best.start && symbol->size) {
+            if (best.name && best.is_open_ended && symbol->start == best.start &&
+                !symbol->is_open_ended) {
                 free(best.name);
                 return (struct span){.start = symbol->start + symbol->size, .end = next_start};
             }
