@@ -115,7 +115,8 @@ void python_forget(struct python *python, int pid)
     for (size_t i = python->threads.count; i-- > 0;)
         if (python->threads.items[i]->runner.pid == pid)
             drop(python, i);
-    if (pid == python->noticed_pid)
+    /* The data of a chosen process stays to be browsed, and so does the reason for its gap. */
+    if (pid == python->noticed_pid && !python->tasks->selection.has_chosen)
         withdraw_notice(python);
 }
 

@@ -50,13 +50,15 @@ def names():
 
 
 def recurse(depth):
-    return recurse(depth - 1) if depth else spin()
+    if depth:
+        recurse(depth - 1)
+    while running():
+        spin()
 
 
 def deep():
     sys.setrecursionlimit(5000)
-    while running():
-        recurse(2000)
+    recurse(2000)
 
 
 def left_leaf(): pass
