@@ -7,6 +7,7 @@
 #include "ui/batch/save.h"
 
 #include <poll.h>
+#include <stdio.h>
 
 #define FIXTURE "$SOURCE/tests/fixtures/version1.pmutop"
 
@@ -206,10 +207,53 @@ static void a_replaced_function_is_old_only_and_new_only_and_the_rest_matched(vo
                     "work < latter < main");
 }
 
+/* The fixture is of split, waiter and a Python loop. It must never be made again. */
 static void a_recording_of_version_1_still_opens_whole(void **state)
 {
+    const char *on = shell_ok("pmutop replay " FIXTURE " --format folded");
+    const char *off = shell_ok("pmutop replay " FIXTURE " --off-cpu --format folded");
+    const char *python = shell_ok("pmutop replay " FIXTURE " --frames python --format folded");
+    struct output json = shell("pmutop replay " FIXTURE " --args --format json");
+    const json_t *first = json_array_get(json_lines(json.out), 0);
+    const json_t *busiest = json_array_get(json_object_get(first, "threads"), 0);
+
     (void)state;
-    /* FIGURES */
+    assert_contains(on, ";main;sixty;work 232464928\n");
+    assert_contains(on, ";main;thirty;work 114228456\n");
+    assert_contains(on, ";main;ten;work 44088176\n");
+    assert_contains(off, ";long_nap;usleep;nanosleep;clock_nanosleep;[sleep] 377746978\n");
+    assert_contains(python, "python3;<module> (job.py);count (job.py) 291978551\n");
+    assert_int_equal(count_lines(json.out), 5);
+    assert_near(json_at(first, "time"), 1799041861.358, 0.001);
+    assert_near(json_at(busiest, "cpu_pct"), 9.169, 0.001);
+    assert_near(json_at(busiest, "preempted_pct"), 69.072, 0.001);
+    assert_near(json_at(busiest, "rss_bytes"), 1470464, 0);
+    assert_near(json_at(busiest, "counters.task-clock"), 57911663, 0);
+    assert_contains(json.out, "[\"./split\", \"0.4\"]");
+    assert_contains(json.out, "\"cgroup\": \"/\"");
+    assert_contains(json.err, "no PMU");
+    assert_lacks(json.err, "cut short");
+}
+
+static void its_moments_and_slices_open_too(void **state)
+{
+    static uint8_t bytes[1 << 16];
+    FILE *file = must(fopen(SOURCE_DIR "/tests/fixtures/version1.pmutop", "r"));
+    struct model model;
+    size_t ticks = 0;
+    size_t slices = 0;
+
+    (void)state;
+    replay_bytes(&model, bytes, fread(bytes, 1, sizeof bytes, file), NULL);
+    fclose(file);
+    span_each (interval, history_all(&model.history)) {
+        ticks += interval->ticks.count;
+        slices += interval->slices.count;
+    }
+    assert_int_equal(ticks, 474);
+    assert_int_equal(slices, 491);
+    assert_string_equal(model.machine->host, "example");
+    model_fini(&model);
 }
 
 TEST_MAIN(cmocka_unit_test(a_replay_gives_the_live_figures_without_the_binary),
@@ -220,4 +264,5 @@ TEST_MAIN(cmocka_unit_test(a_replay_gives_the_live_figures_without_the_binary),
           cmocka_unit_test(a_pipe_is_replayed_live),
           cmocka_unit_test(a_signal_ends_a_replay_whose_pipe_is_silent),
           cmocka_unit_test(a_replaced_function_is_old_only_and_new_only_and_the_rest_matched),
-          cmocka_unit_test(a_recording_of_version_1_still_opens_whole))
+          cmocka_unit_test(a_recording_of_version_1_still_opens_whole),
+          cmocka_unit_test(its_moments_and_slices_open_too))

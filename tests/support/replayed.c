@@ -4,12 +4,12 @@
 #include "model/compare.h"
 #include "model/recording/block.h"
 #include "model/series.h"
+#include "support/memory_file.h"
 #include "support/shell.h"
 #include "support/test.h"
 #include "ui/batch/save.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 void bytes_add(struct bytes *bytes, const void *more, size_t size)
@@ -55,12 +55,12 @@ void replay_bytes(struct model *model, const void *bytes, size_t size,
                   const struct file_config *config)
 {
     struct input input = {.name = "FILE",
-                          .fd = memfd_create("replayed", 0),
+                          .fd = memory_file(size ? bytes : "", size),
                           .stop_fd = -1,
                           .is_regular = true,
                           .size = size};
 
-    require(!size || pwrite(input.fd, bytes, size, 0) == (ssize_t)size, "no room for a file");
+    lseek(input.fd, 0, SEEK_SET);
     model_init(model);
     model->keeps_all = true;
     read_updates(&input, config ? config : &(struct file_config){0},

@@ -72,13 +72,14 @@ void usage_sample(struct usage *usage, const struct record *record, uint32_t cou
                   const struct perf_event_attr *attr, bool is_clock)
 {
     struct pipeline *pipeline = usage->pipeline;
-    uint32_t thread = task_id(&pipeline->tasks, sched_task_of(&pipeline->sched, record));
+    struct task *task = sched_task_of(&pipeline->sched, record);
+    uint32_t thread = task_id(&pipeline->tasks, task);
 
     builder_count(&pipeline->builder, SUBJECT_THREAD, thread, record->cpu, counter,
                   (struct reading){.value = record->sample.period, .coverage = 1});
     cpu_set_add(&usage->cpus, record->cpu);
     usage->is_whole_machine |= record->tid == 0;
-    if (record->tid != 0 && is_timer(usage, attr, is_clock))
+    if (task->process->kind != THREAD_KIND_IDLE && is_timer(usage, attr, is_clock))
         add_sampled_time(usage, record, thread,
                          is_clock ? record->sample.period : NS_PER_S / attr->sample_freq);
 }
