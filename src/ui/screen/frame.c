@@ -138,6 +138,12 @@ static void draw_view(struct ui *ui, struct rect area)
     else
         view->draw(ui, ui_view_state(ui), canvas, ui->view_area);
     if (has_pane) {
+        int spare = view->lines ? MAX(area.height - view->lines(ui_view_state(ui)), 0) : 0;
+
+        ui->view_area.height -= spare;
+        pane.y -= spare;
+        pane.height += spare;
+
         struct pen title = draw_rule(canvas, rect_take_top(&pane, 1), L"├┤");
 
         draw_remark(ui, &pane, STYLE_BAD, pane_stall(ui), 1);

@@ -82,7 +82,8 @@ static void load(struct chains *chains, struct ui *ui)
     outline->profile = ui_profile(ui);
     outline->old = ui_baseline(ui) ? ui_baseline(ui)->profile : NULL;
     if (chains->is_toggled && !function_key && !*filter) {
-        chains->title = chains->is_inverted ? "INNERMOST FUNCTIONS, AND THEIR CALLERS" : "CALL TREE";
+        chains->title =
+            chains->is_inverted ? "INNERMOST FUNCTIONS, AND THEIR CALLERS" : "CALL TREE";
         outline_add_tree(outline, chains->is_inverted ? ROW_CALLER : ROW_CALLEE, 0);
         return;
     }
@@ -115,7 +116,7 @@ static struct list list_of(const struct chains *chains)
     return (struct list){&chains->outline, chains->outline.rows.count, row_key, row_matches};
 }
 
-/* NULL on a heading. */
+/* NULL on a row without functions. */
 static const struct outline_row *row_of(const struct chains *chains)
 {
     const struct outline *outline = &chains->outline;
@@ -153,9 +154,11 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
 
     struct list list = list_of(chains);
     bool lists_chains = chains->is_toggled == (ui_function_key(ui) != 0);
-    struct rect below = rect_take_bottom(&area, lists_chains && area.height >= 12 ? 4 + area.height / 20 : 0);
+    struct rect below =
+        rect_take_bottom(&area, lists_chains && area.height >= 12 ? 4 + area.height / 20 : 0);
 
-    outline_draw_header(&chains->outline, pen_at(canvas, rect_take_top(&area, 1), 0), chains->title);
+    outline_draw_header(&chains->outline, pen_at(canvas, rect_take_top(&area, 1), 0),
+                        chains->title);
     cursor_place(&chains->cursor, &list, area);
     outline_draw(&chains->outline, canvas, area, chains->cursor.top, ui_search(ui));
     cursor_draw(&chains->cursor, &list, canvas);
@@ -233,13 +236,13 @@ static bool handle(struct ui *ui, void *state, const struct input *input)
 
     switch (input->request) {
     case REQUEST_ENTER:
-        if (row)
-            drill(ui, chains, row);
-        return true;
     case REQUEST_LEFT:
     case REQUEST_RIGHT:
-        if (row)
-            fold(chains, row, input->request == REQUEST_RIGHT);
+        if (row && input->request == REQUEST_ENTER)
+            drill(ui, chains, row);
+        else if (list.count)
+            fold(chains, &chains->outline.rows.items[chains->cursor.index],
+                 input->request != REQUEST_LEFT);
         return true;
     case REQUEST_INVERT:
         chains->is_inverted = !chains->is_inverted || !chains->is_toggled;
@@ -261,7 +264,8 @@ static bool handle(struct ui *ui, void *state, const struct input *input)
 static void explain(struct ui *ui, void *state, struct page *page)
 {
     (void)ui, (void)state;
-    page_entry(page, "SHARE", "of all samples in focus; in a tree, with all that lies below the row");
+    page_entry(page, "SHARE",
+               "of all samples in focus; in a tree, with all that lies below the row");
     page_entry(page, "a ‹ b", "a was called by b");
     page_entry(page, "a › b", "a calls b, and little else; Right gives each a row of its own");
     page_entry(page, "▸", "a closed branch; Right opens it");

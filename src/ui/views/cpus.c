@@ -193,6 +193,7 @@ const struct view cpus_view = {
     .has_pane = true,
     .draw = draw,
     .handle = handle,
+    .lines = table_lines,
     .select = select_row,
     .explain = explain,
     .fini = fini,

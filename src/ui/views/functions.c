@@ -126,7 +126,7 @@ static struct figure library(const struct column *column, struct sheet *sheet, c
     (void)column;
     if (functions->grouping == BY_LIBRARY)
         return figure_of_text(*function->library ? function->library : "[waits and marks]");
-    if (function->kind == FILE_PYTHON)
+    if (function->kind == FILE_PYTHON && functions->grouping == BY_FUNCTION)
         return sheet_text(sheet, xstrdup(hot_line_of(&functions->hot_lines, function).text));
     return figure_of_text(function->library);
 }

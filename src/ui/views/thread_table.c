@@ -54,36 +54,36 @@ static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, si
     return points;
 }
 
-/* A command line that is too long loses the program's folder, and then its middle. */
+/* 2 for what looks like a file's name, 1 for another operand, 0 for an option. */
+static int telling(const char *word)
+{
+    return *word == '-' || !*word ? 0 : strchr(basename(word), '.') && strlen(word) > 2 ? 2 : 1;
+}
+
+/* One that is too long keeps its most telling words, such as the file that a compiler works on. */
 static void draw_command_line(struct pen *pen, struct style style, const char *text)
 {
-    const char *slash = memrchr(text, '/', strcspn(text, " "));
-
-    if (slash && text_width(text) > pen_room(pen))
-        text = slash + 1;
-
-    int program = (int)strcspn(text, " ");
-
-    pen_printf(pen, style, "%.*s%s", program, text, text[program] ? " " : "");
-    if (!text[program])
+    if (text_width(text) <= pen_room(pen)) {
+        pen_text(pen, style, text);
         return;
+    }
 
-    /* Options give way to operands, such as the file that a compiler is working on. */
-    char *words = xstrdup(text + program + 1);
-    bool is_short = text_width(words) > pen_room(pen);
+    char *words = xstrdup(text);
+    const char *end = words + strlen(words);
+    int best = 0;
     bool skips = false;
 
-    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
-        const char *base = strrchr(word, '/');
+    for (char *rest = words, *word; (word = strsep(&rest, " "));)
+        best = word == words ? 0 : MAX(best, telling(word));
+    for (const char *word = words; word < end; word += strlen(word) + 1) {
+        bool is_shown = word == words || telling(word) == best;
 
-        if (is_short && *word == '-') {
-            pen_text(pen, STYLE_FAINT, skips ? "" : "… ");
-            skips = true;
-            continue;
-        }
-        skips = false;
-        pen_text(pen, style, is_short && base && base[1] ? base + 1 : word);
-        pen_take(pen, 1);
+        if (is_shown)
+            pen_text(pen, style, *basename(word) ? basename(word) : word);
+        else if (!skips)
+            pen_put(pen, STYLE_FAINT, L'…');
+        pen_take(pen, is_shown || !skips);
+        skips = !is_shown;
     }
     free(words);
 }
@@ -154,8 +154,8 @@ static struct figure wait_share(const struct column *column, struct sheet *sheet
     struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
 
     (void)column;
-    return figure_of(percent_of(wait.wait ? (int64_t)wait.weight : MISSING,
-                                (int64_t)sheet->tasks->duration_ns));
+    return figure_of(
+        percent_of(wait.wait ? (int64_t)wait.weight : MISSING, (int64_t)sheet->tasks->duration_ns));
 }
 
 static struct figure wait_site(const struct column *column, struct sheet *sheet, const void *row)
@@ -237,7 +237,8 @@ struct tree_order {
 
 static void add_subtree(struct tree_order *order, uint64_t parent_key, uint64_t branch)
 {
-    for (size_t at = map_get(&order->first_child, parent_key); at; at = order->next_sibling[at - 1]) {
+    for (size_t at = map_get(&order->first_child, parent_key); at;
+         at = order->next_sibling[at - 1]) {
         const struct task_row *row = &order->sorted[at - 1];
         uint64_t own = branch >> BRANCH_DEPTH_LIMIT ? branch : branch << 1;
 
@@ -312,7 +313,8 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
     thread_table_fini(threads);
     threads->ui = ui;
     tasks_query(&threads->tasks, scope, threads->grouping);
-    columns_of_tasks(&table->columns, &scope->model->catalog, threads->grouping, settings->counters);
+    columns_of_tasks(&table->columns, &scope->model->catalog, threads->grouping,
+                     settings->counters);
     adapt_columns(threads, settings->shows_args, shows_waits);
     columns_insert(&table->columns, "cpu_pct", &table_history);
     if (!settings->shows_args)
@@ -333,7 +335,9 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
     table->key = key_of;
     table->matches = matches;
     table->series = series;
-    table_load(table, settings->sort && columns_find(&table->columns, settings->sort) ? settings->sort : usual);
+    table_load(table, settings->sort && columns_find(&table->columns, settings->sort)
+                          ? settings->sort
+                          : usual);
     if (threads->grouping == BY_TREE)
         order_as_tree(threads);
     table->stamp = ui_stamp(ui);

@@ -10,8 +10,9 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     if (threads->table.stamp != ui_stamp(ui))
         thread_table_load(threads, ui);
     table_draw(&threads->table, canvas, area, ui_search(ui),
-               ui_scope(ui)->focus->filter[0] ? "No thread that matches the filter ran in this window."
-                                              : "No thread in focus ran in this window.");
+               ui_scope(ui)->focus->filter[0]
+                   ? "No thread that matches the filter ran in this window."
+                   : "No thread in focus ran in this window.");
 }
 
 static void select_row(struct ui *ui, void *state, struct selection *selection)
@@ -52,10 +53,8 @@ static void drill(struct ui *ui, struct thread_table *threads)
 static void regroup(struct ui *ui, struct thread_table *threads)
 {
     static const char *const meanings[TASK_GROUPING_COUNT] = {
-        [BY_THREAD] = "thread",
-        [BY_PROCESS] = "process",
-        [BY_NAME] = "name",
-        [BY_TREE] = "process, with its descendants' figures",
+        [BY_THREAD] = "thread", [BY_PROCESS] = "process",
+        [BY_NAME] = "name",     [BY_TREE] = "process, with its descendants' figures",
         [BY_CGROUP] = "cgroup",
     };
 
@@ -115,6 +114,7 @@ const struct view threads_view = {
     .has_pane = true,
     .draw = draw,
     .handle = handle,
+    .lines = table_lines,
     .select = select_row,
     .explain = explain,
     .fini = fini,

@@ -50,6 +50,9 @@ struct view {
     /* Sees each request first, the mouse's only inside its area. True if it took it. */
     bool (*handle)(struct ui *ui, void *state, const struct input *input);
 
+    /* How many lines it needs, as last drawn. The pane gets those that it does not. */
+    int (*lines)(const void *state);
+
     void (*select)(struct ui *ui, void *state, struct selection *selection);
 
     /* Adds to the wishes, after each frame. They are sent when they have changed. */

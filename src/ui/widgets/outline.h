@@ -10,6 +10,7 @@ enum row_kind {
     ROW_FUNCTION, /* the one whose callers and callees follow */
     ROW_CALLEE,   /* a branch of a tree: functions that call each other in turn, and little else */
     ROW_CALLER,
+    ROW_OTHERS, /* a branch's many light children together; it has no functions */
 };
 
 /* What the user has done to a branch. */
@@ -29,8 +30,8 @@ struct outline_row {
     uint32_t caller; /* the function above a branch, or 0 */
     struct mass mass;
     struct mass old_mass;
-    int depth;   /* of a branch: how many rows lie above it in its tree */
-    int indent;  /* how many of those forked */
+    int depth;    /* of a branch: how many rows lie above it in its tree */
+    int indent;   /* how many of those forked */
     bool is_fork; /* it has siblings */
     bool is_last;
     bool is_closed;
@@ -41,7 +42,7 @@ struct outline_row {
 struct outline {
     const struct profile *profile;
     const struct profile *old; /* the baseline's, or NULL */
-    const struct map *folds;   /* enum fold by row key, or NULL */
+    const struct map *folds;   /* enum fold by row key; NULL if the user cannot open rows */
     struct map hot_lines;      /* see hot_lines_query() */
     VEC(struct outline_row) rows;
     VEC(uint32_t) functions;
@@ -66,18 +67,19 @@ void outline_add_tree(struct outline *outline, enum row_kind kind, uint64_t func
 /* A ROW_FUNCTION, with its total. */
 void outline_add_function(struct outline *outline, uint64_t function_key);
 
-/* Drops a tree's lightest branches until so many rows are left. */
+/* Keeps a tree's heaviest branches, in so many rows. A merged row has its last function's share. */
 void outline_prune(struct outline *outline, size_t limit);
 
 static inline const struct function *outline_function(const struct outline *outline,
                                                       const struct outline_row *row, size_t index)
 {
-    return &outline->profile->catalog->functions.items[outline->functions.items[row->first + index]];
+    return &outline->profile->catalog->functions
+                .items[outline->functions.items[row->first + index]];
 }
 
 /* The titles of the figures, and then `title`. */
 void outline_draw_header(const struct outline *outline, struct pen pen, const char *title);
 
 /* Rows from `top` on. Names that hold `search` stand out. */
-void outline_draw(const struct outline *outline, struct canvas *canvas, struct rect area, size_t top,
-                  const char *search);
+void outline_draw(const struct outline *outline, struct canvas *canvas, struct rect area,
+                  size_t top, const char *search);

@@ -94,14 +94,16 @@ static void draw_names(const struct outline *outline, const struct outline_row *
 
     bool is_start_up = false; /* the C library's frames above main() */
 
-if (first)
-pen_put(pen, STYLE_FAINT, L'…');
+    if (row->heading)
+        pen_text(pen, STYLE_FAINT, row->heading);
+    if (first)
+        pen_put(pen, STYLE_FAINT, L'…');
     for (size_t i = first; i < row->count && pen_room(pen); i++) {
         const struct function *function = outline_function(outline, row, i);
         bool is_main = i == (row->kind == ROW_CALLEE ? row->count - 1 : 0);
         struct style style = is_start_up && !is_main ? STYLE_FAINT : theme_function(function);
 
-is_start_up |= row->kind != ROW_CALLEE && strcmp(function->name, "main") == 0;
+        is_start_up |= row->kind != ROW_CALLEE && strcmp(function->name, "main") == 0;
 
         if (i)
             pen_text(pen, STYLE_FAINT, separator);
@@ -113,18 +115,18 @@ is_start_up |= row->kind != ROW_CALLEE && strcmp(function->name, "main") == 0;
         pen_text(&name, *search && strcasestr(function->name, search) ? STYLE_MATCH : style,
                  function->name);
         if (function->kind == FILE_PYTHON && is_main && row->kind != ROW_CALLER)
-            pen_printf(pen, STYLE_FAINT, " (%s)",
-                       hot_line_of(&outline->hot_lines, function).text);
+            pen_printf(pen, STYLE_FAINT, " (%s)", hot_line_of(&outline->hot_lines, function).text);
         else if (function->kind == FILE_PYTHON &&
-                 (!i || function->library_key != outline_function(outline, row, i - 1)->library_key))
+                 (!i ||
+                  function->library_key != outline_function(outline, row, i - 1)->library_key))
             pen_printf(pen, STYLE_FAINT, " (%s)", function->library);
     }
     if (row->is_closed)
         pen_text(pen, STYLE_ACCENT, " ▸");
 }
 
-void outline_draw(const struct outline *outline, struct canvas *canvas, struct rect area, size_t top,
-                  const char *search)
+void outline_draw(const struct outline *outline, struct canvas *canvas, struct rect area,
+                  size_t top, const char *search)
 {
     bool goes_on[INDENT_LIMIT + 1] = {0};
 

@@ -5,8 +5,9 @@
 #include "base/hash.h"
 #include "ui/widgets/outline.h"
 
-#define OPEN_PERCENT 5   /* of its tree: a heavier branch is open unless the user closes it */
-#define PASSES_ON 0.95   /* of a branch: a function that gets as much joins its row */
+#define OPEN_PERCENT 5  /* of its tree: a heavier branch is open unless the user closes it */
+#define ALWAYS_LISTED 3 /* of siblings; closed ones beyond them share a row */
+#define PASSES_ON 0.95  /* of a branch: a function that gets as much joins its row */
 
 struct member {
     uint32_t node;
@@ -59,8 +60,9 @@ static int heaviest_first(const void *first, const void *second)
 
     if (a->mass.weight != b->mass.weight)
         return COMPARE(b->mass.weight, a->mass.weight);
-    return a->old_mass.weight != b->old_mass.weight ? COMPARE(b->old_mass.weight, a->old_mass.weight)
-                                                    : COMPARE(a->function, b->function);
+    return a->old_mass.weight != b->old_mass.weight
+               ? COMPARE(b->old_mass.weight, a->old_mass.weight)
+               : COMPARE(a->function, b->function);
 }
 
 static void end_gathering(struct tree *tree, struct branches *branches)
@@ -143,37 +145,68 @@ static void add_branch(struct tree *tree, const struct branch *branch, struct ou
     branches_fini(&children);
 }
 
+/* A long tail of light branches would push the next heavy one off the screen. */
+static size_t count_listed(const struct tree *tree, const struct branches *branches,
+                           uint64_t others_key)
+{
+    const struct outline *outline = tree->outline;
+    size_t listed = ALWAYS_LISTED;
+
+    if (!outline->folds || outline->old || map_get(outline->folds, others_key))
+        return branches->list.count;
+    while (listed < branches->list.count &&
+           branches->list.items[listed].mass.weight >= tree->open_weight / 2)
+        listed++;
+    return listed + 2 < branches->list.count ? listed : branches->list.count;
+}
+
+static void add_others(struct tree *tree, const struct branches *branches, size_t listed,
+                       struct outline_row row)
+{
+    row.kind = ROW_OTHERS;
+    row.heading = xasprintf("%zu more", branches->list.count - listed);
+    row.is_last = row.is_closed = row.has_children = true;
+    for (size_t i = listed; i < branches->list.count; i++)
+        mass_add(&row.mass, branches->list.items[i].mass);
+    vec_push(&tree->outline->rows, row);
+}
+
 static void add_branches(struct tree *tree, const struct branches *branches,
                          const struct outline_row *above, bool splits)
 {
     struct outline *outline = tree->outline;
     uint64_t key = above->key;
-    uint32_t caller = above->count ? outline->functions.items[above->first + above->count - 1]
-                                   : above->caller;
+    uint32_t caller =
+        above->count ? outline->functions.items[above->first + above->count - 1] : above->caller;
     const struct function *functions = outline->profile->catalog->functions.items;
 
     /* A branch has the same key however the functions above it are divided into rows. */
     for (size_t i = 1; i < above->count; i++)
         key = hash_pair(key, outline_function(outline, above, i)->key);
-    vec_each (branch, &branches->list) {
-        bool is_fork = above->count && branches->list.count > 1;
 
-        add_branch(tree, branch,
-                   (struct outline_row){
-                       .kind = tree->kind,
-                       .key = hash_pair(key, functions[branch->function].key),
-                       .first = outline->functions.count,
-                       .count = 1,
-                       .caller = caller,
-                       .mass = branch->mass,
-                       .old_mass = branch->old_mass,
-                       .depth = above->depth + 1,
-                       .indent = above->indent + is_fork,
-                       .is_fork = is_fork,
-                       .is_last = branch == vec_last(&branches->list),
-                   },
-                   splits && branch == branches->list.items);
+    bool is_fork = branches->list.count > 1;
+    struct outline_row child = {.key = hash_mix(key),
+                                .depth = above->depth + 1,
+                                .indent = above->indent + is_fork,
+                                .is_fork = is_fork};
+    size_t listed = count_listed(tree, branches, child.key);
+
+    for (size_t i = 0; i < listed; i++) {
+        const struct branch *branch = &branches->list.items[i];
+        struct outline_row row = child;
+
+        row.kind = tree->kind;
+        row.key = hash_pair(key, functions[branch->function].key);
+        row.first = outline->functions.count;
+        row.count = 1;
+        row.caller = caller;
+        row.mass = branch->mass;
+        row.old_mass = branch->old_mass;
+        row.is_last = i + 1 == branches->list.count;
+        add_branch(tree, branch, row, splits && i == 0);
     }
+    if (listed < branches->list.count)
+        add_others(tree, branches, listed, child);
 }
 
 /* The outermost calls of a function, so that recursion counts once; for 0, the roots. */
@@ -243,40 +276,4 @@ void outline_add_function(struct outline *outline, uint64_t function_key)
                                                   .old_mass = calls.old_mass});
     vec_push(&outline->functions, calls.function);
     vec_free(&calls.members);
-}
-
-/* No child outweighs its parent, so dropping the lightest, and of those the last, leaves a tree. */
-static int by_importance(const void *first, const void *second)
-{
-    const struct outline_row *a = *(struct outline_row *const *)first;
-    const struct outline_row *b = *(struct outline_row *const *)second;
-
-    return a->mass.weight != b->mass.weight ? COMPARE(b->mass.weight, a->mass.weight)
-                                            : COMPARE(a, b);
-}
-
-void outline_prune(struct outline *outline, size_t limit)
-{
-    struct outline_row *rows = outline->rows.items;
-    VEC(struct outline_row *) order = {0};
-    size_t kept = 0;
-
-    vec_each (row, &outline->rows)
-        vec_push(&order, row);
-    vec_sort(&order, by_importance);
-    for (size_t i = limit; i < order.count; i++)
-        order.items[i]->count = 0;
-    vec_each (row, &outline->rows)
-        if (row->count)
-            rows[kept++] = *row;
-    outline->rows.count = kept;
-    for (size_t i = 0; i < kept; i++) {
-        size_t next = i + 1;
-
-        while (next < kept && rows[next].depth > rows[i].depth)
-            next++;
-        rows[i].is_last = next == kept || rows[next].depth < rows[i].depth;
-        rows[i].is_closed = false;
-    }
-    vec_free(&order);
 }

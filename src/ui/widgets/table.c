@@ -43,6 +43,7 @@ static struct list list_of(const struct table_widget *table)
 
 void table_load(struct table_widget *table, const char *usual)
 {
+    table->most_rows = MAX(table->most_rows, table->rows.count);
     table->slots.count = 0;
     vec_each (column, &table->columns.list)
         vec_push(
@@ -298,6 +299,13 @@ const void *table_row(const struct table_widget *table)
 {
     return table->cursor.index < table->rows.count ? rows_at(table->rows, table->cursor.index)
                                                    : NULL;
+}
+
+int table_lines(const void *table)
+{
+    size_t rows = ((const struct table_widget *)table)->most_rows;
+
+    return 1 + (int)MIN(rows / 4 * 4 + 4, INT16_MAX);
 }
 
 void table_explain(const struct table_widget *table, struct page *page)

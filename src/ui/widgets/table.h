@@ -28,6 +28,7 @@ struct table_widget {
     struct cursor cursor;
     VEC(struct table_slot) slots;
     struct rect header;
+    size_t most_rows;
 
     uint64_t series_stamp;
     size_t points;
@@ -49,6 +50,9 @@ bool table_handle(struct table_widget *table, const struct input *input, const c
 
 /* The row under the cursor, or NULL. */
 const void *table_row(const struct table_widget *table);
+
+/* For view.lines. It grows in steps and never shrinks, so that the screen keeps still. */
+int table_lines(const void *table);
 
 void table_explain(const struct table_widget *table, struct page *page);
 void table_fini(struct table_widget *table);

@@ -38,7 +38,10 @@ static void the_pane_turns_into_a_tree_when_no_chain_stands_out(void **state)
     assert_contains(display_line(display, "├ optimise"), "70.0%");
     assert_contains(display_line(display, "└ parse"), "30.0%");
     assert_contains(display_press(display, "t"), "‹ compile ‹ main");
-    assert_lacks(display_press(display, "4t<Right>"), "main › compile");
+    assert_contains(display_press(display, "4t"), "└ 67 more ▸");
+    assert_contains(display_line(display, "27 more"), "27.0%");
+    assert_lacks(display_press(display, "jjjjj<Enter>"), "67 more");
+    assert_lacks(display_press(display, "<Home><Right>"), "main › compile");
     assert_lacks(display_press(display, "<Left>"), "optimise");
 }
 
@@ -64,8 +67,8 @@ static void the_first_row_after_o_names_the_lock_and_its_caller(void **state)
         story_sample(&display->story, (struct actor){.comm = "idler", .pid = 10, .tid = 100 + i},
                      LAYER_WAIT, "worker;park;[condition]", 1000);
     story_run(&display->story, server, "main;work", 900);
-    story_sample(&display->story, (struct actor){.comm = "writer", .pid = 10, .tid = 11}, LAYER_WAIT,
-                 "main;commit;pthread_mutex_lock@libc.so.6;[lock journal]", 400);
+    story_sample(&display->story, (struct actor){.comm = "writer", .pid = 10, .tid = 11},
+                 LAYER_WAIT, "main;commit;pthread_mutex_lock@libc.so.6;[lock journal]", 400);
     display_tell(display);
     display_press(display, "jjo");
     assert_contains(display_cursor_line(display), "[lock journal] ‹ commit");

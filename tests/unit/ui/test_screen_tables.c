@@ -89,12 +89,11 @@ static void the_tree_finds_the_file_that_cost_most(void **state)
     struct display *display = *state;
     struct actor make = {.comm = "make", .pid = 50, .args = "make -j2"};
     struct actor small = {.comm = "cc1", .pid = 51, .parent_pid = 50, .args = "cc1 small.c"};
-    struct actor large = {
-        .comm = "cc1",
-        .pid = 52,
-        .parent_pid = 50,
-        .args =
-            "/usr/lib/gcc/cc1 -quiet -Iinclude -Igenerated -DNDEBUG -D_GNU_SOURCE src/large.c -O2"};
+    struct actor large = {.comm = "cc1",
+                          .pid = 52,
+                          .parent_pid = 50,
+                          .args = "/usr/lib/gcc/cc1 -quiet -Iinclude -I generated -D NDEBUG "
+                                  "-D_GNU_SOURCE src/large.c -O2"};
 
     story_run(&display->story, make, "main", 10);
     story_run(&display->story, small, "main;parse", 100);
