@@ -271,9 +271,9 @@ static const char *shortfall(const struct ui *ui, const struct listing *listing)
     if (listing->answer && listing->answer->problem)
         return listing->answer->problem;
     if (!listing->answer && !ui_is_live(ui))
-        return "Code is read only while collecting: these are the file offsets that were sampled.";
+        return "The file holds no code: these are the offsets that were sampled.";
     if (!listing->can_be_read)
-        return "Its bounds are unknown: these are the file offsets that were sampled.";
+        return "Its bounds are unknown: these are the offsets that were sampled.";
     if (!listing->answer)
         return "Reading the code…";
     return listing->weight[SIDE_NOW] ? NULL

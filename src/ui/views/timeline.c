@@ -97,7 +97,7 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     if (timeline->stamp != ui_stamp(ui)) {
         timeline->stamp = ui_stamp(ui);
         lanes_fini(&timeline->lanes);
-        lanes_query(&timeline->lanes, ui_scope(ui));
+        lanes_query(&timeline->lanes, ui_scope(ui), timeline->ranked);
     }
     if (!timeline->lanes.all.count) {
         draw_paragraph(canvas, area, 0, STYLE_FAINT,
@@ -236,6 +236,16 @@ static void drill(struct ui *ui, struct timeline *timeline)
         ui_say(ui, "No watched thread ran here at this moment");
 }
 
+static void sort_threads(struct ui *ui, struct timeline *timeline, bool by_cpu)
+{
+    uint64_t right_ns = timeline->left_ns + timeline->cell_ns * (uint64_t)timeline->plot.width;
+
+    timeline->ranked = by_cpu ? (struct stretch){timeline->left_ns, right_ns} : (struct stretch){0};
+    timeline->stamp = 0;
+    if (by_cpu)
+        ui_pause(ui);
+}
+
 static bool handle(struct ui *ui, void *state, const struct input *input)
 {
     struct timeline *timeline = state;
@@ -264,6 +274,8 @@ static bool handle(struct ui *ui, void *state, const struct input *input)
         step_by_slice(ui, timeline, request == REQUEST_NEXT_MATCH);
     } else if (request == REQUEST_BACK && timeline->zoomed_cell_ns) {
         timeline->zoomed_cell_ns = 0;
+    } else if (request == REQUEST_SORT_BY_CPU || request == REQUEST_SORT_BY_ID) {
+        sort_threads(ui, timeline, request == REQUEST_SORT_BY_CPU);
     } else if (request == REQUEST_ENTER) {
         drill(ui, timeline);
     } else {
@@ -293,6 +305,7 @@ static void explain(struct ui *ui, void *state, struct page *page)
     page_entry(page, "RUN%", "the share of the time in view that the lane's threads ran");
     page_entry(page, "Left Right", "move in time, which pauses; Space goes on");
     page_entry(page, "+ - Esc", "zoom in, out, and back to the whole window; the wheel zooms too");
+    page_entry(page, "P N", "order the threads by how long they ran in the time in view; by id");
     page_entry(page, "n p", "without a search: the lane's next and previous run or wait");
 }
 
@@ -303,7 +316,7 @@ static void fini(void *state)
 
 const struct view timeline_view = {
     .title = "Timeline",
-    .hints = "+ - zoom|n p slices|Enter drill|[ ] time|{ } window",
+    .hints = "+ - zoom|n p slices|Enter drill|P busiest|[ ] time|{ } window",
     .state_size = sizeof(struct timeline),
     .draw = draw,
     .handle = handle,

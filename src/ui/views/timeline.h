@@ -12,6 +12,7 @@ struct timeline {
     struct cursor cursor;    /* among the lanes */
     uint64_t chosen_ns;      /* the cursor's moment, while the window holds it */
     uint64_t zoomed_cell_ns; /* 0 for the whole window */
+    struct stretch ranked;   /* what was in view when the threads were sorted by CPU */
 
     /* As last drawn. */
     uint64_t time_ns; /* the cursor's moment */

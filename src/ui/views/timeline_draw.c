@@ -186,7 +186,8 @@ void timeline_draw_axis(const struct timeline *timeline, struct pen pen)
         step_ns *= step_ns * 2 / TICK_CELLS < timeline->cell_ns ? 5 : 2;
     pen_printf(&scale, STYLE_FAINT, "%s/cell", format_time((double)timeline->cell_ns).text);
     pen_field(&pen, STYLE_FAINT, "RUN%", pen_room(&pen), ALIGN_RIGHT);
-    for (uint64_t tick = (offset_ns + step_ns - 1) / step_ns;; tick++) {
+    for (int i = 0; i < timeline->plot.width; i++) {
+        uint64_t tick = (offset_ns + step_ns - 1) / step_ns + (uint64_t)i;
         uint64_t column = (tick * step_ns - offset_ns) / timeline->cell_ns;
         struct pen label = axis;
         char text[48];

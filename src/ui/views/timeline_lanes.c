@@ -20,6 +20,7 @@ static bool lacks_detail(const struct interval *interval)
 struct sorter {
     struct lanes *lanes;
     struct thread_filter filter;
+    struct stretch ranked;
     struct map by_key; /* index + 1 */
 };
 
@@ -49,6 +50,9 @@ static void add_slice(struct sorter *sorter, const struct slice *slice)
         return;
     lane = lane_with(sorter, (struct lane){.key = thread->key, .cpu = CPU_UNKNOWN});
     lane->thread = slice->thread;
+    if (slice->start_ns < sorter->ranked.end_ns && slice->end_ns > sorter->ranked.start_ns)
+        lane->rank_ns += MIN(slice->end_ns, sorter->ranked.end_ns) -
+                         MAX(slice->start_ns, sorter->ranked.start_ns);
     if (focus_has_cpu(sorter->filter.focus, slice->cpu))
         lane->run_ns += slice->end_ns - slice->start_ns;
     vec_push(&lane->slices, slice);
@@ -70,7 +74,7 @@ static void sort_slices(struct lane *lane)
     }
 }
 
-/* Threads go by id, not by load, so that their lanes stay put; but the barely active go last. */
+/* Unless ranked, threads go by id, so that their lanes stay put; the barely active go last. */
 static int lane_order(const void *first, const void *second, void *context)
 {
     const struct thread *threads = ((const struct lanes *)context)->catalog->threads.items;
@@ -79,6 +83,8 @@ static int lane_order(const void *first, const void *second, void *context)
 
     if (a->cpu != b->cpu)
         return COMPARE((uint32_t)a->cpu, (uint32_t)b->cpu);
+    if (a->rank_ns != b->rank_ns)
+        return COMPARE(b->rank_ns, a->rank_ns);
     if (a->is_minor != b->is_minor)
         return COMPARE(a->is_minor, b->is_minor);
     return COMPARE(threads[a->thread].tid, threads[b->thread].tid);
@@ -151,9 +157,9 @@ static void join_uncertain(struct lanes *lanes)
     lanes->uncertain.count = kept ? (size_t)(kept - lanes->uncertain.items) + 1 : 0;
 }
 
-void lanes_query(struct lanes *lanes, const struct scope *scope)
+void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch ranked)
 {
-    struct sorter sorter = {.lanes = lanes};
+    struct sorter sorter = {.lanes = lanes, .ranked = ranked};
     uint64_t covered_ns = span_start_ns(scope->span);
 
     *lanes = (struct lanes){

@@ -8,7 +8,8 @@ struct lane {
     int32_t cpu;     /* CPU_UNKNOWN in a thread's lane */
     uint32_t thread; /* its latest id; 0 in a CPU's lane */
     uint64_t run_ns;
-    bool is_minor; /* it ran far less than the busiest */
+    uint64_t rank_ns; /* its running time within the stretch that orders the lanes */
+    bool is_minor;    /* it ran far less than the busiest */
     uint8_t color;
     char letter;                      /* stands for the thread where there is no colour */
     VEC(const struct slice *) slices; /* in order of time */
@@ -36,7 +37,8 @@ static inline bool thread_has_lane(const struct thread *thread)
     return thread->kind == THREAD_KIND_USER || thread->kind == THREAD_KIND_KERNEL;
 }
 
-void lanes_query(struct lanes *lanes, const struct scope *scope);
+/* Threads go by their running time within `ranked`, which may be empty, and then by id. */
+void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch ranked);
 
 /* Also for zeroed ones. */
 void lanes_fini(struct lanes *lanes);

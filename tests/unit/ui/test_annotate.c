@@ -134,7 +134,7 @@ static void a_recording_shows_the_sampled_offsets(void **state)
 
     display->feed.is_live = false;
     tell(display, 675, 225);
-    assert_contains(display_press(display, "3a"), "only while collecting");
+    assert_contains(display_press(display, "3a"), "holds no code");
     assert_contains(display_line(display, " 109c"), "75.0");
 }
 

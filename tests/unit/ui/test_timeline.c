@@ -106,6 +106,18 @@ static void a_run_is_whole_across_intervals(void **state)
     assert_contains(display_press(display, ""), "preempted by a thread that is not watched");
 }
 
+static void threads_sort_by_the_time_in_view(void **state)
+{
+    struct display *display = *state;
+
+    story_run(&display->story, ping, "main", 400);
+    story_run(&display->story, pong, "main", 200);
+    story_run(&display->story, ping, "main", 400);
+    assert_contains(show(display, "P"), "A ping");
+    assert_contains(display_press(display, "+++P"), "A pong");
+    assert_contains(display_press(display, "N"), "A ping");
+}
+
 /* A recording may hold any slices at all. */
 static void no_size_key_or_slice_breaks_it_or_the_flame_graph(void **state)
 {
@@ -138,7 +150,8 @@ static void no_size_key_or_slice_breaks_it_or_the_flame_graph(void **state)
     assert_contains(display_press(display, "5"), "main");
 }
 
-TEST_MAIN(display_test(zoom_leads_from_shares_to_single_slices),
+TEST_MAIN(display_test(threads_sort_by_the_time_in_view),
+          display_test(zoom_leads_from_shares_to_single_slices),
           display_test(the_cursor_gives_the_priority_then_and_who_took_the_cpu),
           display_test(moving_in_time_holds_the_window), display_test(idle_is_a_thread_of_its_cpu),
           display_test(losses_and_missing_detail_are_gaps),
