@@ -51,7 +51,7 @@ struct reader {
     const char *rest;
     int line;
     int header_line; /* of the latest [section] */
-    int failed_line; /* 0 until there is an error */
+    bool has_failed;
     VEC(struct section) sections;
     struct error *error;
 };
@@ -64,7 +64,7 @@ PRINTF_LIKE(3) static int fail(struct reader *reader, int line, const char *form
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    reader->failed_line = line;
+    reader->has_failed = true;
     return error_set(reader->error, "%s:%d: %s", reader->file_name, line, cause);
 }
 
@@ -73,7 +73,7 @@ static char *read_line(char *line, int size, void *context)
 {
     struct reader *reader = context;
 
-    if (!*reader->rest || reader->failed_line)
+    if (!*reader->rest || reader->has_failed)
         return NULL;
 
     const char *start = reader->rest + strspn(reader->rest, " \t");
@@ -146,16 +146,19 @@ static int take_pair(void *context, const char *header, const char *name, const 
     bool is_new =
         reader->sections.count == 0 || vec_last(&reader->sections)->line != reader->header_line;
 
-    return (!is_new || begin_section(reader, header) == 0) && set_key(reader, name, value) == 0;
+    /* A failure of ours ends the reading, so that inih reports only bad syntax before it. */
+    if (!is_new || begin_section(reader, header) == 0)
+        set_key(reader, name, value);
+    return 1;
 }
 
 static int read_sections(struct reader *reader)
 {
     int bad_line = ini_parse_stream(read_line, reader, take_pair, reader);
 
-    if (bad_line && bad_line != reader->failed_line)
+    if (bad_line)
         return fail(reader, bad_line, "expected KEY = VALUE, [screen NAME] or [metric NAME]");
-    return reader->failed_line ? -1 : 0;
+    return reader->has_failed ? -1 : 0;
 }
 
 static char *clean_value(const struct section *section, enum key key, const char *otherwise)
@@ -206,7 +209,7 @@ static int list_metrics(struct reader *reader, const struct section *section,
     int line = section->values[KEY_METRICS] ? section->lines[KEY_METRICS] : section->line;
     char *copy = xstrdup(section->values[KEY_METRICS]);
 
-    for (char *rest = copy, *name; !reader->failed_line && (name = strsep(&rest, ", \t"));) {
+    for (char *rest = copy, *name; !reader->has_failed && (name = strsep(&rest, ", \t"));) {
         const struct metric *metric = screens_find_metric(screens, name);
 
         if (!metric)
@@ -217,7 +220,7 @@ static int list_metrics(struct reader *reader, const struct section *section,
             fail(reader, line, "no metric is named '%s'; add a section [metric %s]", name, name);
     }
     free(copy);
-    if (reader->failed_line)
+    if (reader->has_failed)
         return -1;
     if (screen->metrics.count == 0 || screen->metrics.count > SCREEN_METRIC_LIMIT)
         return fail(reader, line, "screen %s needs a line 'metrics = ...' with 1 to %d names",

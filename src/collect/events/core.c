@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 
 #define EXTENDED_TYPE_SHIFT 32
+#define ARM_COMMON_EVENTS 0x40
 
 struct event_part event_part_new(uint32_t type, int core)
 {
@@ -74,6 +75,17 @@ bool core_encode_native(struct event_part *part, const struct pmu_list *cores, i
         }
     }
     return false;
+}
+
+/* An Arm PMU, known by its cpu_cycles, lists those of the common events that it has. */
+bool core_implements(const struct pmu_list *cores, const struct event_part *part)
+{
+    const struct pmu *pmu = &cores->pmus.items[part->core];
+    struct event_part cycles = event_part_new(pmu->type, part->core);
+
+    return part->attr.config >= ARM_COMMON_EVENTS ||
+           !terms_apply_event(&cycles, pmu, "cpu_cycles") ||
+           terms_has_event(pmu, part->attr.config);
 }
 
 bool core_is_model(const struct pmu_list *cores, int core, const char *pattern)

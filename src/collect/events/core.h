@@ -14,6 +14,9 @@ bool core_encode_listed(struct event_part *part, const struct pmu_list *cores, i
 bool core_encode_native(struct event_part *part, const struct pmu_list *cores, int core,
                         const char *name);
 
+/* False for a native event that the PMU would open and leave at zero. */
+bool core_implements(const struct pmu_list *cores, const struct event_part *part);
+
 /* Whether the PMU's name, or libpfm4's for its CPUs, matches a shell pattern. */
 bool core_is_model(const struct pmu_list *cores, int core, const char *pattern);
 

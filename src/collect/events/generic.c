@@ -9,9 +9,6 @@
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
 
-/* PERF_COUNT_SW_CGROUP_SWITCHES, which older headers lack. */
-#define CGROUP_SWITCHES 11
-
 static const struct {
     struct generic_event event;
     const char *alias;
@@ -41,7 +38,8 @@ static const struct {
      NULL},
     {{"emulation-faults", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulates"},
      NULL},
-    {{"cgroup-switches", PERF_TYPE_SOFTWARE, CGROUP_SWITCHES, "Switches to another cgroup's task"},
+    {{"cgroup-switches", PERF_TYPE_SOFTWARE, GENERIC_CGROUP_SWITCHES,
+      "Switches to another cgroup's task"},
      NULL},
     {{"dummy", SOFTWARE(DUMMY), "Counts nothing"}, NULL},
 };

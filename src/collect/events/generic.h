@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* PERF_COUNT_SW_CGROUP_SWITCHES, which older headers lack. */
+#define GENERIC_CGROUP_SWITCHES 11
+
 struct generic_event {
     char name[32]; /* as perf spells it */
     uint32_t type; /* hardware, software or cache */

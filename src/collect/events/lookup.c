@@ -104,8 +104,14 @@ static enum lookup add_by_name(struct event *event, const struct pmu_list *cores
 
     if (preset != LOOKUP_UNKNOWN)
         return preset;
-    if (add_for_cores(event, cores, name, core_encode_native))
-        return LOOKUP_FOUND;
+    if (add_for_cores(event, cores, name, core_encode_native)) {
+        if (core_implements(cores, event->parts.items))
+            return LOOKUP_FOUND;
+        return error_set(
+            error,
+            "this CPU's PMU does not implement %s\n'pmutop list' shows the events that work here",
+            name);
+    }
     event->is_hardware = false;
     return add_of_other_pmu(event, name) ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
 }

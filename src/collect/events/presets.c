@@ -1,14 +1,11 @@
 #include "collect/events/presets.h"
 
 #include "collect/events/core.h"
-#include "collect/host/sysfs.h"
 
 #include <ctype.h>
 #include <ini.h>
 #include <stdio.h>
 #include <strings.h>
-
-#define ARM_COMMON_EVENTS 0x40
 
 static const char table_text[] = {
 #include "presets.ini.inc"
@@ -28,11 +25,6 @@ static int take_pair(void *context, const char *section, const char *name, const
     if (strcmp(name, "models") == 0) {
         free(reader->models);
         reader->models = xstrdup(value);
-    } else if (*value == '+' || *value == '-') {
-        char *above = vec_last(&table->rows)->value;
-
-        vec_last(&table->rows)->value = xasprintf("%s %s", above, value);
-        free(above);
     } else {
         vec_push(&table->rows, (struct preset_row){
                                    .models = xstrdup(reader->models),
@@ -65,14 +57,8 @@ void preset_table_fini(struct preset_table *table)
 static bool encode_term(struct event_part *part, const struct pmu_list *cores, int core,
                         const char *name)
 {
-    if (core_encode_listed(part, cores, core, name))
-        return true;
-    if (!core_encode_native(part, cores, core, name))
-        return false;
-
-    /* An Arm PMU lists the common events that it has. Any other opens, and stays at zero. */
-    return part->attr.config >= ARM_COMMON_EVENTS ||
-           sysfs_access(PMU_DIR "/%s/events/cpu_cycles", cores->pmus.items[core].name) != 0;
+    return core_encode_listed(part, cores, core, name) ||
+           (core_encode_native(part, cores, core, name) && core_implements(cores, part));
 }
 
 bool preset_row_encode(struct event *event, const struct pmu_list *cores, int core,

@@ -129,6 +129,20 @@ bool terms_apply_event(struct event_part *part, const struct pmu *pmu, const cha
     return is_found;
 }
 
+bool terms_has_event(const struct pmu *pmu, uint64_t config)
+{
+    struct name_list files = sysfs_list(PMU_DIR "/%s/events", pmu->name);
+    bool is_found = false;
+
+    vec_each (file, &files.names) {
+        struct event_part part = {0};
+
+        is_found = is_found || (apply_event_file(&part, pmu, *file) && part.attr.config == config);
+    }
+    name_list_fini(&files);
+    return is_found;
+}
+
 void terms_list_names(struct event_names *names)
 {
     struct pmu_list list;

@@ -14,6 +14,9 @@ int term_apply(struct event_part *part, const struct pmu *pmu, const char *term,
 /* Encodes an event that the PMU lists, in any letter case. False if it has none of that name. */
 bool terms_apply_event(struct event_part *part, const struct pmu *pmu, const char *name);
 
+/* Whether the PMU lists an event with this config. */
+bool terms_has_event(const struct pmu *pmu, uint64_t config);
+
 void terms_list_names(struct event_names *names);
 
 /* Decimal, or hexadecimal after 0x, with nothing around it. */

@@ -1,6 +1,7 @@
 #include "collect/events/trial.h"
 
 #include "collect/events/events.h"
+#include "collect/events/generic.h"
 #include "collect/perf/access.h"
 #include "collect/perf/sys.h"
 
@@ -39,6 +40,13 @@ static bool stays_at_zero(struct perf_event_attr attr)
     return reading.running_ns > 0 && reading.value == 0;
 }
 
+/* Switches and migrations do too, but the collector has them from the kernel's records. */
+static bool fires_only_in_kernel(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT ||
+           (attr->type == PERF_TYPE_SOFTWARE && attr->config == GENERIC_CGROUP_SWITCHES);
+}
+
 static struct trial try_part(const struct event *event, const struct event_part *part)
 {
     struct perf_event_attr attr = access_attr(&(struct access){.kernel = true}, event, part);
@@ -48,8 +56,8 @@ static struct trial try_part(const struct event *event, const struct event_part 
         struct perf_event_attr own = access_attr(&(struct access){0}, event, part);
         int own_status = access_settle(&own);
 
-        /* Tracepoints fire in the kernel, and some PMUs cannot leave it out. */
-        if (attr.type != PERF_TYPE_TRACEPOINT && own_status != -EINVAL) {
+        /* Some PMUs cannot leave the kernel out. */
+        if (!fires_only_in_kernel(&attr) && own_status != -EINVAL) {
             attr = own;
             status = own_status;
         }

@@ -144,7 +144,7 @@ static void explain_unsupported(struct advice *advice, const struct privileges *
         SAY(advice->fix, "use cpu-clock or another event from 'pmutop list', or give the virtual "
                          "machine a PMU");
     } else if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
-        SAY(advice->cause, "this CPU keeps no such branch records for %.100s", event);
+        SAY(advice->cause, "this CPU keeps no branch records of that kind");
         SAY(advice->fix, "leave out -j");
     } else if (attr->precise_ip && refusal->error != -ENOENT) {
         SAY(advice->cause, "this CPU cannot take %.100s at precision %d", event, attr->precise_ip);

@@ -1,0 +1,162 @@
+/* Presets and native names, under libpfm4's forced models. It has Arm's only on arm64. */
+/* guest: --cpus 1 */
+#include "collect/events/core.h"
+#include "collect/events/native.h"
+#include "collect/events/presets.h"
+#include "support/fake_events.h"
+#include "support/test.h"
+
+#include <stdio.h>
+
+/* False if this libpfm4 does not know the model. */
+static bool force(const char *model)
+{
+    native_unload();
+    setenv("LIBPFM_FORCE_PMU", model, 1);
+    fake_sysfs_begin("0-11");
+    fake_sysfs_core_pmu("cpu", 4, NULL);
+    return native_model(0) && strcmp(native_model(0), model) == 0;
+}
+
+/* "+1*0x151 -4*0x10d", or the error. Generic events have a g before their config. */
+static const char *sum_of(const char *name)
+{
+    static struct error error;
+    struct event_list list;
+
+    if (events_parse(&list, name, &error))
+        return error.text;
+
+    FILE *out = must(fmemopen(error.text, sizeof error.text, "w"));
+
+    vec_each (part, &list.groups.items[0].events.items[0].parts)
+        fprintf(out, "%s%+g*%s%#llx", ftell(out) ? " " : "", part->weight,
+                part->attr.type == 4 ? "" : "g", part->attr.config);
+    fclose(out);
+    event_list_fini(&list);
+    return error.text;
+}
+
+static void check_row(const struct preset_row *row, const char *model)
+{
+    struct event event = {0};
+    struct pmu_list cores;
+
+    pmus_find_cores(&cores);
+    require(preset_row_encode(&event, &cores, 0, row), "%s cannot encode %s = %s", model, row->name,
+            row->value);
+    assert_true(event.parts.count > 0);
+    vec_free(&event.parts);
+    vec_free(&cores.pmus);
+}
+
+static bool is_described(const struct preset_table *table, const char *name)
+{
+    vec_each (row, &table->rows)
+        if (!row->models && strcmp(row->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void every_row_encodes_on_each_of_its_models(void **state)
+{
+    struct preset_table table;
+    const char *previous = "";
+    size_t encoded = 0;
+
+    (void)state;
+    preset_table_init(&table);
+    vec_each (first, &table.rows) {
+        if (!first->models || strcmp(first->models, previous) == 0)
+            continue;
+        previous = first->models;
+
+        char *models = xstrdup(first->models);
+
+        for (char *rest = models, *model; (model = strsep(&rest, " "));) {
+            if (!force(model) && strcmp(model, "*") != 0)
+                continue;
+            vec_each (row, &table.rows) {
+                if (row->models && strcmp(row->models, first->models) == 0) {
+                    check_row(row, model);
+                    assert_true(is_described(&table, row->name));
+                    encoded++;
+                }
+            }
+        }
+        free(models);
+    }
+    preset_table_fini(&table);
+    print_message("%zu rows encoded\n", encoded);
+    assert_true(encoded > 30);
+}
+
+/* The codes are those of the makers' manuals. */
+static void sums_have_the_documented_codes(void **state)
+{
+    static const char *const cases[][3] = {
+        {"skl", "l1d_misses", "+1*0x151"},
+        {"skl", "dtlb_misses", "+1*0xe08 +1*0xe49"},
+        {"skl", "fp_ops", "+1*0x3c7 +2*0x4c7 +4*0x18c7 +8*0x20c7"},
+        {"skx", "fp_ops", "+1*0x3c7 +2*0x4c7 +4*0x18c7 +8*0x60c7 +16*0x80c7"},
+        {"skx", "slots_backend", "+4*g0 -1*0x19c -1*0x10e -4*0x10d"},
+        {"skx", "l2_rqsts.miss", "+1*0x3f24"},
+        {"skx", "skx::UOPS_ISSUED:ANY:c=1:i=1", "+1*0x180010e"},
+        {"skx", "L2_RQSTS:MIS", "unknown event 'L2_RQSTS:MIS'; did you mean 'L2_RQSTS:MISS'?"},
+        {"icx", "slots_bad_speculation", "+1*0x1a4 -1*0x2c2 -1*0x19c -1*0x2a4"},
+        {"spr", "llc_misses", "+1*0x412e"},
+        {"spr", "dtlb_misses", "+1*0xe12 +1*0xe13"},
+        {"spr", "branch_mispredicts", "+1*g0x5"},
+        {"amd64_fam17h_zen2", "l2_misses", "+1*0x964"},
+        {"amd64_fam19h_zen3", "dtlb_misses", "+1*0xf045"},
+        {"amd64_fam19h_zen4", "slots_backend", "+1*0x100001ea0"},
+        {"amd64_fam19h_zen4", "slots_bad_speculation", "+1*0x7aa -1*0xc1"},
+        {"amd64_fam1ah_zen5", "slots_total", "+8*g0"},
+        {"amd64_fam1ah_zen5", "llc_misses", "+1*0xdc44"},
+        {"gnr", "slots_retiring", "+1*0x2c2"},
+        {"adl_grt", "slots_backend", "+1*0x74"},
+        {"hsw", "l1d_misses", "+1*g0x10000"},
+        {"arm_n1", "llc_misses", "+1*0x37"},
+        {"arm_n1", "l2_misses", "+1*0x17"},
+        {"arm_n2", "slots_frontend", "+5*g0 -1*0x3d -1*0x3b"},
+        {"arm_n2", "slots_retiring", "+1*0x3a"},
+    };
+    size_t checked = 0;
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        if (force(cases[i][0])) {
+            assert_string_equal(sum_of(cases[i][1]), cases[i][2]);
+            checked++;
+        }
+    }
+    assert_true(checked >= 2);
+}
+
+static void an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list(void **state)
+{
+    (void)state;
+    force("nonesuch");
+    fake_sysfs_begin("0-11");
+    fake_sysfs_core_pmu("armv9_neoverse_v3", 4, "0-3");
+    fake_sysfs_put("event=0x0017", FAKE_PMUS "armv9_neoverse_v3/events/l2d_cache_refill");
+    assert_string_equal(sum_of("L2_MISSES"), "+1*0x17");
+    assert_string_equal(sum_of("l1d_misses"), "+1*g0x10000");
+    assert_contains(sum_of("l2_accesses"), "l2_accesses has no events on this CPU");
+}
+
+static void a_preset_is_on_every_kind_of_core_or_on_none(void **state)
+{
+    (void)state;
+    force("nonesuch");
+    fake_sysfs_begin("0-11");
+    fake_sysfs_core_pmu("armv8_cortex_a76", 4, "0-3");
+    fake_sysfs_core_pmu("armv8_cortex_a55", 9, "4-7");
+    fake_sysfs_put("event=0x0017", FAKE_PMUS "armv8_cortex_a76/events/l2d_cache_refill");
+    assert_contains(sum_of("l2_misses"), "no events on this CPU");
+}
+
+TEST_MAIN(cmocka_unit_test(every_row_encodes_on_each_of_its_models),
+          cmocka_unit_test(sums_have_the_documented_codes),
+          cmocka_unit_test(an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list),
+          cmocka_unit_test(a_preset_is_on_every_kind_of_core_or_on_none))
