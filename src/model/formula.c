@@ -78,6 +78,10 @@ static int parse_quoted(struct parser *parser)
     size_t length = strcspn(start, "\"{}");
 
     parser->at = start + length;
+    if (memchr(start, ' ', length))
+        return error_usage(parser->error,
+                           "quotes go around one event, without spaces, and not around '%.*s'",
+                           (int)length, start);
     if (length == 0)
         return expected(parser, "an event");
     return take(parser, '"') || emit_name(parser, start, length) ? -1 : 0;

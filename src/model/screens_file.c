@@ -68,6 +68,15 @@ PRINTF_LIKE(3) static int fail(struct reader *reader, int line, const char *form
     return error_set(reader->error, "%s:%d: %s", reader->file_name, line, cause);
 }
 
+static size_t before_comment(const char *line, size_t length)
+{
+    for (size_t at = 0; at < length; at++)
+        if ((line[at] == '#' || line[at] == ';') &&
+            (at == 0 || isblank((unsigned char)line[at - 1])))
+            return at;
+    return length;
+}
+
 /* Drops indentation, which inih would take to continue the value above. */
 static char *read_line(char *line, int size, void *context)
 {
@@ -84,8 +93,7 @@ static char *read_line(char *line, int size, void *context)
     reader->line++;
     if (*start == '[')
         reader->header_line = reader->line;
-    if (*start == '#' || *start == ';')
-        length = 0;
+    length = before_comment(start, length);
     while (length > 0 && isblank((unsigned char)start[length - 1]))
         length--;
     if (length >= (size_t)size) {
@@ -120,6 +128,14 @@ static int begin_section(struct reader *reader, const char *header)
     return 0;
 }
 
+static char *unquoted(const char *value)
+{
+    size_t length = strlen(value);
+    size_t quotes = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+
+    return must(strndup(value + quotes, length - 2 * quotes));
+}
+
 static int set_key(struct reader *reader, const char *name, const char *value)
 {
     struct section *section = vec_last(&reader->sections);
@@ -131,7 +147,8 @@ static int set_key(struct reader *reader, const char *name, const char *value)
         if (section->values[key])
             return fail(reader, reader->line, "'%s' is already on line %d", name,
                         section->lines[key]);
-        section->values[key] = xstrdup(value);
+        /* In a formula, quotes enclose an event. */
+        section->values[key] = key == KEY_FORMULA ? xstrdup(value) : unquoted(value);
         section->lines[key] = reader->line;
         return 0;
     }
@@ -259,6 +276,22 @@ static int add_sections(struct reader *reader, struct screens *screens,
     return 0;
 }
 
+/* Text copied from a web page has no-break spaces. The caller frees the copy. */
+static char *with_plain_spaces(const char *text, size_t size)
+{
+    char *copy = xmalloc(size + 1);
+    size_t length = 0;
+
+    for (size_t at = 0; at < size; at++) {
+        bool is_no_break = at + 1 < size && memcmp(text + at, "\xc2\xa0", 2) == 0;
+
+        copy[length++] = (char)(is_no_break ? ' ' : text[at]);
+        at += is_no_break;
+    }
+    copy[length] = '\0';
+    return copy;
+}
+
 int screens_add(struct screens *screens, const char *file_name, const char *text, size_t size,
                 struct error *error)
 {
@@ -268,7 +301,7 @@ int screens_add(struct screens *screens, const char *file_name, const char *text
     if (memchr(text, '\0', size))
         return error_set(error, "%s: holds NUL bytes; save it as UTF-8 text", file_name);
 
-    char *copy = must(strndup(text, size));
+    char *copy = with_plain_spaces(text, size);
     struct reader reader = {.file_name = file_name, .rest = copy, .header_line = 1, .error = error};
     struct screens trial = {0};
     int status = read_sections(&reader);

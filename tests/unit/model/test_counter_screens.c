@@ -108,6 +108,8 @@ static void a_file_reads_the_same_however_it_was_saved(void **state)
         "cpi]\r\ntitle=CPI\r\nformat=count\r\nformula=cycles/instructions",
         "\xef\xbb\xbf# note\n\n  [ SCREEN  Mine ]  \n\tMETRICS = CPI , Ipc,\n [Metric CPI]\n  "
         "Title = CPI \n  FORMAT : Count ; note\n  formula = cycles / instructions\t\n",
+        "[screen mine] # new\nmetrics\xc2\xa0= \"cpi, ipc\"\n[metric cpi]\ntitle =\xc2\xa0'CPI'  # "
+        "checked\nformat = \"count\"\nformula = cycles / instructions # low is good\n",
         "[metric cpi]\rtitle = CPI\rformat = count\rformula = cycles / instructions\r[screen "
         "mine]\rmetrics = cpi ipc\r",
     };
@@ -155,6 +157,7 @@ static void a_mistake_gives_file_line_and_cause_and_adds_nothing(void **state)
         {"[metric a]\nformula = log(cycles)\n", "my.ini:2: no function is named 'log'"},
         {"[metric a]\nformula = 1\n[screen s]\nmetrics = a, b\n",
          "my.ini:4: no metric is named 'b'"},
+        {"[metric a]\nformula = \"cs / 2\"\n", "my.ini:2: quotes go around one event"},
         {"[screen s]\nhelp = none\n", "my.ini:1: screen s needs a line 'metrics = ...'"},
     };
     static char text[SCREEN_FILE_LIMIT + 2];
