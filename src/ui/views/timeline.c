@@ -55,12 +55,13 @@ static void place_view(struct timeline *timeline)
     timeline->left_ns =
         zoomed_ns ? MIN(MAX(timeline->left_ns, window.start_ns), last_left_ns) : window.start_ns;
     timeline->time_ns = MIN(time_ns, timeline->left_ns + length_ns - 1);
+    timeline->column = (int)((timeline->time_ns - timeline->left_ns) / timeline->cell_ns);
 }
 
 static void draw_cursor(const struct timeline *timeline, struct canvas *canvas)
 {
     struct rect plot = timeline->plot;
-    struct rect column = {plot.x + timeline_column(timeline), plot.y, 1, plot.height};
+    struct rect column = {plot.x + timeline->column, plot.y, 1, plot.height};
     int line = (int)(timeline->cursor.index - timeline->cursor.top) * timeline->lane_height;
     int lines = (int)(timeline->lanes.all.count - timeline->cursor.top) * timeline->lane_height;
     struct pen pen = pen_at(canvas, column, line);
@@ -158,7 +159,7 @@ static void zoom(struct ui *ui, struct timeline *timeline, bool is_out)
 {
     uint64_t cell_ns = MAX(next_round_ns(timeline->cell_ns, is_out), LEAST_CELL_NS);
     uint64_t into_cell_ns = (timeline->time_ns - timeline->lanes.window.start_ns) % cell_ns;
-    uint64_t before_ns = (uint64_t)timeline_column(timeline) * cell_ns + into_cell_ns;
+    uint64_t before_ns = (uint64_t)timeline->column * cell_ns + into_cell_ns;
 
     timeline->zoomed_cell_ns = cell_ns < whole_cell_ns(timeline) ? cell_ns : 0;
     timeline->left_ns = timeline->time_ns - MIN(before_ns, timeline->time_ns);

@@ -20,14 +20,9 @@ struct timeline {
     uint64_t cell_ns;
     struct rect area; /* the lanes with their labels */
     struct rect plot;
+    int column; /* the cursor's, in the plot */
     int lane_height;
 };
-
-/* The cursor's column in the plot. */
-static inline int timeline_column(const struct timeline *timeline)
-{
-    return (int)((timeline->time_ns - timeline->left_ns) / timeline->cell_ns);
-}
 
 void timeline_draw_axis(const struct timeline *timeline, struct pen pen);
 void timeline_draw_lane(const struct timeline *timeline, struct canvas *canvas, size_t index);

@@ -175,20 +175,21 @@ void timeline_draw_axis(const struct timeline *timeline, struct pen pen)
     uint64_t offset_ns = timeline->left_ns - timeline->lanes.window.start_ns;
     struct pen scale = pen_take(&pen, timeline->plot.x - timeline->area.x);
     struct pen axis = pen_take(&pen, timeline->plot.width);
+    uint64_t cell_ns = MAX(timeline->cell_ns, 1);
     uint64_t step_ns = 1;
     int decimals = 9;
 
-    while (step_ns * 5 / TICK_CELLS < timeline->cell_ns && decimals > -8) {
+    while (step_ns * 5 / TICK_CELLS < cell_ns && decimals > -8) {
         step_ns *= 10;
         decimals--;
     }
-    if (step_ns / TICK_CELLS < timeline->cell_ns)
-        step_ns *= step_ns * 2 / TICK_CELLS < timeline->cell_ns ? 5 : 2;
-    pen_printf(&scale, STYLE_FAINT, "%s/cell", format_time((double)timeline->cell_ns).text);
+    if (step_ns / TICK_CELLS < cell_ns)
+        step_ns *= step_ns * 2 / TICK_CELLS < cell_ns ? 5 : 2;
+    pen_printf(&scale, STYLE_FAINT, "%s/cell", format_time((double)cell_ns).text);
     pen_field(&pen, STYLE_FAINT, "RUN%", pen_room(&pen), ALIGN_RIGHT);
     for (int i = 0; i < timeline->plot.width; i++) {
         uint64_t tick = (offset_ns + step_ns - 1) / step_ns + (uint64_t)i;
-        uint64_t column = (tick * step_ns - offset_ns) / timeline->cell_ns;
+        uint64_t column = (tick * step_ns - offset_ns) / cell_ns;
         struct pen label = axis;
         char text[48];
 
@@ -198,12 +199,12 @@ void timeline_draw_axis(const struct timeline *timeline, struct pen pen)
                  (double)(tick * step_ns) / NS_PER_S);
         pen_take(&label, (int)column);
 
-        int to_cursor = timeline_column(timeline) - (int)column;
+        int to_cursor = timeline->column - (int)column;
         int room = to_cursor > 0 ? to_cursor : pen_room(&label);
 
         pen_text(&label, STYLE_FAINT, text_width(text) <= room ? text : "│");
     }
-    pen_take(&axis, timeline_column(timeline));
+    pen_take(&axis, timeline->column);
     pen_put(&axis, STYLE_KEY, L'▼');
 }
 

@@ -99,16 +99,15 @@ static void keep_in_focus(struct lanes *lanes, const struct focus *focus)
         if (lane->thread ? lane->run_ns > 0 : focus_has_cpu(focus, lane->cpu)) {
             most_ns = MAX(most_ns, lane->run_ns);
             lanes->cpu_count += !lane->thread;
+            sort_slices(lane);
             lanes->all.items[kept++] = *lane;
         } else {
             vec_free(&lane->slices);
         }
     }
     lanes->all.count = kept;
-    vec_each (lane, &lanes->all) {
+    vec_each (lane, &lanes->all)
         lane->is_minor = lane->run_ns < most_ns / MINOR_RATIO;
-        sort_slices(lane);
-    }
     if (kept)
         qsort_r(lanes->all.items, kept, sizeof *lanes->all.items, lane_order, lanes);
 }
