@@ -169,7 +169,7 @@ static void start_deadlock(void)
 
 static void start_kinds(void)
 {
-    heap_mutex = malloc(sizeof *heap_mutex);
+    heap_mutex = malloc(sizeof(pthread_mutex_t));
     if (!heap_mutex || pipe(silent_pipe) != 0)
         exit(1);
     pthread_mutex_init(heap_mutex, NULL);

@@ -271,7 +271,7 @@ static void restamp_slices(const struct tasks *tasks)
         const struct task *task = slice->thread ? tasks->by_id.items[slice->thread] : NULL;
 
         if (task && task->priority.is_known)
-            slice->priority = task->priority.level;
+            slice->priority = (int8_t)task->priority.level;
     }
 }
 

@@ -50,9 +50,11 @@ static void adopt(struct task_process *process, struct task_process *parent)
 {
     const struct task_process *ancestor = parent;
 
+    if (process->parent || parent->pid <= 0)
+        return;
     for (int depth = 0; ancestor && ancestor != process && depth < ANCESTOR_LIMIT; depth++)
         ancestor = ancestor->parent;
-    if (!ancestor && !process->parent && parent->pid > 0)
+    if (!ancestor)
         process->parent = parent;
 }
 

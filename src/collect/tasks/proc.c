@@ -113,7 +113,7 @@ bool proc_read_priority(struct priority *priority, int tid)
         level = -101;
     else if (attr.real_time)
         level = -1 - (int)attr.real_time;
-    *priority = (struct priority){true, (int8_t)attr.nice, (int8_t)level};
+    *priority = (struct priority){true, attr.nice, level};
     return true;
 }
 
@@ -145,7 +145,7 @@ bool proc_parse_stat(struct proc_stat *stat, const char *text)
         .is_kernel = field[STAT_FLAGS] & PF_KTHREAD,
         .parent_pid = (int)field[STAT_PARENT],
         .cpu = (int)field[STAT_CPU],
-        .priority = {true, (int8_t)field[STAT_NICE], (int8_t)field[STAT_PRIORITY]},
+        .priority = {true, (int)field[STAT_NICE], (int)field[STAT_PRIORITY]},
         .user_ns = field[STAT_USER] * tick_ns,
         .system_ns = field[STAT_SYSTEM] * tick_ns,
         .faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],

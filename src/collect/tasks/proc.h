@@ -28,8 +28,8 @@ uint64_t proc_tick_ns(void);
 
 struct priority {
     bool is_known;
-    int8_t nice;
-    int8_t level; /* 20 + nice, or negative for real time */
+    int nice;
+    int level; /* 20 + nice, or negative for real time */
 };
 
 bool proc_read_priority(struct priority *priority, int tid);

@@ -72,7 +72,7 @@ static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t
         value_add(&builder_values(tasks->builder, SUBJECT_THREAD, id, cpu)[THREAD_RUN_NS],
                   (int64_t)(to_ns - from_ns));
     if (is_shown && task->priority.is_known)
-        slice.priority = task->priority.level;
+        slice.priority = (int8_t)task->priority.level;
     if (cpu >= 0)
         slices_add(&sched->slices, tasks->builder, slice, !is_shown);
 }

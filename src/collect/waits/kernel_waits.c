@@ -3,12 +3,6 @@
 #include "collect/symbols/kallsyms.h"
 #include "collect/symbols/sorted.h"
 
-static int by_start(const void *first, const void *second)
-{
-    return COMPARE(((const struct kernel_function *)first)->start,
-                   ((const struct kernel_function *)second)->start);
-}
-
 void kernel_waits_read(struct kernel_waits *waits, FILE *kallsyms)
 {
     struct kallsyms_reader reader = {.file = kallsyms};
@@ -21,10 +15,10 @@ void kernel_waits_read(struct kernel_waits *waits, FILE *kallsyms)
 
         if (last && !last->end && symbol.address > last->start)
             last->end = symbol.address;
-        if (kind != WAIT_OTHER && symbol.address && (!last || last->end))
+        if (kind != WAIT_OTHER && symbol.address &&
+            (!last || (last->end && symbol.address >= last->end)))
             vec_push(&waits->functions, (struct kernel_function){symbol.address, 0, kind});
     }
-    vec_sort(&waits->functions, by_start);
 }
 
 void kernel_waits_fini(struct kernel_waits *waits)
