@@ -81,13 +81,11 @@ static bool has_sane_parts(Elf *elf)
     return note_size <= NOTE_SIZE_LIMIT && !gelf_getphdr(elf, SEGMENT_LIMIT, &segment);
 }
 
-Elf *elf_open(int fd)
+void guard_mapped_files(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     sigset_t bus;
 
-    if (fd < 0 || !has_sane_header(fd))
-        return NULL;
     pthread_once(&once, prepare);
     sigaction(SIGBUS,
               &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO}, NULL);
@@ -95,6 +93,13 @@ Elf *elf_open(int fd)
     sigemptyset(&bus);
     sigaddset(&bus, SIGBUS);
     pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
+}
+
+Elf *elf_open(int fd)
+{
+    if (fd < 0 || !has_sane_header(fd))
+        return NULL;
+    guard_mapped_files();
 
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 

@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/*
- * Maps the file. NULL unless it is sane ELF. Pages that the file loses later read as zeros: from
- * the first call on, SIGBUS is handled here. The descriptor must outlive the Elf.
- */
+/* From now on, pages that a mapped file loses read as zeros on this thread: SIGBUS is handled. */
+void guard_mapped_files(void);
+
+/* Maps the file, guarded so. NULL unless it is sane ELF. The descriptor must outlive the Elf. */
 Elf *elf_open(int fd);
 
 /* Gives back the memory of the pages that have been read. They return when touched. */
