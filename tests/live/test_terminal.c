@@ -207,6 +207,18 @@ static void every_view_survives_every_size(void **state)
     assert_restored(session);
 }
 
+static void clicks_work_and_unknown_sequences_do_nothing(void **state)
+{
+    struct session *session = *state;
+
+    need_perf();
+    start(session, "exec pmutop -d 0.1 -- spin 30");
+    expect(session, "middle");
+    type(session, "\033[99;9q\033[<0;40;5M\033[<0;40;5m");
+    expect(session, "INNERMOST");
+    assert_lacks(session->seen.items, "paused");
+}
+
 static bool is_ascii(const char *text)
 {
     while (*text && !(*text & 0x80))
@@ -277,6 +289,7 @@ TEST_MAIN(session_test(every_ending_restores_the_terminal),
           session_test(suspending_restores_it_and_resuming_draws_again),
           session_test(it_ends_when_the_terminal_goes),
           session_test(every_view_survives_every_size),
+          session_test(clicks_work_and_unknown_sequences_do_nothing),
           session_test(glyphs_and_colours_follow_the_environment),
           session_test(keys_work_while_a_recording_is_piped_in),
           session_test(control_bytes_in_a_name_stay_text))

@@ -39,7 +39,8 @@ static void next_counter_screen(struct ui *ui)
     const struct counter_screen **screen = &ui->settings.counters.screen;
 
     *screen = *screen == vec_last(&screens->list) ? screens->list.items : *screen + 1;
-    ui_say(ui, "Counter screen %s: %s", (*screen)->name, (*screen)->help);
+    ui_say(ui, "Screen %s: %s%s", (*screen)->name, (*screen)->help,
+           ui->model.notices[NOTICE_PMU] ? " (no PMU: software counters only)" : "");
     if (ui_level(ui)->view > VIEW_THREADS)
         show_view(ui, VIEW_THREADS);
 }

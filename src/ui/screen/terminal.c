@@ -36,7 +36,8 @@ static void handle_signals(void (*handler)(int))
     static const int numbers[] = {SIGWINCH, SIGTSTP, SIGCONT};
 
     for (size_t i = 0; i < LENGTH(numbers); i++)
-        sigaction(numbers[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+        sigaction(numbers[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
+                  NULL);
 }
 
 static const char *capability(const char *name)
@@ -50,19 +51,20 @@ static void fit_canvas(struct terminal *terminal, struct canvas *canvas)
 {
     canvas_resize(canvas, MIN(COLS, SIZE_LIMIT), MIN(LINES, SIZE_LIMIT));
     free(terminal->shown);
-    terminal->shown = xmemdup(canvas->cells, (size_t)(canvas->width * canvas->height) * sizeof *canvas->cells);
+    terminal->shown =
+        xmemdup(canvas->cells, (size_t)(canvas->width * canvas->height) * sizeof *canvas->cells);
     clear();
 }
 
 static void start(struct terminal *terminal, struct canvas *canvas)
 {
     const char *no_color = getenv("NO_COLOR");
-    char *reset = xasprintf("%s%s%s%s%s", *capability("kmous") ? "\033[?1006;1000l" : "",
-                            capability("sgr0"), capability("cnorm"), capability("rmkx"),
-                            capability("rmcup"));
+    char *reset =
+        xasprintf("%s%s%s%s%s", *capability("kmous") ? "\033[?1006;1000l" : "", capability("sgr0"),
+                  capability("cnorm"), capability("rmkx"), capability("rmcup"));
     /* The console's font and old terminals lack the glyphs, whatever the locale says. */
-    bool is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || strncmp(termname(), "vt", 2) == 0 ||
-                    strcmp(termname(), "linux") == 0;
+    bool is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0 ||
+                    strncmp(termname(), "vt", 2) == 0 || strcmp(termname(), "linux") == 0;
 
     reset_shell_mode();
     rescue_arm(terminal->key_fd, reset);
@@ -75,6 +77,11 @@ static void start(struct terminal *terminal, struct canvas *canvas)
     leaveok(stdscr, true);
     curs_set(0);
     typeahead(-1);
+    /* Terminals disagree on these two, and TERM often names another. */
+    define_key("\033[H", KEY_HOME);
+    define_key("\033[1~", KEY_HOME);
+    define_key("\033[F", KEY_END);
+    define_key("\033[4~", KEY_END);
     set_escdelay(ESCAPE_MS);
     mouseinterval(0);
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
@@ -91,7 +98,8 @@ int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error
 
     *terminal = (struct terminal){.input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re")};
     if (!terminal->input)
-        return error_set(error, "no terminal to read keys from: %s; -b needs none", strerror(errno));
+        return error_set(error, "no terminal to read keys from: %s; -b needs none",
+                         strerror(errno));
     terminal->key_fd = fileno(terminal->input);
 
     bool is_known = setupterm(NULL, STDOUT_FILENO, &status) == OK;
@@ -100,7 +108,8 @@ int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error
     if (is_known)
         del_curterm(cur_term);
     if (!can_draw) {
-        error_set(error, "cannot draw on terminal type '%s'; set TERM, as to xterm-256color, or use -b",
+        error_set(error,
+                  "cannot draw on terminal type '%s'; set TERM, as to xterm-256color, or use -b",
                   name ? name : "");
     } else if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) < 0) {
         error_set(error, "cannot set up the screen: %s", strerror(errno));
@@ -162,8 +171,8 @@ static int read_mouse(struct terminal *terminal, int *x, int *y)
     if (!(event.bstate & BUTTON1_PRESSED))
         return 0;
 
-    bool is_second = now_ns - terminal->click_ns < DOUBLE_CLICK_NS && event.x == terminal->click_x &&
-                     event.y == terminal->click_y;
+    bool is_second = now_ns - terminal->click_ns < DOUBLE_CLICK_NS &&
+                     event.x == terminal->click_x && event.y == terminal->click_y;
 
     terminal->click_ns = is_second ? 0 : now_ns;
     terminal->click_x = event.x;
@@ -174,10 +183,12 @@ static int read_mouse(struct terminal *terminal, int *x, int *y)
 static int code_of(wint_t key)
 {
     static const int codes[][2] = {
-        {KEY_UP, CODE_UP},         {KEY_DOWN, CODE_DOWN},           {KEY_LEFT, CODE_LEFT},
-        {KEY_RIGHT, CODE_RIGHT},   {KEY_PPAGE, CODE_PAGE_UP},       {KEY_NPAGE, CODE_PAGE_DOWN},
-        {KEY_HOME, CODE_HOME},     {KEY_END, CODE_END},             {KEY_BTAB, CODE_BACK_TAB},
-        {KEY_F(1), CODE_F1},       {KEY_F(3), CODE_F3},             {KEY_F(10), CODE_F10},
+        {KEY_UP, CODE_UP},         {KEY_DOWN, CODE_DOWN},
+        {KEY_LEFT, CODE_LEFT},     {KEY_RIGHT, CODE_RIGHT},
+        {KEY_PPAGE, CODE_PAGE_UP}, {KEY_NPAGE, CODE_PAGE_DOWN},
+        {KEY_HOME, CODE_HOME},     {KEY_END, CODE_END},
+        {KEY_BTAB, CODE_BACK_TAB}, {KEY_F(1), CODE_F1},
+        {KEY_F(3), CODE_F3},       {KEY_F(10), CODE_F10},
         {KEY_ENTER, CODE_ENTER},   {KEY_BACKSPACE, CODE_BACKSPACE},
     };
 
@@ -185,6 +196,24 @@ static int code_of(wint_t key)
         if (codes[i][0] == (int)key)
             return codes[i][1];
     return 0;
+}
+
+/* After an Esc: drops the rest of a sequence that curses does not know, lest it act as keys. */
+static bool skips_sequence(void)
+{
+    wint_t key;
+    int kind = get_wch(&key);
+
+    if (kind == OK && (key == '[' || key == 'O')) {
+        while (get_wch(&key) == OK && (key < '@' || key == '['))
+            continue;
+        return true;
+    }
+    if (kind == OK)
+        unget_wch((wchar_t)key);
+    else if (kind == KEY_CODE_YES)
+        ungetch((int)key);
+    return false;
 }
 
 int terminal_read(struct terminal *terminal, int *x, int *y)
@@ -196,6 +225,8 @@ int terminal_read(struct terminal *terminal, int *x, int *y)
 
         if (kind == KEY_CODE_YES)
             code = key == KEY_MOUSE ? read_mouse(terminal, x, y) : code_of(key);
+        if (code == CODE_ESCAPE && skips_sequence())
+            continue;
         if (code == '\f')
             clearok(curscr, true);
         if (code)
@@ -230,14 +261,16 @@ static int color_for(uint8_t color)
         return color;
     if (color >= 232)
         return -1;
-    return (red >= half ? COLOR_RED : 0) | (green >= half ? COLOR_GREEN : 0) | (blue >= half ? COLOR_BLUE : 0);
+    return (red >= half ? COLOR_RED : 0) | (green >= half ? COLOR_GREEN : 0) |
+           (blue >= half ? COLOR_BLUE : 0);
 }
 
 static void set_style(const struct terminal *terminal, struct style style)
 {
     bool is_gray = style.color >= 232 && (!terminal->has_color || COLORS < 256);
     bool is_reverse = (style.attributes & REVERSE) || (style.background && !terminal->has_color);
-    attr_t attributes = (style.attributes & BOLD ? A_BOLD : 0) | (style.attributes & UNDERLINE ? A_UNDERLINE : 0) |
+    attr_t attributes = (style.attributes & BOLD ? A_BOLD : 0) |
+                        (style.attributes & UNDERLINE ? A_UNDERLINE : 0) |
                         (is_reverse ? A_REVERSE : 0) | (is_gray && terminal->has_color ? A_DIM : 0);
     int pair = terminal->has_color && (style.color || style.background)
                    ? alloc_pair(color_for(style.color), color_for(style.background))

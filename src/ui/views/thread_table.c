@@ -155,7 +155,7 @@ static struct figure wait_share(const struct column *column, struct sheet *sheet
 
     (void)column;
     return figure_of(
-        percent_of(wait.wait ? (int64_t)wait.weight : MISSING, (int64_t)sheet->tasks->duration_ns));
+        percent_of(wait.wait ? (int64_t)wait.weight : MISSING, threads->waits.duration_ns));
 }
 
 static struct figure wait_site(const struct column *column, struct sheet *sheet, const void *row)

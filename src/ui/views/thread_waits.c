@@ -2,25 +2,7 @@
 
 #include "base/hash.h"
 #include "model/samples.h"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Code that only carries a wait out. The names cover programs that are linked statically. */
-static bool is_go_between(const struct function *function)
-{
-    static const char *const libraries[] = {"libc.", "libc-", "libpthread", "libstdc++", "ld-musl"};
-    static const char *const names[] = {"__", "pthread_", "futex", "std::", "runtime.", "sync."};
-    bool found = function->kind == FILE_KERNEL || function->kind == FILE_MARK;
-
-    for (size_t i = 0; i < LENGTH(libraries); i++)
-        found |= starts_with(function->library, libraries[i]);
-    for (size_t i = 0; i < LENGTH(names); i++)
-        found |= starts_with(function->name, names[i]);
-    return found;
-}
+#include "ui/go_between.h"
 
 static uint32_t caller_of(const struct catalog *catalog, uint32_t path)
 {
@@ -55,8 +37,12 @@ void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
     const struct catalog *catalog = &scope->model->catalog;
     struct map by_path = {0};
     struct map by_site = {0};
+    int64_t health[HEALTH_VALUE_COUNT];
 
-    *waits = (struct thread_waits){0};
+    span_health(scope->span, health);
+    *waits = (struct thread_waits){.duration_ns = health[HEALTH_WAITS_NS] > 0
+                                                      ? health[HEALTH_WAITS_NS]
+                                                      : (int64_t)span_duration_ns(scope->span)};
     samples_visit(scope, add_hit, &by_path);
     map_each (entry, &by_path) {
         uint64_t keys[TREE_DEPTH_LIMIT];

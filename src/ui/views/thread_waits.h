@@ -13,6 +13,7 @@ struct thread_wait {
 struct thread_waits {
     struct map places; /* index + 1, by row key */
     VEC(struct thread_wait) list;
+    int64_t duration_ns; /* the part of the span in which waits were collected */
 };
 
 void thread_waits_query(struct thread_waits *waits, const struct scope *scope,

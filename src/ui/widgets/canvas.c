@@ -67,9 +67,11 @@ void canvas_restyle(struct canvas *canvas, struct rect area, struct style style)
     for (int line = 0; line < area.height; line++) {
         for (struct pen pen = pen_at(canvas, area, line); pen.x < pen.end; pen.x++) {
             struct style *old = &canvas->cells[pen.y * canvas->width + pen.x].style;
+            wchar_t glyph = canvas->cells[pen.y * canvas->width + pen.x].character;
+            bool is_picture = (glyph >= L'▀' && glyph <= L'■') || glyph == L'━';
 
-            *old =
-                (struct style){style.color, style.background, old->attributes | style.attributes};
+            *old = (struct style){is_picture ? old->color : style.color, style.background,
+                                  old->attributes | style.attributes};
         }
     }
 }

@@ -56,7 +56,7 @@ void canvas_fini(struct canvas *canvas);
 void canvas_resize(struct canvas *canvas, int width, int height);
 void canvas_clear(struct canvas *canvas);
 
-/* Gives every cell the style's colours, and adds its attributes. */
+/* Gives every cell the style's colours, and adds its attributes. Bars keep their own colour. */
 void canvas_restyle(struct canvas *canvas, struct rect area, struct style style);
 
 /* The text, a line for each row, without trailing blanks. The caller frees it. */

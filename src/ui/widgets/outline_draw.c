@@ -1,4 +1,5 @@
 #include "ui/format.h"
+#include "ui/go_between.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/graphs.h"
 #include "ui/widgets/hot_lines.h"
@@ -10,6 +11,7 @@
 #define SHARE_WIDTH 7
 #define INDENT_LIMIT 24
 #define SHORTEST_NAME 28
+#define ROOM_FOR_GO_BETWEENS 100
 
 static int bar_width(const struct outline *outline, const struct pen *pen)
 {
@@ -85,11 +87,25 @@ static size_t first_to_show(const struct outline *outline, const struct outline_
     return 0;
 }
 
+/* Where room is short, a wait is followed at once by the function that asked for it. */
+static size_t second_to_show(const struct outline *outline, const struct outline_row *row, int room)
+{
+    size_t second = 1;
+
+    if (row->kind == ROW_CHAIN && room < ROOM_FOR_GO_BETWEENS &&
+        (outline_function(outline, row, 0)->kind == FILE_WAIT ||
+         outline_function(outline, row, 0)->kind == FILE_IDLE_WAIT))
+        while (second < row->count && is_go_between(outline_function(outline, row, second)))
+            second++;
+    return second < row->count ? second : 1;
+}
+
 static void draw_names(const struct outline *outline, const struct outline_row *row,
                        struct pen *pen, const char *search)
 {
     int longest = MAX(pen_room(pen) / 3, SHORTEST_NAME);
     size_t first = first_to_show(outline, row, pen_room(pen), longest);
+    size_t second = second_to_show(outline, row, pen_room(pen));
     const char *separator = row->kind == ROW_CALLEE ? " › " : " ‹ ";
 
     bool is_start_up = false; /* the C library's frames above main() */
@@ -98,7 +114,7 @@ static void draw_names(const struct outline *outline, const struct outline_row *
         pen_text(pen, STYLE_FAINT, row->heading);
     if (first)
         pen_put(pen, STYLE_FAINT, L'…');
-    for (size_t i = first; i < row->count && pen_room(pen); i++) {
+    for (size_t i = first; i < row->count && pen_room(pen); i = MAX(i + 1, second)) {
         const struct function *function = outline_function(outline, row, i);
         bool is_main = i == (row->kind == ROW_CALLEE ? row->count - 1 : 0);
         struct style style = is_start_up && !is_main ? STYLE_FAINT : theme_function(function);
@@ -106,7 +122,7 @@ static void draw_names(const struct outline *outline, const struct outline_row *
         is_start_up |= row->kind != ROW_CALLEE && strcmp(function->name, "main") == 0;
 
         if (i)
-            pen_text(pen, STYLE_FAINT, separator);
+            pen_text(pen, STYLE_FAINT, i == second && i > 1 ? " ‹ … ‹ " : separator);
         style.attributes = is_main ? BOLD : 0;
 
         int width = MIN(text_width(function->name), is_main ? 2 * longest : longest);

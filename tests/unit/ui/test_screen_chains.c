@@ -75,7 +75,7 @@ static void the_first_row_after_o_names_the_lock_and_its_caller(void **state)
     display_press(display, "3");
     assert_contains(display_cursor_line(display), "[lock journal]");
     assert_lacks(display_press(display, "4"), "park");
-    assert_contains(display_cursor_line(display), "[lock journal] ‹ pthread_mutex_lock ‹ commit");
+    assert_contains(display_cursor_line(display), "[lock journal] ‹ … ‹ commit ‹ main");
     assert_contains(display_press(display, "j<Enter>"), "[condition] ‹ park");
 }
 

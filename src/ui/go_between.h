@@ -1,0 +1,6 @@
+/* Tells the code that only carries a wait out from the code that asked for it. */
+#pragma once
+
+#include "model/catalog.h"
+
+bool is_go_between(const struct function *function);
