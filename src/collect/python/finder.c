@@ -59,13 +59,29 @@ static struct interpreter_symbols *examine(struct image *image)
     return xmemdup(&found, sizeof found);
 }
 
+/* What is added to the file's addresses in this process. */
+static bool find_bias(const struct mapping *mapping, uint64_t *bias)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getphdr(image_elf(mapping->image), i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            segment.p_offset < mapping_offset(mapping, mapping->end) &&
+            segment.p_offset + segment.p_filesz > mapping->file_offset) {
+            *bias = mapping->start - mapping->file_offset + segment.p_offset - segment.p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool finder_search(struct finder *finder, struct space *space, struct interpreter_symbols *found)
 {
     if (finder->by_file.count > FILE_LIMIT)
         finder_fini(finder);
     vec_each (slot, &space->slots) {
         const struct mapping *mapping = slot->mapping;
-        uint64_t address;
+        uint64_t bias;
 
         if (!mapping->image || mapping_is_jit(mapping))
             continue;
@@ -76,14 +92,11 @@ bool finder_search(struct finder *finder, struct space *space, struct interprete
             map_insert(&finder->by_file, key)->pointer = examine(mapping->image);
 
         const struct interpreter_symbols *symbols = map_pointer(&finder->by_file, key);
-        uint64_t middle = mapping->start + (mapping->end - mapping->start) / 2;
 
-        /* The mapping's ends may hold parts of other segments. */
-        if (symbols &&
-            elf_address_of(image_elf(mapping->image), mapping_offset(mapping, middle), &address)) {
+        if (symbols && find_bias(mapping, &bias)) {
             *found = *symbols;
-            found->runtime += middle - address;
-            found->code_type += middle - address;
+            found->runtime += bias;
+            found->code_type += bias;
             return true;
         }
     }

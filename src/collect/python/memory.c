@@ -5,6 +5,7 @@
 
 #define BLOCK_SIZE 512
 #define BLOCK_LIMIT 4096
+#define SMALL_MAP_LIMIT 128 /* a larger one would make every later poll slow to clear it */
 #define IDLE_POLL_LIMIT 8
 
 /* Roughly what the kernel takes, with cold caches. */
@@ -65,6 +66,8 @@ static void plan(struct memory *memory, struct footprint *footprint)
 void memory_begin(struct memory *memory, struct footprint *footprint)
 {
     memory->footprint = footprint;
+    if (memory->indices.count > SMALL_MAP_LIMIT)
+        map_fini(&memory->indices);
     map_clear(&memory->indices);
     plan(memory, footprint);
     if (!footprint->blocks.count)
@@ -84,7 +87,11 @@ void memory_begin(struct memory *memory, struct footprint *footprint)
 static const uint8_t *block_at(struct memory *memory, uint64_t address)
 {
     struct footprint *footprint = memory->footprint;
-    size_t number = map_get(&memory->indices, address);
+    size_t last = memory->last_index;
+    size_t number =
+        last < footprint->blocks.count && footprint->blocks.items[last].address == address
+            ? last + 1
+            : map_get(&memory->indices, address);
 
     if (!number) {
         number = footprint->blocks.count + 1;
@@ -98,6 +105,7 @@ static const uint8_t *block_at(struct memory *memory, uint64_t address)
         footprint->is_sorted = false;
         map_insert(&memory->indices, address)->value = number;
     }
+    memory->last_index = number - 1;
     footprint->blocks.items[number - 1].idle_polls = 0;
     return memory->bytes.items + (number - 1) * BLOCK_SIZE;
 }

@@ -33,6 +33,7 @@ struct memory {
     struct footprint *footprint;
     VEC(uint8_t) bytes; /* of the footprint's blocks, in its order */
     struct map indices; /* a block's address gives its index plus one */
+    size_t last_index;
     VEC(struct iovec) ranges;
 };
 
