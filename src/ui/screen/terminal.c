@@ -162,14 +162,15 @@ static int read_mouse(struct terminal *terminal, int *x, int *y)
     MEVENT event;
     uint64_t now_ns = monotonic_ns();
 
-    if (getmouse(&event) != OK)
-        return 0;
+    /* Events that came together are given newest first, so a release may hide its press. */
+    do {
+        if (getmouse(&event) != OK)
+            return 0;
+    } while (!(event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)));
     *x = event.x;
     *y = event.y;
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
         return event.bstate & BUTTON4_PRESSED ? CODE_WHEEL_UP : CODE_WHEEL_DOWN;
-    if (!(event.bstate & BUTTON1_PRESSED))
-        return 0;
 
     bool is_second = now_ns - terminal->click_ns < DOUBLE_CLICK_NS &&
                      event.x == terminal->click_x && event.y == terminal->click_y;
