@@ -149,6 +149,7 @@ void query_everything(struct model *model)
         focus.folds_kernel = focus.folds_idle_waits = !focus.folds_kernel;
         query_stacks(&scope);
     }
+    focus.weighting = WEIGH_ON_CPU;
     model_set_baseline(model, scope.span);
     scope.span = model_baseline(model);
     query_tables(&scope);

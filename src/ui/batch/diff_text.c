@@ -4,8 +4,10 @@
 #include "ui/format.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define HEAVIEST_ROWS 10
+#define LEAST_PERCENT 0.5
 #define ROW_LIMIT 40
 #define COLUMNS "%6s %6s %7s   %9s %9s %7s %7s   "
 
@@ -61,6 +63,14 @@ static void write_row(FILE *out, const struct diff *diff, const struct diff_row 
     }
 }
 
+static bool deserves_line(const struct diff_row *row, size_t shown)
+{
+    if (diff_row_differs(row))
+        return shown < ROW_LIMIT;
+    return shown < HEAVIEST_ROWS &&
+           fmax(row->change.old_percent, row->change.new_percent) >= LEAST_PERCENT;
+}
+
 static void write_section(FILE *out, const struct diff *diff, enum diff_section section,
                           const char *title)
 {
@@ -71,8 +81,7 @@ static void write_section(FILE *out, const struct diff *diff, enum diff_section 
 
     fprintf(out, "\n%s (%zu)\n", title, count);
     vec_each (row, &diff->sections[section]) {
-        if (section != SECTION_RARE &&
-            shown < (diff_row_differs(row) ? ROW_LIMIT : HEAVIEST_ROWS)) {
+        if (section != SECTION_RARE && deserves_line(row, shown)) {
             write_row(out, diff, row, section != SECTION_FUNCTIONS);
             shown++;
         } else {
