@@ -116,6 +116,20 @@ static void a_missing_source_leaves_line_numbers(void **state)
     assert_contains(annotation->problem, "work.c: it is not on this machine");
 }
 
+static void code_inlined_from_a_missing_source_goes_to_its_call(void **state)
+{
+    need_program("cc");
+
+    const struct annotation *annotation =
+        annotate_work(*state, "cc -O2 -g work.c -o work; rm mix.h");
+    const struct source_line *call = line_of(annotation, "work.c", 8);
+
+    assert_null(annotation->problem);
+    assert_null(call->inlined);
+    vec_each (line, &annotation->lines)
+        assert_non_null(line->text);
+}
+
 static void without_debug_information_there_are_instructions(void **state)
 {
     need_program("cc");
@@ -171,6 +185,7 @@ static void compiled_code_says_why_it_has_none(void **state)
 TEST_MAIN(MAPPED_TEST(gcc_code_has_lines_inlines_and_targets), MAPPED_TEST(clang_code_has_them),
           MAPPED_TEST(arm64_code_has_them), MAPPED_TEST(shared_debug_files_are_followed),
           MAPPED_TEST(a_newer_source_is_flagged), MAPPED_TEST(a_missing_source_leaves_line_numbers),
+          MAPPED_TEST(code_inlined_from_a_missing_source_goes_to_its_call),
           MAPPED_TEST(without_debug_information_there_are_instructions),
           MAPPED_TEST(a_deleted_program_is_annotated_after_its_process),
           MAPPED_TEST(unknown_vector_instructions_are_stepped_over_whole),

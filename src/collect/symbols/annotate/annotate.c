@@ -23,7 +23,10 @@ struct origin {
     char *path; /* NULL if unknown */
     uint32_t line;
     const char *inlined; /* lasts as long as the debug information */
-    size_t file_rank;    /* files stand in the order of their first instructions */
+    const char *innermost;
+    bool lacks_source; /* its own line's file cannot be had */
+    bool is_at_call;   /* so the line is that of a call */
+    size_t file_rank;  /* files stand in the order of their first instructions */
 };
 
 struct work {
@@ -31,6 +34,7 @@ struct work {
     struct annotation *annotation;
     uint64_t built_ns;
     VEC(struct origin) origins;
+    struct map sources; /* by the hash of a path: 1 if it can be had */
 };
 
 /* Takes the text. The first problem stands. */
@@ -48,14 +52,47 @@ struct annotation *annotation_of_problem(uint64_t file_key, uint64_t start, cons
         sizeof(struct annotation));
 }
 
-static void mark_inlined(void *context, uint64_t start, uint64_t end, const char *name)
+static bool has_source(struct work *work, const char *path)
+{
+    struct map_entry *entry = map_find(&work->sources, hash_text(path));
+    struct stat status;
+
+    if (!entry) {
+        int fd = binary_open_related(work->request->binary, path, &status);
+
+        entry = map_insert(&work->sources, hash_text(path));
+        entry->value = fd >= 0 || work->request->fetched_fd >= 0;
+        fd_close(&fd);
+    }
+    return entry->value;
+}
+
+/*
+ * Code inlined from a source that is not here, such as a standard library's, goes to the innermost
+ * line that called it and can be shown.
+ */
+static void mark_inlined(void *context, const struct inlined_range *range)
 {
     struct work *work = context;
     const struct annotation *annotation = work->annotation;
+    bool has_call = range->call_path && has_source(work, range->call_path);
 
-    for (size_t after = end ? COUNT_UP_TO(&annotation->instructions, address, end - 1) : 0;
-         after && annotation->instructions.items[after - 1].address >= start; after--)
-        work->origins.items[after - 1].inlined = name;
+    for (size_t after = range->end ? COUNT_UP_TO(&annotation->instructions, address, range->end - 1)
+                                   : 0;
+         after && annotation->instructions.items[after - 1].address >= range->start; after--) {
+        struct origin *origin = &work->origins.items[after - 1];
+
+        if (origin->lacks_source && has_call) {
+            free(origin->path);
+            origin->path = xstrdup(range->call_path);
+            origin->line = range->call_line;
+            origin->inlined = origin->innermost;
+            origin->is_at_call = true;
+        } else if (!origin->is_at_call) {
+            origin->inlined = range->name;
+        }
+        origin->innermost = range->name;
+    }
 }
 
 static int in_source_order(const void *a, const void *b)
@@ -80,16 +117,20 @@ static void find_origins(struct work *work, struct debug_info *info)
 
         origin.path =
             debug_info_line(info, annotation->instructions.items[i].address, &origin.line);
-        if (origin.path) {
-            struct map_entry *rank = map_insert(&ranks, hash_text(origin.path));
-
-            origin.file_rank = rank->value = rank->value ? rank->value : ranks.count;
-        }
+        origin.lacks_source = origin.path && !has_source(work, origin.path);
         vec_push(&work->origins, origin);
     }
     debug_info_inlines(info, annotation->instructions.items[0].address, mark_inlined, work);
+    vec_each (origin, &work->origins) {
+        if (origin->path) {
+            struct map_entry *rank = map_insert(&ranks, hash_text(origin->path));
+
+            origin->file_rank = rank->value = rank->value ? rank->value : ranks.count;
+        }
+    }
     vec_sort(&work->origins, in_source_order);
     map_fini(&ranks);
+    map_fini(&work->sources);
 }
 
 static const char *reason_of(int error)

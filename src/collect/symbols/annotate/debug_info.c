@@ -152,45 +152,72 @@ static bool find_unit(const struct debug_info *info, uint64_t address, Dwarf_Die
            dwarf_offdie(info->main.dwarf, info->ranges.items[after - 1].unit, unit);
 }
 
+static char *full_path(Dwarf_Die *unit, const char *path)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+
+    return path && path[0] != '/' && directory && directory[0] == '/'
+               ? xasprintf("%s/%s", directory, path)
+               : xstrdup(path);
+}
+
 char *debug_info_line(struct debug_info *info, uint64_t address, uint32_t *line)
 {
     Dwarf_Die unit;
-    Dwarf_Attribute attribute;
     int number;
     Dwarf_Line *row = find_unit(info, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
-    const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
 
-    if (!path || dwarf_lineno(row, &number) || number <= 0)
+    if (!row || dwarf_lineno(row, &number) || number <= 0)
         return NULL;
-
-    const char *directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-
     *line = (uint32_t)number;
-    return path[0] != '/' && directory && directory[0] == '/' ? xasprintf("%s/%s", directory, path)
-                                                              : xstrdup(path);
+    return full_path(&unit, dwarf_linesrc(row, NULL, NULL));
 }
 
 struct inline_walk {
+    Dwarf_Die *unit;
     uint64_t address;
     inline_visitor *visit;
     void *context;
 };
 
+/* UINT64_MAX if it has none. */
+static uint64_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? UINT64_MAX : number;
+}
+
+static void visit_inlined(const struct inline_walk *walk, Dwarf_Die *die)
+{
+    uint64_t line = number_of(die, DW_AT_call_line);
+    Dwarf_Files *files;
+    Dwarf_Addr base;
+    char *path = line && line <= INT_MAX && !dwarf_getsrcfiles(walk->unit, &files, NULL)
+                     ? full_path(walk->unit,
+                                 dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL))
+                     : NULL;
+    struct inlined_range range = {
+        .name = dwarf_diename(die), .call_path = path, .call_line = (uint32_t)line};
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+        walk->visit(walk->context, &range);
+    free(path);
+}
+
 static void walk_scopes(const struct inline_walk *walk, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die die;
-    Dwarf_Addr base;
-    Dwarf_Addr start;
-    Dwarf_Addr end;
 
     if (depth > NESTING_LIMIT || dwarf_child(parent, &die))
         return;
     do {
         int tag = dwarf_tag(&die);
-        const char *name = tag == DW_TAG_inlined_subroutine ? dwarf_diename(&die) : NULL;
 
-        for (ptrdiff_t at = 0; name && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
-            walk->visit(walk->context, start, end, name);
+        if (tag == DW_TAG_inlined_subroutine)
+            visit_inlined(walk, &die);
         if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
             walk_scopes(walk, &die, depth + 1);
     } while (!dwarf_siblingof(&die, &die));
@@ -212,5 +239,6 @@ void debug_info_inlines(struct debug_info *info, uint64_t address, inline_visito
     Dwarf_Die unit;
 
     if (find_unit(info, address, &unit))
-        dwarf_getfuncs(&unit, try_function, &(struct inline_walk){address, visit, context}, 0);
+        dwarf_getfuncs(&unit, try_function, &(struct inline_walk){&unit, address, visit, context},
+                       0);
 }

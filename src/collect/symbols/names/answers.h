@@ -13,12 +13,12 @@ struct answers {
     bool may_improve; /* some frames lack names that asking again, even about none, may find */
 };
 
+/* Takes `function`. */
 static inline void answer(struct answers *answers, struct unnamed_frame frame, char *function,
                           uint64_t start, uint64_t size)
 {
-    vec_push(&answers->names, (struct frame_name){.file_key = frame.file_key,
-                                                  .offset = frame.offset,
-                                                  .start = start,
-                                                  .size = size,
-                                                  .function = function});
+    struct frame_name name = {frame.file_key, frame.offset, start, size, .function = NULL};
+
+    name.function = function;
+    vec_push(&answers->names, name);
 }

@@ -98,7 +98,8 @@ struct span symbol_table_find(const struct symbol_table *table, uint64_t address
         char *name = read_name(table, symbol);
         uint64_t rank = name ? alias_rank(symbol, name) : UINT64_MAX;
 
-        if (rank < best_rank || (name && rank == best_rank && strcmp(name, best.name) < 0)) {
+        if (rank < best_rank ||
+            (name && best.name && rank == best_rank && strcmp(name, best.name) < 0)) {
             free(best.name);
             best = span_of(symbol, next_start, name);
             best_rank = rank;
