@@ -154,11 +154,6 @@ size_t pipeline_wait(struct pipeline *pipeline, const struct record *record)
     return waits_sample(pipeline->waits, sched_task_of(&pipeline->sched, record), record);
 }
 
-void pipeline_wakeup(struct pipeline *pipeline, int tid, uint64_t time_ns)
-{
-    sched_wakeup(&pipeline->sched, tid, time_ns);
-}
-
 void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes)
 {
     namer_wish(pipeline->namer, wishes);

@@ -61,9 +61,6 @@ void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time
  */
 size_t pipeline_wait(struct pipeline *pipeline, const struct record *record);
 
-/* A thread was woken, and now waits for a CPU. */
-void pipeline_wakeup(struct pipeline *pipeline, int tid, uint64_t time_ns);
-
 void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes);
 
 /* Live only. By when the records should next be drained, and the tick called; or UINT64_MAX. */

@@ -149,7 +149,11 @@ static void each_wait_has_its_kind(void **state)
     (void)state;
     need_root();
     need_perf();
-    assert_kinds(shell_ok(OFF_CPU "-- waiter kinds 0.5"));
+
+    const char *folded = shell_ok(OFF_CPU "-- waiter kinds 1");
+
+    assert_kinds(folded);
+    assert_true(folded_weight(folded, "reader;[truncated]") < 0.1 * folded_weight(folded, "[io]"));
     assert_kinds(watch_asleep("", "kinds", 6));
 }
 

@@ -106,9 +106,9 @@ static NAMED void *backwards(void *unused)
 
 static NAMED void *reader(void *unused)
 {
-    char byte;
+    char buffer[100000]; /* more than a sample can hold of the stack */
 
-    return read(silent_pipe[0], &byte, 1) < 0 ? NULL : unused;
+    return read(silent_pipe[0], buffer, sizeof buffer) < 0 ? NULL : unused;
 }
 
 static NAMED void *poller(void *unused)

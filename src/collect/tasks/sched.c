@@ -45,14 +45,12 @@ static void charge_queued(const struct sched *sched, struct task *task, uint64_t
 static void set_state(struct sched *sched, struct task *task, enum task_state state,
                       uint64_t time_ns)
 {
-    enum task_state former = task->state;
-
-    if ((former == TASK_QUEUED || former == TASK_NEW) && state == TASK_RUNNING)
+    if ((task->state == TASK_QUEUED || task->state == TASK_NEW) && state == TASK_RUNNING)
         charge_queued(sched, task, time_ns);
     task->state = state;
     task->since_ns = time_ns;
     if (sched->on_change && task->is_target)
-        sched->on_change(sched->context, task, former, time_ns);
+        sched->on_change(sched->context, task, time_ns);
 }
 
 static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t from_ns,
@@ -301,14 +299,6 @@ void sched_watch(struct sched *sched, struct task *task, uint64_t now_ns)
 {
     if (task->state != TASK_RUNNING)
         set_state(sched, task, TASK_UNKNOWN, now_ns);
-}
-
-void sched_wakeup(struct sched *sched, int tid, uint64_t time_ns)
-{
-    struct task *task = tasks_find(sched->tasks, tid);
-
-    if (task && sched->mode != SWITCHES_OFF && task->state == TASK_BLOCKED)
-        set_state(sched, task, TASK_QUEUED, time_ns);
 }
 
 void sched_forget_cpu(struct sched *sched, int cpu)

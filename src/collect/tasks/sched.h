@@ -26,7 +26,7 @@ struct sched {
     struct slices slices;
 
     /* Called when a thread of the target has changed its state. May be NULL. */
-    void (*on_change)(void *context, struct task *task, enum task_state former, uint64_t time_ns);
+    void (*on_change)(void *context, struct task *task, uint64_t time_ns);
     void *context;
 };
 
@@ -56,8 +56,6 @@ void sched_switch(struct sched *sched, const struct record *record);
 
 /* A FORK, EXIT or COMM record, and the task that tasks_record() gave for it. */
 void sched_follow(struct sched *sched, const struct record *record, struct task *task);
-
-void sched_wakeup(struct sched *sched, int tid, uint64_t time_ns);
 
 /* Records of that CPU were lost, up to this time. -1 stands for any. */
 void sched_loss(struct sched *sched, int cpu, uint64_t time_ns);

@@ -14,6 +14,7 @@ struct waits {
     uint64_t since_ns; /* of the present way of collecting */
     uint64_t focus_hash;
 
+    uint64_t mendings; /* in this interval */
     bool has_read_kernel;
     struct kernel_waits kernel;
     struct map calls_in_code; /* by space and address: 2 + the number */

@@ -83,7 +83,7 @@ static bool look(struct waits *waits, struct task *task)
     if (!proc_read_schedstat(&counts, task->process->pid, task->tid) ||
         counts.arrivals != wait->arrivals || !builder_is_current(builder, wait->found)) {
         uint32_t stack = 0;
-        enum sleeper_state state = sleeper_stack(waits->tasks, waits->unwinder, task, &stack);
+        enum sleeper_state state = sleeper_stack(waits->tasks, waits->unwinder, task, 0, &stack);
 
         waits->looks++;
         waits->denials += state == SLEEPER_DENIED;

@@ -40,7 +40,7 @@ static ssize_t read_call(char text[TEXT_SIZE], const struct task *task)
 }
 
 enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder, struct task *task,
-                                 uint32_t *stack)
+                                 uint64_t sp, uint32_t *stack)
 {
     struct space *space = &task->process->space;
     struct sleeper sleeper;
@@ -55,6 +55,8 @@ enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder,
 
     if (state != SLEEPER_ASLEEP)
         return state;
+    if (sp && sleeper.sp != sp)
+        return SLEEPER_AWAKE;
 
     struct trace trace = unwind_live(unwinder, space, sleeper.sp, sleeper.pc);
 

@@ -19,9 +19,10 @@ struct sleeper {
 
 enum sleeper_state sleeper_parse(struct sleeper *sleeper, const char *text);
 
-/* With SLEEPER_ASLEEP, gives the id of its stack, the wait's mark included. */
+/* With SLEEPER_ASLEEP, gives the id of its stack, the wait's mark included. Unless `sp` is 0, one
+ * that sleeps with another stack pointer counts as awake. */
 enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder, struct task *task,
-                                 uint32_t *stack);
+                                 uint64_t sp, uint32_t *stack);
 
 /* The stack under a wait whose callers are not known. */
 uint32_t unknown_callers(struct builder *builder);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define CALL_SITE_LIMIT 16384
+#define MENDING_LIMIT 200 /* stacks in an interval */
 
 bool waits_cover(const struct waits *waits, const struct task *task)
 {
@@ -84,7 +85,7 @@ static void settle(struct waits *waits, uint64_t time_ns)
     }
 }
 
-static void follow_state(void *context, struct task *task, enum task_state former, uint64_t time_ns)
+static void follow_state(void *context, struct task *task, uint64_t time_ns)
 {
     struct waits *waits = context;
     struct task_wait *wait = &task->wait;
@@ -96,7 +97,7 @@ static void follow_state(void *context, struct task *task, enum task_state forme
     if (!waits->is_wished)
         return;
     /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
-    if (task->state == TASK_RUNNING || (is_queued && former == TASK_BLOCKED))
+    if (task->state == TASK_RUNNING)
         charge_open(waits, task, time_ns);
     wait->is_queued = is_queued;
     wait->since_ns = opens && waits_cover(waits, task) ? time_ns : 0;
@@ -213,6 +214,20 @@ static enum wait_kind kind_of_sample(struct waits *waits, const struct task *tas
     return wait_kind_of_call(call_in_code(waits, task, registers.value[REGISTER_PC]));
 }
 
+/* The sample's copy of the stack was too short. If the thread still sleeps there, read the rest. */
+static uint32_t mended_stack(struct waits *waits, struct task *task,
+                             const struct record_sample *sample)
+{
+    struct registers registers;
+    uint32_t stack = 0;
+
+    registers_of_sample(&registers, sample);
+    if (waits->tasks->reads_proc && registers_have(&registers, REGISTER_SP) &&
+        waits->mendings++ < MENDING_LIMIT)
+        sleeper_stack(waits->tasks, waits->unwinder, task, registers.value[REGISTER_SP], &stack);
+    return stack;
+}
+
 size_t waits_sample(struct waits *waits, struct task *task, const struct record *record)
 {
     struct builder *builder = waits->tasks->builder;
@@ -228,16 +243,26 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
     size_t count = trace.count - trace.kernel_count;
     uint32_t callers = count ? builder_stack(builder, trace.places + trace.kernel_count, count)
                              : unknown_callers(builder);
-    struct place mark = wait_mark(kind_of_sample(waits, task, &record->sample, call), call, space);
+    enum wait_kind kind = kind_of_sample(waits, task, &record->sample, call);
+    bool is_short = trace.quality != STACK_WHOLE && trace.stack_needed >= record->sample.stack_size;
+    uint32_t stack =
+        is_short && kind != WAIT_OTHER ? mended_stack(waits, task, &record->sample) : 0;
+
+    if (!stack) {
+        struct place mark = wait_mark(kind, call, space);
+
+        stack = builder_stack_push(builder, callers, &mark);
+    }
 
     /* The switch record follows, and says whether it blocked or was preempted. */
     task->wait.callers = builder_keep(builder, callers);
-    task->wait.stack = builder_keep(builder, builder_stack_push(builder, callers, &mark));
+    task->wait.stack = builder_keep(builder, stack);
     return trace.stack_needed;
 }
 
 void waits_cut(struct waits *waits, uint64_t end_ns)
 {
     settle(waits, end_ns);
+    waits->mendings = 0;
     rounds_report(waits, end_ns);
 }

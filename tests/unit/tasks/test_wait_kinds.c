@@ -127,13 +127,11 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     assert_int_equal(interval->health[HEALTH_WAITS_NS], NS_PER_S);
 
     scene_at_ms(scene, 2300);
-    pipeline_wakeup(&scene->pipeline, ann.tid, scene->now_ns);
-    scene_at_ms(scene, 2310);
     scene_in(scene, 0, ann);
     scene_at_ms(scene, 3000);
     interval = scene_cut(scene);
     assert_near(waited_ms(scene, interval, "[wait]"), 300, 0);
-    assert_near(waited_ms(scene, interval, "[preempted]"), 10, 0);
+    assert_near(waited_ms(scene, interval, "[preempted]"), 0, 0);
 }
 
 TEST_MAIN(cmocka_unit_test(a_futex_s_arguments_tell_locks_from_conditions),
