@@ -37,10 +37,7 @@ static void drop_detail(struct model *model, size_t allowed)
     }
 }
 
-/*
- * The pair that is shortest for its age, so that resolution falls off smoothly with time. Where the
- * whole run is kept, its start matters as much as its end, so simply the shortest.
- */
+/* The pair that is shortest for its age, so that resolution falls off smoothly with time. */
 static size_t best_pair(const struct model *model)
 {
     struct interval *const *items = model->history.intervals.items;
@@ -50,7 +47,7 @@ static size_t best_pair(const struct model *model)
 
     for (size_t i = 0; i + 1 < touchable(model); i++) {
         double cost = ((double)items[i + 1]->end_ns - (double)items[i]->start_ns) /
-                      (model->keeps_all ? 1 : now_ns - (double)items[i]->start_ns);
+                      (now_ns - (double)items[i]->start_ns);
 
         if (i == 0 || cost < best_cost) {
             best_cost = cost;
@@ -83,63 +80,85 @@ static int largest_value_first(const void *first, const void *second)
                    ((const struct map_entry *)first)->value);
 }
 
-/* The keys of the threads that exited in the interval, but for the busiest. */
-static void find_brief_threads(struct map *brief, const struct catalog *catalog,
-                               const struct interval *interval)
+/* The keys of the threads that exited in the span, but for the `spared` busiest. */
+static void find_brief_threads(struct map *brief, const struct catalog *catalog, struct span span,
+                               size_t spared)
 {
     VEC(struct map_entry) ranked = {0};
 
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
-        if (row->value[THREAD_EXIT_NS] != MISSING)
-            map_insert(brief, catalog->threads.items[row->id].key);
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
-        struct map_entry *entry = map_find(brief, catalog->threads.items[row->id].key);
+    span_each (interval, span)
+        vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+            if (row->value[THREAD_EXIT_NS] != MISSING)
+                map_insert(brief, catalog->threads.items[row->id].key);
+    span_each (interval, span) {
+        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+            struct map_entry *entry = map_find(brief, catalog->threads.items[row->id].key);
 
-        if (entry && row->value[THREAD_RUN_NS] > 0)
-            entry->value += (uint64_t)row->value[THREAD_RUN_NS];
+            if (entry && row->value[THREAD_RUN_NS] > 0)
+                entry->value += (uint64_t)row->value[THREAD_RUN_NS];
+        }
     }
     map_each (entry, brief)
         vec_push(&ranked, *entry);
     vec_sort(&ranked, largest_value_first);
-    for (size_t i = 0; i < ranked.count && i < KEPT_EXITED_THREADS; i++)
+    for (size_t i = 0; i < ranked.count && i < spared; i++)
         map_remove(brief, ranked.items[i].key);
     vec_free(&ranked);
 }
 
-/* Merging gains nothing while every thread is new, as on a build machine. Takes `interval`. */
-static struct interval *retire_brief_threads(struct catalog *catalog, struct interval *interval)
+static void retire(struct catalog *catalog, const struct map *brief, struct interval *interval)
 {
-    struct table *processes = &interval->tables[SUBJECT_PROCESS];
-    struct map brief = {0};
-    struct map living = {0}; /* processes that still have a row of their own */
-    size_t kept = 0;
+    uint32_t last = 0;
+    uint32_t last_shown = 0;
 
-    find_brief_threads(&brief, catalog, interval);
-    if (!brief.count) {
-        map_fini(&brief);
-        return interval;
+    vec_each (sample, &interval->samples) {
+        if (sample->thread != last) {
+            last = sample->thread;
+            last_shown =
+                map_find(brief, catalog->threads.items[last].key) ? stand_in(catalog, last) : last;
+        }
+        sample->thread = last_shown;
     }
-    vec_each (sample, &interval->samples)
-        if (map_find(&brief, catalog->threads.items[sample->thread].key))
-            sample->thread = stand_in(catalog, sample->thread);
     vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
-        if (map_find(&brief, catalog->threads.items[row->id].key)) {
+        if (map_find(brief, catalog->threads.items[row->id].key)) {
             row->id = stand_in(catalog, row->id);
             values_clear(row->value + THREAD_PRIORITY, THREAD_VALUE_COUNT - THREAD_PRIORITY);
         }
-        map_insert(&living, catalog->threads.items[row->id].process);
     }
+}
+
+static void drop_threadless_processes(const struct catalog *catalog, struct interval *interval)
+{
+    struct table *processes = &interval->tables[SUBJECT_PROCESS];
+    struct map living = {0};
+    size_t kept = 0;
+
+    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+        map_insert(&living, catalog->threads.items[row->id].process);
     vec_each (row, &processes->rows)
         if (map_find(&living, row->id))
             processes->rows.items[kept++] = *row;
     processes->rows.count = kept;
-
-    struct interval *retired = span_merge((struct span){&interval, 1});
-
-    interval_free(interval);
-    map_fini(&brief);
+    vec_trim(&processes->rows);
     map_fini(&living);
-    return retired;
+}
+
+/* Merging gains nothing while every thread is new, as on a build machine, so most are retired. */
+static void merge_run(struct model *model, size_t at, size_t count, size_t spared_threads)
+{
+    struct span run = {model->history.intervals.items + at, count};
+    struct map brief = {0};
+
+    find_brief_threads(&brief, &model->catalog, run, spared_threads);
+    for (size_t i = 0; brief.count && i < count; i++)
+        retire(&model->catalog, &brief, run.items[i]);
+
+    struct interval *merged = span_merge(run);
+
+    if (brief.count)
+        drop_threadless_processes(&model->catalog, merged);
+    history_replace(&model->history, at, count, merged);
+    map_fini(&brief);
 }
 
 /* False if nothing more can be done. */
@@ -147,7 +166,7 @@ static bool shrink_once(struct model *model, bool is_too_large)
 {
     struct history *history = &model->history;
 
-    if (touchable(model) < (model->keeps_all ? FEWEST_KEPT_INTERVALS : 2))
+    if (touchable(model) < 2)
         return false;
 
     size_t at = best_pair(model);
@@ -155,21 +174,72 @@ static bool shrink_once(struct model *model, bool is_too_large)
     uint64_t age_ns = span_end_ns(history_all(history)) - span_start_ns(pair);
 
     /* Past this point the intervals would be too long to find anything in. */
-    if (is_too_large && !model->keeps_all && span_duration_ns(pair) > age_ns / 8) {
+    if (is_too_large && span_duration_ns(pair) > age_ns / 8) {
         history_replace(history, 0, 1, NULL);
         return true;
     }
-    history_replace(history, at, 2, retire_brief_threads(&model->catalog, span_merge(pair)));
+    merge_run(model, at, 2, KEPT_EXITED_THREADS);
     return true;
+}
+
+/* Merges every run of intervals that fits in the grain. The fewer there are, the less each keeps.
+ */
+static void merge_to_grain(struct model *model)
+{
+    struct history *history = &model->history;
+    uint64_t grains = span_duration_ns(history_all(history)) / model->grain_ns;
+    size_t spared = grains < KEPT_EXITED_THREADS ? grains : KEPT_EXITED_THREADS;
+
+    for (size_t at = 0; at < touchable(model); at++) {
+        struct span run = {history->intervals.items + at, 1};
+
+        while (at + run.count < touchable(model) &&
+               run.items[run.count]->end_ns - span_start_ns(run) <= model->grain_ns)
+            run.count++;
+        if (run.count > 1)
+            merge_run(model, at, run.count, spared);
+    }
+}
+
+static bool exceeds(const struct history *history, size_t bytes, size_t count)
+{
+    return history->bytes > bytes || history->intervals.count > count;
+}
+
+/*
+ * Where the whole run is kept its start matters as much as its end, so all is merged to one length.
+ * A quarter is freed at a time: adding each new interval to a large one would take ever longer.
+ */
+static void coarsen(struct model *model, size_t allowed)
+{
+    struct history *history = &model->history;
+    size_t next_bytes = model->coarsened_bytes + model->coarsened_bytes / 4;
+
+    if (!exceeds(history, allowed > next_bytes ? allowed : next_bytes, INTERVAL_LIMIT))
+        return;
+    drop_detail(model, allowed / 4);
+    if (!model->grain_ns)
+        model->grain_ns = interval_duration_ns(history->intervals.items[0]);
+    merge_to_grain(model);
+    while (exceeds(history, allowed / 4 * 3, INTERVAL_LIMIT / 4 * 3) &&
+           touchable(model) > FEWEST_KEPT_INTERVALS && model->grain_ns <= INT64_MAX) {
+        model->grain_ns *= 2;
+        merge_to_grain(model);
+    }
+    model->coarsened_bytes = history->bytes;
 }
 
 static void shrink_history(struct model *model, size_t allowed)
 {
     struct history *history = &model->history;
 
+    if (model->keeps_all) {
+        coarsen(model, allowed);
+        return;
+    }
     if (history->bytes > allowed)
         drop_detail(model, allowed / 2);
-    while ((history->bytes > allowed || history->intervals.count > INTERVAL_LIMIT) &&
+    while (exceeds(history, allowed, INTERVAL_LIMIT) &&
            shrink_once(model, history->bytes > allowed))
         continue;
 }
@@ -182,6 +252,7 @@ void budget_keep(struct model *model)
     if (catalog > budget / 2 && catalog > model->compacted_bytes + model->compacted_bytes / 2) {
         /* If the last compaction left it this large, it is the history that keeps it so. */
         if (model->compacted_bytes > budget / 2) {
+            model->coarsened_bytes = 0;
             shrink_history(model, model->history.bytes / 2);
             if (!model->keeps_all)
                 history_replace(&model->history, 0, (touchable(model) + 3) / 4, NULL);

@@ -27,6 +27,8 @@ struct model {
 
     struct importer importer;
     size_t compacted_bytes;
+    size_t coarsened_bytes; /* with keeps_all: the history after it was last merged */
+    uint64_t grain_ns;      /* likewise: the length that it is merged to */
 };
 
 void model_init(struct model *model);

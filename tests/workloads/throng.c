@@ -21,7 +21,7 @@ static NAMED void *lone_worker(void *unused)
 int main(int argc, char **argv)
 {
     pthread_attr_t small;
-    pthread_t thread;
+    pthread_t thread = 0;
 
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 256 << 10);
