@@ -1,6 +1,10 @@
 #include "collect/tasks/sched.h"
 
+#include "base/clock.h"
+
 #include <sys/param.h>
+
+#define SWITCH_NS (100 * NS_PER_US)
 
 void sched_init(struct sched *sched, struct tasks *tasks)
 {
@@ -126,7 +130,7 @@ static struct task *resolve(struct sched *sched, int pid, int tid, int cpu)
 {
     struct task *owner = sched_owner(sched, cpu);
 
-    /* An exiting thread loses its numbers before its last switch, and one that execs may change. */
+    /* An exiting thread loses its numbers before its last switch. */
     if (owner && ((tid == -1 && task_is_real(owner) && (pid == -1 || pid == owner->process->pid)) ||
                   (tid == 0 && owner->tid < 0 && owner == tasks_outsiders(sched->tasks)))) {
         owner->was_active = true;
@@ -178,6 +182,20 @@ static void observe(struct sched *sched, struct task *task, int number, uint64_t
         cpu->heard_ns = time_ns;
 }
 
+/*
+ * A PMU can interrupt a switch, after the record that a thread has left or before the record that
+ * it has arrived. Such a sample must not be taken for a switch that went unreported.
+ */
+static bool may_be_in_switch(const struct sched *sched, const struct task *task,
+                             const struct sched_cpu *cpu, uint64_t time_ns)
+{
+    if (sched->mode == SWITCHES_PER_TASK)
+        return !task_is_real(task) || task->exit_ns ||
+               (task->state != TASK_UNKNOWN && task->state != TASK_RUNNING);
+    return sched->mode == SWITCHES_CPU_WIDE && cpu && cpu->owner &&
+           time_ns < cpu->since_ns + SWITCH_NS;
+}
+
 struct task *sched_task_of(struct sched *sched, const struct record *record)
 {
     struct tasks *tasks = sched->tasks;
@@ -197,7 +215,7 @@ struct task *sched_task_of(struct sched *sched, const struct record *record)
     } else {
         task = resolve(sched, record->pid, record->tid, record->cpu);
     }
-    if (sched->mode != SWITCHES_PER_TASK || (task_is_real(task) && !task->exit_ns))
+    if (!may_be_in_switch(sched, task, cpu, record->time_ns))
         observe(sched, task, record->cpu, record->time_ns);
     return task;
 }

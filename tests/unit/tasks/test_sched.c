@@ -198,6 +198,32 @@ static void time_after_a_birth_is_a_wait_for_a_cpu(void **state)
     assert_int_equal(scene_row(scene, "child")->blocked_ns, 0);
 }
 
+static void a_sample_inside_a_switch_changes_no_state(void **state)
+{
+    struct scene *scene = begin(state, SWITCHES_PER_TASK);
+
+    scene_at_ms(scene, 100);
+    scene_out(scene, 0, ann, false);
+    scene_sample(scene, 0, ann, true);
+    scene_out(scene, 1, bob, true);
+    scene_at_ms(scene, 400);
+    scene_sample(scene, 1, bob, true);
+    scene_in(scene, 1, bob);
+    scene_at_ms(scene, 1000);
+    scene_cut(scene);
+    assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 100, 0);
+    assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 300, 0);
+
+    pipeline_switches(&scene->pipeline, SWITCHES_CPU_WIDE, scene->now_ns);
+    scene_at_ms(scene, 1100);
+    scene_switch(scene, 1, bob, ann, true);
+    scene_sample(scene, 1, bob, true);
+    scene_at_ms(scene, 2000);
+    scene_cut(scene);
+    assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 900, 0);
+    assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 900, 0);
+}
+
 static void nothing_is_charged_once_records_are_off(void **state)
 {
     struct scene *scene = begin(state, SWITCHES_CPU_WIDE);
@@ -320,6 +346,7 @@ TEST_MAIN(scene_test(time_splits_into_running_preempted_and_blocked),
           scene_test(slices_past_the_limit_become_one_gap),
           scene_test(a_thread_s_own_records_give_the_same_split),
           scene_test(time_after_a_birth_is_a_wait_for_a_cpu),
+          scene_test(a_sample_inside_a_switch_changes_no_state),
           scene_test(nothing_is_charged_once_records_are_off),
           scene_test(tasks_outside_our_namespace_are_not_taken_for_idle),
           scene_test(threads_sum_to_their_cpu_whatever_happens))
