@@ -58,6 +58,16 @@ static int take_keys_from_terminal(struct error *error)
     return 0;
 }
 
+/* The model finds faults in references, and does not know where the data came from. */
+static void name_the_file(struct error *error, const char *path)
+{
+    static const char unnamed[] = "the data ";
+    struct error found = *error;
+
+    if (strncmp(found.text, unnamed, strlen(unnamed)) == 0)
+        error_set(error, "%s %s", path, found.text + strlen(unnamed));
+}
+
 static int show(struct presenter *presenter, const char *path, struct error *error)
 {
     struct options *options = presenter->options;
@@ -75,6 +85,7 @@ static int show(struct presenter *presenter, const char *path, struct error *err
 
     if (status == 0)
         status = presenter_run(presenter, feed, error);
+    name_the_file(error, path);
     feed->close(feed);
     return status;
 }

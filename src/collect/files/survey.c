@@ -43,11 +43,13 @@ void survey_fini(struct survey *survey)
 static bool is_form_of(const char *name, const char *event)
 {
     size_t length = strlen(event);
-    const char *terms = strchr(name, '/');
 
-    if (strncasecmp(name, event, length) == 0 && strchr(":/", name[length]))
-        return true;
-    return terms && is_form_of(terms + 1, event);
+    for (const char *at = name; at; at = strchr(at, '/')) {
+        at += *at == '/';
+        if (strncasecmp(at, event, length) == 0 && strchr(":/", at[length]))
+            return true;
+    }
+    return false;
 }
 
 /* Of the events that `event` may mean, one with just that name wins, and else the first. */

@@ -116,7 +116,10 @@ static void put_table(struct encoder *encoder, const struct schema_table *table,
 
     if (!table->is_holder)
         memcpy(&rows, holder + table->offset, sizeof rows);
-    if (!rows.count)
+
+    const char *items = table->is_holder ? holder : rows.items;
+
+    if (!items || !rows.count)
         return;
     for (const struct schema_column *column = table->columns; column->size; column++)
         width += column->repeats;
@@ -125,8 +128,7 @@ static void put_table(struct encoder *encoder, const struct schema_table *table,
     put_number(encoder->out, width);
     for (const struct schema_column *columns = table->columns; columns->size; columns++)
         for (struct schema_column column = *columns; column.repeats--; column.offset += column.size)
-            put_column(encoder, column, table->is_holder ? holder : rows.items, rows.count,
-                       table->row_size);
+            put_column(encoder, column, items, rows.count, table->row_size);
     encoder->cost += rows.count * table->row_size;
 }
 

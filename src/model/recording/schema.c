@@ -90,9 +90,9 @@ COLUMNS(slice_columns, COLUMN(DELTA, start_ns), COLUMN(DELTA, end_ns), COLUMN(UN
         COLUMN(SIGNED, cpu), COLUMN(SIGNED, priority), COLUMN(UNSIGNED, end));
 #undef ROW
 
-#define ITSELF(holder) holder, true, 0, 0
+#define ITSELF(holder) true, holder, 0, 0
 #define ROWS(holder, type, field) \
-    holder, false, offsetof(type, field), sizeof *MEMBER(type, field).items
+    false, holder, offsetof(type, field), sizeof *MEMBER(type, field).items
 #define OF_UPDATE(field) ROWS(IN_UPDATE, struct update, field)
 #define OF_INTERVAL(field) ROWS(IN_INTERVAL, struct interval, field)
 

@@ -33,8 +33,8 @@ enum holder {
 
 struct schema_table {
     uint8_t tag;
-    enum holder holder;
     bool is_holder; /* its one row is the holder itself; otherwise it is a VEC at `offset` */
+    enum holder holder;
     size_t offset;
     size_t row_size;
     const struct schema_column *columns; /* ends with one of size 0 */

@@ -1,4 +1,5 @@
 /* Appends each interval to a recording as one block. */
+#include "base/hash.h"
 #include "model/export.h"
 #include "model/recording/block.h"
 #include "ui/batch/recording_excerpt.h"
@@ -21,7 +22,11 @@ struct recorder {
     struct exporter exporter;
     struct block_codec codec;
     size_t definition_bytes;
-    char *notices[NOTICE_TOPIC_COUNT]; /* as the reader has them */
+
+    /* Hashes of what the reader has, and may change without being defined anew. */
+    uint64_t machine;
+    uint64_t notices[NOTICE_TOPIC_COUNT];
+    VEC(uint64_t) advice; /* by the reader's id of the file */
 };
 
 /* A pipe or a device holds nothing that writing would destroy. */
@@ -90,18 +95,46 @@ static int put(struct recorder *recorder, const uint8_t *bytes, size_t size, str
     return 0;
 }
 
-static void add_changed_notices(struct recorder *recorder, struct update *update,
-                                const struct model *model)
+static uint64_t hash_of(const char *text)
 {
-    for (enum notice_topic topic = 0; topic < NOTICE_TOPIC_COUNT; topic++) {
-        const char *text = model->notices[topic];
-        char **known = &recorder->notices[topic];
+    return text ? hash_text(text) : 0;
+}
 
-        if (text && *known ? strcmp(text, *known) != 0 : text != *known) {
-            free(*known);
-            *known = xstrdup(text);
-            vec_push(&update->notices, (struct notice){topic, xstrdup(text)});
-        }
+/* True if it differs from what was known, which it then replaces. */
+static bool is_news(uint64_t *known, uint64_t hash)
+{
+    bool differs = *known != hash;
+
+    *known = hash;
+    return differs;
+}
+
+static void add_news(struct recorder *recorder, struct update *update, const struct model *model)
+{
+    const struct machine *machine = model->machine;
+    const struct exporter *exporter = &recorder->exporter;
+    uint64_t texts = hash_pair(hash_of(machine->host),
+                               hash_pair(hash_of(machine->cpu_model), hash_of(machine->target)));
+
+    if (is_news(&recorder->machine,
+                texts + hash_bytes(machine->cpus.items,
+                                   machine->cpus.count * sizeof *machine->cpus.items)) ||
+        update->resets_ids)
+        update->machine = machine_copy(machine);
+    for (enum notice_topic topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
+        if (is_news(&recorder->notices[topic], hash_of(model->notices[topic])))
+            vec_push(&update->notices, (struct notice){topic, xstrdup(model->notices[topic])});
+    if (!update->interval)
+        return;
+    vec_resize(&recorder->advice, exporter->counts[ID_FILE] + 1);
+    for (size_t id = 1; id < exporter->ids[ID_FILE].count; id++) {
+        const struct catalog_file *file = &model->catalog.files.items[id];
+        uint32_t known = exporter->ids[ID_FILE].items[id];
+        bool is_just_defined = known + update->files.count > exporter->counts[ID_FILE];
+
+        if (known && is_news(&recorder->advice.items[known], hash_of(file->advice)) &&
+            !is_just_defined)
+            vec_push(&update->advice, (struct file_advice){file->file.key, xstrdup(file->advice)});
     }
 }
 
@@ -112,11 +145,9 @@ static int append(struct recorder *recorder, struct update *update, const struct
     struct block_codec *codec = &recorder->codec;
     uint8_t header[RECORDING_HEADER_SIZE];
 
-    if (update->resets_ids) {
-        update->machine = machine_copy(model->machine);
+    if (update->resets_ids)
         recorder->definition_bytes = 0;
-    }
-    add_changed_notices(recorder, update, model);
+    add_news(recorder, update, model);
 
     struct payload_cost cost = payload_encode(&codec->payload, update);
 
@@ -170,8 +201,7 @@ static void close_recorder(struct job *job)
         unlink(recorder->name);
     if (recorder->fd >= 0)
         close(recorder->fd);
-    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
-        free(recorder->notices[topic]);
+    vec_free(&recorder->advice);
     exporter_fini(&recorder->exporter);
     block_codec_fini(&recorder->codec);
     free(recorder);

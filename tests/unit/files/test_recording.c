@@ -8,6 +8,7 @@
 #include "support/test.h"
 #include "support/told.h"
 #include "ui/batch/save.h"
+#include "ui/batch/writer.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -67,18 +68,10 @@ static void tell_at_random(struct story *story, uint64_t *seed)
                                    draw(seed, 2)});
 }
 
-/* The bytes that `w` writes. */
-static struct bytes saved(struct model *model, bool writes_args)
+/* Removes the file, and frees the path. */
+static struct bytes take_file(char *path)
 {
-    char *path = xasprintf("%s/saved", scratch_dir());
     struct bytes bytes = {0};
-    struct error error;
-
-    require(save_scope(path,
-                       &(struct scope){model, history_all(&model->history), &(struct focus){0}},
-                       &(struct ui_config){.writes_args = writes_args}, &error) == 0,
-            "%s", error.text);
-
     FILE *file = must(fopen(path, "r"));
 
     for (int byte; (byte = getc(file)) != EOF;)
@@ -87,6 +80,20 @@ static struct bytes saved(struct model *model, bool writes_args)
     remove(path);
     free(path);
     return bytes;
+}
+
+/* The bytes that `w` writes. */
+static struct bytes saved(struct model *model, bool writes_args)
+{
+    char *path = xasprintf("%s/saved", scratch_dir());
+    struct error error;
+
+    require(save_scope(path,
+                       &(struct scope){model, history_all(&model->history), &(struct focus){0}},
+                       &(struct ui_config){.writes_args = writes_args}, &error) == 0,
+            "%s", error.text);
+
+    return take_file(path);
 }
 
 #define assert_same_rows(first, second)                                                            \
@@ -183,6 +190,41 @@ static void the_machine_notices_and_advice_survive_and_arguments_do_not(void **s
     assert_null(model.notices[NOTICE_INPUT]);
     assert_string_equal(model.catalog.files.items[1].advice, "install");
     assert_null(model.catalog.processes.items[1].args);
+    model_fini(&model);
+    vec_free(&file.data);
+}
+
+static void what_is_learnt_later_is_recorded_too(void **state)
+{
+    struct told *told = *state;
+    char *path = xasprintf("%s/later", scratch_dir());
+    struct ui_config config = {.output = path};
+    struct job job = {.config = &config};
+    struct error error;
+
+    assert_int_equal(recording_writer.begin(&job, &error), 0);
+    for (int second = 0; second < 2; second++) {
+        struct update *update = told->story.builder.update;
+
+        story_run(&told->story, server, "main", 5);
+        if (second) {
+            vec_push(&update->advice, (struct file_advice){hash_text("app"), xstrdup("install")});
+            update->machine = machine_copy(&(struct machine){.host = "renamed"});
+        }
+
+        struct scope scope = told_cut(told);
+
+        scope.span = history_last(&told->model.history, 1);
+        assert_int_equal(recording_writer.interval(&job, &scope, &error), 0);
+    }
+    recording_writer.close(&job);
+
+    struct bytes file = take_file(path);
+    struct model model;
+
+    replay_bytes(&model, file.data.items, file.data.count, NULL);
+    assert_string_equal(model.machine->host, "renamed");
+    assert_string_equal(model.catalog.files.items[1].advice, "install");
     model_fini(&model);
     vec_free(&file.data);
 }
@@ -421,7 +463,7 @@ static void a_long_recording_keeps_to_the_budget_and_keeps_its_start(void **stat
 TEST_MAIN(cmocka_unit_test(replay_equals_live),
           told_test(the_machine_notices_and_advice_survive_and_arguments_do_not),
           told_test(cut_at_any_byte_it_gives_every_earlier_interval),
-          told_test(any_changed_bit_is_found),
+          told_test(what_is_learnt_later_is_recorded_too), told_test(any_changed_bit_is_found),
           cmocka_unit_test(other_files_are_refused_by_name_and_cause),
           cmocka_unit_test(what_would_take_too_much_memory_is_refused),
           cmocka_unit_test(unknown_parts_are_skipped_and_absent_ones_are_missing),

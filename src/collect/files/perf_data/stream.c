@@ -146,9 +146,8 @@ static void skip(struct record_stream *stream, uint64_t size)
 void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end)
 {
     *stream = (struct record_stream){.input = input, .end_offset = end, .maps = input->is_regular};
-    /* From this call on, pages that a mapped file loses read as zeros. */
     if (stream->maps)
-        elf_end(elf_open(input->fd));
+        guard_mapped_files();
     skip(stream, start);
 }
 
