@@ -202,10 +202,13 @@ struct update *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 
     if (end_ns <= pipeline->builder.start_ns)
         end_ns = pipeline->builder.start_ns + 1;
-    sched_cut(&pipeline->sched, end_ns);
-    waits_cut(pipeline->waits, end_ns);
     if (tasks->target)
         cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->selection.cpus, end_ns);
+    for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
+        if (cpu_times_has_left(&pipeline->cpu_times, cpu))
+            sched_forget_cpu(&pipeline->sched, (int)cpu);
+    sched_cut(&pipeline->sched, end_ns);
+    waits_cut(pipeline->waits, end_ns);
     census_cut(&pipeline->census, end_ns, pipeline->samples_follow_time);
     target_review(tasks);
     settle_health(&pipeline->builder);

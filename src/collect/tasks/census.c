@@ -9,7 +9,7 @@
 #define PRIORITY_LIMIT 4096
 #define SLEEPER_LIMIT 256
 
-void census_init(struct census *census, const struct sched *sched)
+void census_init(struct census *census, struct sched *sched)
 {
     *census = (struct census){.tasks = sched->tasks, .sched = sched};
 }
@@ -157,6 +157,7 @@ static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)
 
     if (!proc_read_stat(&stat, task->process->pid, task->tid)) {
         task->has_times = false;
+        task->state_letter = 0;
         return;
     }
     if (task->has_times && stat.user_ns >= task->user_total_ns &&
@@ -228,13 +229,14 @@ static void fill_row(struct census *census, const struct census_entry *runner, s
     bool has_switches = census->sched->mode != SWITCHES_OFF && census->sched->mode_ns < end_ns;
     bool can_ask = tasks->reads_proc && task_is_real(task) && !task->exit_ns;
     bool has_moved = runner->run_ns || task->queued_ns;
+    bool is_read = can_ask && rank < READ_LIMIT && (has_moved || task->state_letter == 'R');
     int64_t values[ROW_VALUES];
 
     values_clear(values, ROW_VALUES);
     if (task_is_real(task) && (has_switches || task->queued_ns || !has_moved))
         values[THREAD_PREEMPTED_NS] = (int64_t)task->queued_ns;
     task->queued_total_ns += task->queued_ns;
-    if (can_ask && rank < READ_LIMIT && (has_moved || task->state_letter == 'R')) {
+    if (is_read) {
         uint64_t from_ns = task->birth_ns > start_ns ? task->birth_ns : start_ns;
 
         read_stat(tasks, task, values);
@@ -257,6 +259,8 @@ static void fill_row(struct census *census, const struct census_entry *runner, s
     if (task->exit_ns)
         values[THREAD_EXIT_NS] = (int64_t)(task->exit_ns + tasks->builder->wall_offset_ns);
     task->queued_ns = task->user_weight = task->system_weight = 0;
+    if (is_read && task->state_letter && task->state_letter != 'R')
+        sched_saw_asleep(census->sched, task, end_ns);
 
     /* Under its latest name, and last, as that is the one that the model shows. */
     values_merge(SUBJECT_THREAD,

@@ -8,7 +8,7 @@
 
 struct census {
     struct tasks *tasks;
-    const struct sched *sched;
+    struct sched *sched;
     int details_pid;
     bool has_listed; /* the sleepers of the target and the focus */
     VEC(struct census_entry {
@@ -20,7 +20,7 @@ struct census {
     struct map runner_at; /* by the task's key: 1 + its index */
 };
 
-void census_init(struct census *census, const struct sched *sched);
+void census_init(struct census *census, struct sched *sched);
 void census_fini(struct census *census);
 void census_wish(struct census *census, const struct wishes *wishes);
 

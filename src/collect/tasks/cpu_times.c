@@ -78,3 +78,9 @@ void cpu_times_charge(struct cpu_times *times, struct builder *builder,
     cpu_times_charge_text(times, builder, watched, end_ns, text);
     free(text);
 }
+
+bool cpu_times_has_left(const struct cpu_times *times, size_t cpu)
+{
+    return cpu < times->cpus.count && times->cpus.items[cpu].reading &&
+           times->cpus.items[cpu].reading != times->readings;
+}

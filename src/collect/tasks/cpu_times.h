@@ -38,3 +38,6 @@ void cpu_times_charge(struct cpu_times *times, struct builder *builder,
 /* The same from the file's text. */
 void cpu_times_charge_text(struct cpu_times *times, struct builder *builder,
                            const struct cpu_set *watched, uint64_t end_ns, const char *text);
+
+/* Whether an earlier reading had the CPU, and the last did not. */
+bool cpu_times_has_left(const struct cpu_times *times, size_t cpu);

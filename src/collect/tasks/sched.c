@@ -319,6 +319,13 @@ void sched_watch(struct sched *sched, struct task *task, uint64_t now_ns)
         set_state(sched, task, TASK_UNKNOWN, now_ns);
 }
 
+void sched_saw_asleep(struct sched *sched, struct task *task, uint64_t time_ns)
+{
+    if (sched->mode == SWITCHES_PER_TASK &&
+        (task->state == TASK_RUNNING || task->state == TASK_QUEUED))
+        set_state(sched, task, TASK_UNKNOWN, time_ns);
+}
+
 void sched_forget_cpu(struct sched *sched, int cpu)
 {
     struct sched_cpu *slot = cpu_at(sched, cpu);

@@ -48,7 +48,10 @@ struct task *sched_task_of(struct sched *sched, const struct record *record);
 /* With SWITCHES_PER_TASK: this thread's records begin only now. */
 void sched_watch(struct sched *sched, struct task *task, uint64_t now_ns);
 
-/* The CPU has gone offline, or is no longer watched. */
+/* /proc shows it asleep. If its records have stopped coming, it must not seem busy for ever. */
+void sched_saw_asleep(struct sched *sched, struct task *task, uint64_t time_ns);
+
+/* The CPU has gone offline. */
 void sched_forget_cpu(struct sched *sched, int cpu);
 
 /* A switch record of either kind. */

@@ -61,6 +61,8 @@ static void a_cpu_has_a_row_only_if_it_was_online_throughout(void **state)
     assert_int_equal(cpus->rows.items[0].value[CPU_BUSY_NS], 750 * NS_PER_MS);
     assert_int_equal(cpus->rows.items[0].value[CPU_SYSTEM_NS], 250 * NS_PER_MS);
     assert_int_equal(cpus->rows.items[0].value[CPU_IOWAIT_NS], 0);
+    assert_true(cpu_times_has_left(&times, 1));
+    assert_false(cpu_times_has_left(&times, 2) || cpu_times_has_left(&times, 3));
     cpu_times_fini(&times);
     builder_fini(&builder);
 }
