@@ -23,13 +23,15 @@ static void tell_second(struct display *display)
             unsigned stack = told++ % STACKS;
             char chain[256];
 
-            snprintf(chain, sizeof chain,
-                     "_start;main;serve;loop;poll;dispatch;route%u;handler%u;step%u;helper%u;leaf%u",
-                     stack % 5, stack % 50, stack % 500, stack % 5000,
-                     (unsigned)(hash_mix(stack % 5000) + stack / 5000) % 2000);
-            story_run(&display->story,
-                      (struct actor){.comm = "worker", .pid = 100, .tid = 100 + thread, .cpu = thread},
-                      chain, 2);
+            snprintf(
+                chain, sizeof chain,
+                "_start;main;serve;loop;poll;dispatch;route%u;handler%u;step%u;helper%u;leaf%u",
+                stack % 5, stack % 50, stack % 500, stack % 5000,
+                (unsigned)(hash_mix(stack % 5000) + stack / 5000) % 2000);
+            story_run(
+                &display->story,
+                (struct actor){.comm = "worker", .pid = 100, .tid = 100 + thread, .cpu = thread},
+                chain, 2);
         }
     }
     display_tell(display);
@@ -41,7 +43,8 @@ static int by_size(const void *first, const void *second)
 }
 
 /* With no key, it times the refresh after a new interval. */
-static void measure(struct display *display, const char *name, const char *before, int key, const char *after)
+static void measure(struct display *display, const char *name, const char *before, int key,
+                    const char *after)
 {
     double ms[REPEATS];
 

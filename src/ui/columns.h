@@ -34,9 +34,9 @@ struct column {
     bool ascends;       /* a number whose smallest comes first, as with text */
     bool hides_zero;    /* all zero is as good as empty */
     unsigned groupings; /* bits of the groupings that it is for; 0 for all */
+    int index;          /* for value() */
 
     struct figure (*value)(const struct column *column, struct sheet *sheet, const void *row);
-    int index; /* for value() */
     struct bound_metric metric;
 
     /* On the screen, in place of the text. */
@@ -44,7 +44,7 @@ struct column {
                  struct pen *pen);
 };
 
-#define RANK_COMMON 5 /* up to this rank, columns fit in about 130 cells */
+#define RANK_COMMON 5  /* up to this rank, columns fit in about 130 cells */
 #define RANK_HIDDEN 10 /* shown only when sorted by */
 
 struct columns {

@@ -87,8 +87,11 @@ struct short_text format_signed(double value)
 
 struct short_text format_letter(double value)
 {
-    return (struct short_text){
-        {value > 0 && value < 128 && isalpha((int)value) ? (char)value : '-'}};
+    struct short_text out = {"-"};
+
+    if (value > 0 && value < 128 && isalpha((int)value))
+        out.text[0] = (char)value;
+    return out;
 }
 
 struct short_text format_clock(uint64_t wall_ns)

@@ -81,8 +81,9 @@ static void take_output(struct session *session)
                        : 0;
 
     for (ssize_t i = 0; i < size; i++) {
-        *vec_last(&session->seen) = buffer[i] ? buffer[i] : ' ';
-        vec_push(&session->seen, '\0');
+        *vec_last(&session->seen) = buffer[i];
+        if (buffer[i])
+            vec_push(&session->seen, '\0');
     }
 }
 

@@ -30,7 +30,8 @@ static void write_memory(struct page *page, const int64_t *values)
     free(text);
 }
 
-static void write_calls(struct page *page, const char *label, int64_t calls, int64_t bytes, int64_t time_ns)
+static void write_calls(struct page *page, const char *label, int64_t calls, int64_t bytes,
+                        int64_t time_ns)
 {
     if (calls == MISSING || bytes == MISSING || time_ns <= 0)
         page_entry(page, label, "-");
@@ -42,11 +43,13 @@ static void write_calls(struct page *page, const char *label, int64_t calls, int
                    format_bytes((double)bytes / (double)calls).text);
 }
 
-static void write_process(struct page *page, const struct catalog *catalog, const struct task_row *row)
+static void write_process(struct page *page, const struct catalog *catalog,
+                          const struct task_row *row)
 {
     const struct process *process = &catalog->processes.items[row->process];
     const struct process *parent = &catalog->processes.items[catalog_parent(catalog, row->process)];
-    const struct cgroup *cgroup = &catalog->cgroups.items[catalog->threads.items[row->thread].cgroup];
+    const struct cgroup *cgroup =
+        &catalog->cgroups.items[catalog->threads.items[row->thread].cgroup];
     const int64_t *values = row->process_value;
     char *command_line = process_command_line(process);
 
@@ -61,12 +64,15 @@ static void write_process(struct page *page, const struct catalog *catalog, cons
     if (row->value[THREAD_EXIT_NS] != MISSING)
         page_entry(page, "exited", "%s", format_clock((uint64_t)row->value[THREAD_EXIT_NS]).text);
     write_memory(page, values);
-    write_calls(page, "reads", values[PROCESS_READ_CALLS], values[PROCESS_READ_BYTES], values[PROCESS_IO_NS]);
-    write_calls(page, "writes", values[PROCESS_WRITE_CALLS], values[PROCESS_WRITE_BYTES], values[PROCESS_IO_NS]);
+    write_calls(page, "reads", values[PROCESS_READ_CALLS], values[PROCESS_READ_BYTES],
+                values[PROCESS_IO_NS]);
+    write_calls(page, "writes", values[PROCESS_WRITE_CALLS], values[PROCESS_WRITE_BYTES],
+                values[PROCESS_IO_NS]);
     free(command_line);
 }
 
-static void write_counts(struct page *page, const struct catalog *catalog, const struct task_table *table)
+static void write_counts(struct page *page, const struct catalog *catalog,
+                         const struct task_table *table)
 {
     for (size_t id = 1; id < table->counter_count; id++) {
         const struct counter *counter = &catalog->counters.items[id];
@@ -95,7 +101,8 @@ static void write_unnamed(struct page *page, const struct scope *scope)
     if (unnamed.files.count)
         page_heading(page, "Files that lack symbols, by their share of the samples");
     for (size_t i = 0; i < unnamed.files.count && i < UNNAMED_FILE_LIMIT; i++) {
-        const struct catalog_file *file = &scope->model->catalog.files.items[unnamed.files.items[i].file];
+        const struct catalog_file *file =
+            &scope->model->catalog.files.items[unnamed.files.items[i].file];
         char *share = xasprintf("%s%%", format_percent(unnamed.files.items[i].percent).text);
 
         page_entry(page, share, "%s%s%s", *file->file.path ? file->file.path : "unknown code",

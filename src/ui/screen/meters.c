@@ -116,9 +116,9 @@ void meters_draw(struct canvas *canvas, struct rect area, const struct cpu_table
         return;
     }
     if (lines < area.height)
-draw_modes(pen_at(canvas, area, area.height - 1), cpus);
-for (int i = 0; i < count; i++) {
-struct pen pen = pen_at(canvas, area, i % lines);
+        draw_modes(pen_at(canvas, area, area.height - 1), cpus);
+    for (int i = 0; i < count; i++) {
+        struct pen pen = pen_at(canvas, area, i % lines);
 
         pen_take(&pen, i / lines * width);
         draw_one(pen_take(&pen, width - 2), &cpus->rows.items[i], digits,

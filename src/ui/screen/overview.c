@@ -1,4 +1,5 @@
-/* The top of the screen: the focus's load over all the history, where the window lies, and meters. */
+/* The top of the screen: the focus's load over all the history, where the window lies, and meters.
+ */
 #include "base/hash.h"
 #include "model/series.h"
 #include "ui/screen/parts.h"
@@ -55,7 +56,7 @@ int overview_height(struct ui *ui, int width, int screen_height)
     int height = usual_height(screen_height);
 
     if (!is_stacked(ui, width))
-return MIN(height, MAX((int)cpus_of(ui)->rows.count + 1, 5));
+        return MIN(height, MAX((int)cpus_of(ui)->rows.count + 1, 5));
     return 2 + MIN(((int)cpus_of(ui)->rows.count + a_line - 1) / a_line, height + 1);
 }
 
@@ -69,7 +70,8 @@ static int column_of(const struct ui *ui, uint64_t time_ns)
 }
 
 /* Marks a stretch of time on the axis, one cell long at the least. */
-static void mark(struct ui *ui, struct rect axis, uint64_t from_ns, uint64_t to_ns, struct style style, wchar_t glyph)
+static void mark(struct ui *ui, struct rect axis, uint64_t from_ns, uint64_t to_ns,
+                 struct style style, wchar_t glyph)
 {
     struct rect strip = ui->overview.strip;
     int from = MIN(column_of(ui, from_ns), strip.width - 1);
@@ -110,7 +112,8 @@ static void draw_load(struct ui *ui, struct rect area)
         return;
     if (overview->load_stamp != stamp) {
         vec_resize(&overview->load, (size_t)points);
-        series_of_focus(&(struct scope){&ui->model, all, &ui->focus}, (size_t)points, overview->load.items);
+        series_of_focus(&(struct scope){&ui->model, all, &ui->focus}, (size_t)points,
+                        overview->load.items);
         overview->load_stamp = stamp;
     }
     vec_each (value, &overview->load)

@@ -185,7 +185,8 @@ static void move(struct ui *ui, int step)
                                    {REQUEST_PREVIOUS_MATCH, REQUEST_NEXT_MATCH}};
 
     if (!prompt->choices.count)
-        ui_offer(ui, &(struct input){.request = requests[prompt->kind->change == change_search][step > 0]});
+        ui_offer(ui, &(struct input){
+                         .request = requests[prompt->kind->change == change_search][step > 0]});
     else if (prompt->chosen + step == -1 || choice_at(prompt, prompt->chosen + step))
         prompt->chosen += step;
 }

@@ -66,7 +66,7 @@ static void hold_errors(void)
 
 void rescue_arm(int fd, const char *reset)
 {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGSYS,
+    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,  SIGILL, SIGSYS,
                                 SIGTRAP, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
     struct sigaction before;
 

@@ -39,7 +39,8 @@ static int fit(struct phrases *phrases, int room)
     int used = -1;
 
     for (int rank = 0; rank < 10; rank++) {
-        for (struct phrase *phrase = phrases->list; phrase < phrases->list + phrases->count; phrase++) {
+        for (struct phrase *phrase = phrases->list; phrase < phrases->list + phrases->count;
+             phrase++) {
             int width = phrase->rank == rank ? text_width(phrase->text) + 3 : 0;
 
             if (width && used + width > room)
@@ -86,7 +87,8 @@ static void describe_time(const struct ui *ui, struct phrases *phrases)
     if (!span.count)
         return;
     if (ui->window.end_ns)
-        add(phrases, 1, STYLE_STRONG, "%s to %s", length.text, format_clock(span_end_ns(span)).text);
+        add(phrases, 1, STYLE_STRONG, "%s to %s", length.text,
+            format_clock(span_end_ns(span)).text);
     else
         add(phrases, 1, STYLE_PLAIN, "%s %s",
             ui->model.has_ended && span.count == ui->model.history.intervals.count ? "all" : "last",
@@ -128,7 +130,8 @@ void draw_title(struct ui *ui, struct pen pen)
     if (machine->cpu_model)
         add(&left, 5, STYLE_FAINT, "%s", machine->cpu_model);
     if (machine->cpus.count)
-        add(&left, 4, STYLE_PLAIN, "%zu CPU%s", machine->cpus.count, machine->cpus.count > 1 ? "s" : "");
+        add(&left, 4, STYLE_PLAIN, "%zu CPU%s", machine->cpus.count,
+            machine->cpus.count > 1 ? "s" : "");
     describe_sampling(ui, &left);
     if (screen != ui->config->screens->list.items)
         add(&left, 1, STYLE_ACCENT, "screen %s", screen->name);
@@ -160,11 +163,14 @@ static void describe_stacks(struct phrases *phrases, const int64_t *health)
     if (health[HEALTH_SAMPLES] != MISSING)
         add(phrases, 5, STYLE_FAINT, "%" PRId64 " samples", health[HEALTH_SAMPLES]);
     if (!isnan(whole))
-        add(phrases, 0, whole < 90 ? STYLE_WARNING : STYLE_FAINT, "stacks %.*f%% whole", whole < 100, whole);
+        add(phrases, 0, whole < 90 ? STYLE_WARNING : STYLE_FAINT, "stacks %.*f%% whole",
+            whole < 100, whole);
     if (health[HEALTH_STACKS_JOINED] > 0)
-        add(phrases, 3, STYLE_FAINT, "%.1f%% joined", percent_of(health[HEALTH_STACKS_JOINED], stacks));
+        add(phrases, 3, STYLE_FAINT, "%.1f%% joined",
+            percent_of(health[HEALTH_STACKS_JOINED], stacks));
     if (health[HEALTH_LOST] != MISSING)
-        add(phrases, 0, health[HEALTH_LOST] ? STYLE_BAD : STYLE_FAINT, "%" PRId64 " lost", health[HEALTH_LOST]);
+        add(phrases, 0, health[HEALTH_LOST] ? STYLE_BAD : STYLE_FAINT, "%" PRId64 " lost",
+            health[HEALTH_LOST]);
     if (health[HEALTH_THROTTLES] > 0)
         add(phrases, 1, STYLE_WARNING, "%" PRId64 " throttled", health[HEALTH_THROTTLES]);
     if (health[HEALTH_PYTHON_TORN] > 0)
@@ -249,9 +255,11 @@ static void draw_hint(struct ui *ui, struct pen *pen, const char *hint)
 void draw_hints(struct ui *ui, struct pen pen, const char *hints)
 {
     bool is_reading = ui->reader.write != NULL;
-    char *all = xasprintf("%s%s%s%s", is_reading ? "" : "? help|",
-                          is_reading || (ui->levels.count > 1 && !(hints && strstr(hints, "Esc "))) ? "Esc back|" : "",
-                          ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
+    char *all = xasprintf(
+        "%s%s%s%s", is_reading ? "" : "? help|",
+        is_reading || (ui->levels.count > 1 && !(hints && strstr(hints, "Esc "))) ? "Esc back|"
+                                                                                  : "",
+        ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
     struct pen last = pen_take_right(&pen, is_reading ? 0 : 8);
 
     for (char *rest = all, *hint; (hint = strsep(&rest, "|"));)

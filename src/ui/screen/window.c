@@ -7,8 +7,8 @@
 #define USUAL_LENGTH_NS (5 * NS_PER_S)
 
 static const uint64_t lengths_ns[] = {
-    100 * NS_PER_MS, 500 * NS_PER_MS, NS_PER_S,       2 * NS_PER_S,   USUAL_LENGTH_NS,
-    10 * NS_PER_S,   30 * NS_PER_S,   60 * NS_PER_S,  120 * NS_PER_S, 300 * NS_PER_S,
+    100 * NS_PER_MS, 500 * NS_PER_MS, NS_PER_S,      2 * NS_PER_S,   USUAL_LENGTH_NS,
+    10 * NS_PER_S,   30 * NS_PER_S,   60 * NS_PER_S, 120 * NS_PER_S, 300 * NS_PER_S,
     600 * NS_PER_S,  3600 * NS_PER_S, WINDOW_ALL,
 };
 
@@ -85,7 +85,8 @@ void window_resize(struct window *window, const struct model *model, bool is_lon
     size_t count = window_span(window, model).count;
 
     for (size_t i = 0; i < LENGTH(lengths_ns); i++) {
-        struct window next = {window->end_ns, lengths_ns[is_longer ? i : LENGTH(lengths_ns) - 1 - i]};
+        struct window next = {window->end_ns,
+                              lengths_ns[is_longer ? i : LENGTH(lengths_ns) - 1 - i]};
 
         if (is_longer ? next.length_ns <= before_ns : next.length_ns >= before_ns)
             continue;

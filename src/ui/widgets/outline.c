@@ -8,13 +8,13 @@
 
 void outline_truncate(struct outline *outline, size_t rows)
 {
-while (outline->rows.count > rows)
-free(outline->rows.items[--outline->rows.count].heading);
+    while (outline->rows.count > rows)
+        free(outline->rows.items[--outline->rows.count].heading);
 }
 
 void outline_fini(struct outline *outline)
 {
-outline_truncate(outline, 0);
+    outline_truncate(outline, 0);
     vec_free(&outline->rows);
     vec_free(&outline->functions);
     map_fini(&outline->hot_lines);
@@ -62,7 +62,8 @@ static bool *filter_nodes(const struct profile *profile, const char *filter)
         const struct node *node = &profile->nodes.items[id];
 
         if (!verdicts[node->function])
-            verdicts[node->function] = strcasestr(profile_function(profile, id)->name, filter) ? 2 : 1;
+            verdicts[node->function] =
+                strcasestr(profile_function(profile, id)->name, filter) ? 2 : 1;
         passes[id] = passes[node->parent] || verdicts[node->function] == 2;
     }
     free(verdicts);
@@ -155,7 +156,8 @@ static void add_compared(struct outline *outline, const char *filter, size_t lim
     static const struct {
         enum match match;
         const char *title;
-    } sections[] = {{MATCH_NEW_ONLY, "New only"}, {MATCH_OLD_ONLY, "Old only"}, {MATCH_BOTH, "Matched"}};
+    } sections[] = {
+        {MATCH_NEW_ONLY, "New only"}, {MATCH_OLD_ONLY, "Old only"}, {MATCH_BOTH, "Matched"}};
     const struct profile *old = outline->old;
     const struct profile *new = outline->profile;
     struct shortlist lists[] = {{.limit = limit}, {.limit = limit}, {.limit = limit}};
