@@ -46,8 +46,9 @@ static void two_threads_on_one_cpu_alternate(void **state)
     wait_until(CAPTURE " | grep -q Timeline");
     shell_ok(TMUX "send-keys 6");
     wait_until(CAPTURE " | grep -q 'B spin' && " CAPTURE " | grep -q '|[12][.0]* s'");
-    wait_until(TMUX "send-keys + && sleep 0.2 && " CAPTURE
-                    " | grep -Eq '[ |](1 m|[0-9]+ u)s/cell'");
+    shell_ok(TMUX "send-keys -N 25 + && " TMUX
+                  "send-keys -N 12 -- -"); /* all the way in, and back */
+    wait_until(CAPTURE " | grep -q ' 1 ms/cell'");
     wait_until(TMUX "send-keys n && " CAPTURE " | grep 'CPU [0-9]* ' | tr -cd AB | tr -s AB | "
                     "grep -q ABAB");
     wait_until(TMUX "send-keys n && " CAPTURE " | grep -q 'preempted by spin ([0-9]*, priority'");
