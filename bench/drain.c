@@ -134,7 +134,7 @@ static void run_second(struct pipeline *pipeline, struct source *source)
     struct update *update = pipeline_cut(pipeline, now_ns);
     const int64_t *health = update->interval->health;
 
-    source->resume(source, now_ns);
+    source->resume(source);
     namer_collect(pipeline->namer);
     own_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     printf("%6" PRId64 " %6u %8" PRIu64 " %8" PRId64 " %7" PRId64 " %7.2f %9.2f %6.1f\n",

@@ -195,7 +195,7 @@ static void measure(struct collector *collector)
             if (is_last || collector->cuts == collector->config->interval_limit)
                 return;
             if (source->resume)
-                source->resume(source, now_ns);
+                source->resume(source);
             namer_collect(pipeline->namer);
         }
         send_names(collector);
@@ -327,9 +327,9 @@ static int start(struct collector *collector, struct error *error)
     collector->feed = (struct feed){collector->updates.fd, true, next, wish, finish, close_feed};
     collector->wished = config->wishes;
     collector->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    collector->cut_ns =
-        monotonic_ns() + (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
-                                                 : config->interval_ns);
+    collector->cut_ns = collector->pipeline.builder.start_ns +
+                        (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
+                                                : config->interval_ns);
     describe_machine(collector);
 
     int result = pthread_create(&collector->thread, NULL, run, collector);

@@ -22,7 +22,7 @@ struct source {
     void (*cut)(struct source *source, uint64_t end_ns);
 
     /* Follows a cut that is not the last: the time to change what is measured. May be NULL. */
-    void (*resume)(struct source *source, uint64_t now_ns);
+    void (*resume)(struct source *source);
 
     /* Follows pipeline_wish(), and is not called for the wishes in the config. May be NULL. */
     void (*wish)(struct source *source, const struct wishes *wishes);

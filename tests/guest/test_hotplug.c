@@ -6,47 +6,57 @@
 #define JSON "pmutop --format json -F 99 -d 1 "
 #define CPU1 "/sys/devices/system/cpu/cpu1/online"
 
-static void assert_spins_on(const json_t *line, int cpu)
+/* The interval in which the thread ran most shows it counted, sampled, and on that CPU. */
+static void assert_ran_on(const json_t *lines, const char *comm, int cpu)
 {
-    require(find_cpu(line, cpu) && find_thread(line, "spin"), "CPU %d or its thread is missing",
-            cpu);
-    assert_true(json_at(find_cpu(line, cpu), "busy_pct") > 80);
-    assert_true(json_at(find_thread(line, "spin"), "counters.cycles") > 0);
-    assert_true(json_at(line, "health.samples") > 0);
+    const json_t *best = NULL;
+    const json_t *line;
+    double most = 0;
+    size_t i;
+
+    json_array_foreach (lines, i, line) {
+        const json_t *thread = find_thread(line, comm);
+        double seconds = thread ? json_at(thread, "cpu_pct") * json_at(line, "duration_s") : 0;
+
+        best = seconds > most ? line : best;
+        most = seconds > most ? seconds : most;
+    }
+    require(best && find_cpu(best, cpu), "'%s' or CPU %d is missing", comm, cpu);
+    assert_true(json_at(find_cpu(best, cpu), "busy_pct") >
+                json_at(find_thread(best, comm), "cpu_pct") / 2);
+    assert_true(json_at(find_thread(best, comm), "counters.cycles") > 0);
+    assert_true(json_at(best, "health.samples") > 0);
 }
 
-/* Moves a spinner from CPU 3 to CPU 1 after the first interval and `change`. */
-static const json_t *watch_move(const char *target, const char *change)
+/*
+ * Loads CPU 3, makes the change, and loads CPU 1. A busy CPU holds up the emulator's others, so
+ * there is no load while events are being opened.
+ */
+static void check_change(const char *target, const char *change)
 {
-    return json_lines(shell_ok("taskset -c 3 spin & pid=$!; sleep 0.5; " JSON "-n 5 %s | "
-                               "(read -r l; echo \"$l\"; %s; taskset -cp 1 $pid >/dev/null; cat); "
-                               "kill $pid",
-                               target, change));
+    const json_t *lines = json_lines(
+        shell_ok("rm -f out; " JSON "%s -o out -- sh -c 'taskset -c 3 loop 2e8 before; %s; "
+                 "n=$(wc -l <out); until [ $(wc -l <out) -gt $((n + 2)) ]; do sleep 0.5; done; "
+                 "taskset -c 1 loop 2e8 after' && cat out",
+                 target, change));
+
+    assert_ran_on(lines, "before", 3);
+    assert_ran_on(lines, "after", 1);
 }
 
 static void a_cpu_that_was_offline_at_the_start_is_taken_up(void **state)
 {
-    static const char *const targets[] = {"-a", "-p $pid"};
-
     (void)state;
-    for (size_t i = 0; i < LENGTH(targets); i++) {
-        shell_ok("echo 0 >" CPU1);
-
-        const json_t *lines = watch_move(targets[i], "echo 1 >" CPU1);
-
-        assert_spins_on(json_array_get(lines, 0), 3);
-        assert_spins_on(last_line(lines), 1);
-    }
+    shell_ok("echo 0 >" CPU1);
+    check_change("-a", "echo 1 >" CPU1);
+    shell_ok("echo 0 >" CPU1);
+    check_change("", "echo 1 >" CPU1);
 }
 
 static void counting_resumes_after_a_moment_offline(void **state)
 {
     (void)state;
-
-    const json_t *lines = watch_move("-a", "echo 0 >" CPU1 "; echo 1 >" CPU1);
-
-    assert_spins_on(last_line(lines), 1);
-    assert_true(json_at(find_cpu(last_line(lines), 1), "counters.cycles") > 0);
+    check_change("-a", "echo 0 >" CPU1 "; echo 1 >" CPU1);
 }
 
 static void an_offline_cpu_cannot_be_the_only_one_chosen(void **state)

@@ -10,19 +10,19 @@ static void load_shows_on_its_cpu_and_node(void **state)
 {
     (void)state;
 
-    /* The emulator runs all CPUs on one thread, so the rate is low, and the collector kept apart.
-     */
-    const json_t *lines = json_lines(shell_ok("taskset -c %d spin & sleep 1; taskset -c 0 pmutop "
-                                              "--format json -F 19 -d 2 -n 2; kill $!",
-                                              BUSY_CPU));
+    /* A busy CPU holds up the emulator's others, so the load begins once events are open. */
+    const json_t *lines = json_lines(
+        shell_ok("pmutop --format json -a -F 19 -d 600 -- taskset -c %d loop 1e9 busy", BUSY_CPU));
     const json_t *last = last_line(lines);
+    const json_t *busy = find_thread(last, "busy");
     struct machine *machine = host_describe();
 
     assert_int_equal(json_array_size(json_object_get(last, "cpus")), 64);
-    assert_true(json_at(find_cpu(last, BUSY_CPU), "busy_pct") > 90);
-    assert_true(json_at(find_cpu(last, BUSY_CPU + 1), "busy_pct") < 50);
+    require(busy, "the busy thread is missing");
+    assert_true(json_at(find_cpu(last, BUSY_CPU), "busy_pct") > json_at(busy, "cpu_pct") * 0.8);
+    assert_true(json_at(find_cpu(last, BUSY_CPU + 1), "busy_pct") < json_at(busy, "cpu_pct") / 2);
     assert_true(json_at(find_cpu(last, BUSY_CPU), "counters.cycles") > 0);
-    assert_true(thread_counter(lines, "spin", "cycles") > 0);
+    assert_true(json_at(busy, "counters.cycles") > 0);
     assert_int_equal(machine->cpus.items[BUSY_CPU].group[BY_NODE], 1);
     assert_int_equal(machine->cpus.items[0].group[BY_NODE], 0);
     machine_free(machine);

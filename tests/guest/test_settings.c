@@ -1,5 +1,5 @@
 /* Under the sysctls and limits that shut a profiler out, in part or in whole. */
-/* guest: --cpus 2 */
+/* guest: --cpus 1 */
 #include "support/figures.h"
 #include "support/test.h"
 

@@ -248,7 +248,8 @@ static void a_fixed_period_weighs_each_sample(void **state)
     need_perf();
 
     const char *folded =
-        shell_ok("pmutop -e page-faults -c 10 --format folded -- taskset -c 0 faulters 1 20000");
+        shell_ok("pmutop -e page-faults -c 10 --call-graph none --format folded -- "
+                 "taskset -c 0 faulters 1 20000");
 
     assert_near(folded_weight(folded, ";touch"), 20000, 30);
 }

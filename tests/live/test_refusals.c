@@ -123,6 +123,30 @@ static void a_busy_thread_is_found_among_thousands(void **state)
     assert_lacks(root.err, "only the busiest");
 }
 
+static void a_thread_that_gets_busy_later_wins_a_place(void **state)
+{
+    (void)state;
+    need_nobody_perf();
+
+    const char *out =
+        shell_ok("unshare -pf --mount-proc sh -c '" AS_NOBODY "throng 60 >/dev/null & sleep 0.3; "
+                 "kill -STOP $!; (ulimit -n 64; " AS_NOBODY JSON "-n 4) | (read -r l; " AS_NOBODY
+                 "spin 9 & cat)'");
+
+    assert_string_equal(busiest_function(out), "hot");
+}
+
+static void a_set_uid_command_is_explained(void **state)
+{
+    (void)state;
+    need_nobody_perf();
+    shell_ok("cp bin/spin guarded && chown 65533 guarded && chmod 4755 guarded");
+    if (shell("findmnt -no OPTIONS -T . | grep nosuid || grep 'NoNewPrivs:.1' /proc/self/status")
+            .status == 0)
+        skip_because("set-uid bits are ignored here");
+    assert_contains(shell(AS_NOBODY JSON "-d 0.1 -- ./guarded 0.5").err, "set-uid");
+}
+
 /* The rings overflow while we are stopped, and a new program starts meanwhile. */
 static void losses_are_counted_and_names_survive_them(void **state)
 {
@@ -158,5 +182,7 @@ TEST_MAIN(cmocka_unit_test(a_seccomp_filter_leaves_proc),
           cmocka_unit_test(without_a_pmu_the_clock_is_sampled_and_that_is_said_once),
           cmocka_unit_test(the_kernels_version_and_perf_do_not_matter),
           cmocka_unit_test(a_busy_thread_is_found_among_thousands),
+          cmocka_unit_test(a_thread_that_gets_busy_later_wins_a_place),
+          cmocka_unit_test(a_set_uid_command_is_explained),
           cmocka_unit_test(losses_are_counted_and_names_survive_them),
           cmocka_unit_test(a_reader_that_stalls_loses_no_time))

@@ -109,6 +109,6 @@ const char *accounting_of(const json_t *line)
 void await_threads(pid_t pid, const char *name, int count)
 {
     shell_ok("until [ $(cat /proc/%d/comm) = %s ] && [ $(ls /proc/%d/task | wc -l) -ge %d ]; do "
-             "[ -d /proc/%d ] || exit 1; sleep 0.05; done",
+             "grep -q '^State:.[^Z]' /proc/%d/status || exit 1; sleep 0.05; done",
              pid, name, pid, count, pid);
 }

@@ -21,7 +21,7 @@
 
 #define FIRST_CHECKUP_NS (50 * NS_PER_MS)
 #define BURST_PERIOD_NS (500 * NS_PER_MS)
-#define ADOPTION_NS (500 * NS_PER_MS)
+#define ADOPTION_NS (900 * NS_PER_MS)
 #define RANKING_NS (2 * NS_PER_S)
 
 /* A small target gets events of its own, until it has grown. */
@@ -168,6 +168,19 @@ static void check_up(struct perf_source *self, uint64_t now_ns)
     choose_again_if_dead(watch);
 }
 
+/* No record tells of a process that another user started for ours, or of an unwatched thread. */
+static void look_for_threads(struct perf_source *self, uint64_t now_ns)
+{
+    struct watch *watch = &self->watch;
+    bool is_partial = roster_is_partial(&watch->roster);
+
+    if (watch->mode != WATCH_THREADS || (names_tasks(watch) && !is_partial) ||
+        now_ns < self->adopted_ns + (is_partial ? RANKING_NS : ADOPTION_NS))
+        return;
+    watch_adopt_threads(watch);
+    self->adopted_ns = now_ns;
+}
+
 static uint64_t drain(struct source *source, uint64_t now_ns)
 {
     struct perf_source *self = (struct perf_source *)source;
@@ -182,6 +195,7 @@ static uint64_t drain(struct source *source, uint64_t now_ns)
         govern(self, pulse_take(&watch->pulse, now_ns - self->window_ns), now_ns);
     if (now_ns >= self->checkup_ns)
         check_up(self, now_ns);
+    look_for_threads(self, now_ns);
     sampler_fit_stack(&watch->sampler);
     if (watch->sampler.is_stale)
         watch_reopen_sampler(watch);
@@ -232,6 +246,10 @@ static void cut(struct source *source, uint64_t end_ns)
     ledger_publish(&watch->ledger, &watch->pipeline->tasks);
     if (self->proc)
         self->proc->cut(self->proc, end_ns);
+    if (watch->mode == WATCH_THREADS && names_tasks(watch) && !thread_counts_alive(watch->counts))
+        watch->deserted_cuts++;
+    else
+        watch->deserted_cuts = 0;
     report_interval(watch, self->is_estimated, self->is_narrowed);
     self->is_estimated = !mode_is_exact(watch->mode);
     self->checkup_ns = UINT64_MAX;
@@ -255,12 +273,10 @@ static void replan(struct perf_source *self)
     watch_open_counts(watch);
 }
 
-static void resume(struct source *source, uint64_t now_ns)
+static void resume(struct source *source)
 {
     struct perf_source *self = (struct perf_source *)source;
     struct watch *watch = &self->watch;
-    bool adopts =
-        watch->mode == WATCH_THREADS && (!names_tasks(watch) || roster_is_partial(&watch->roster));
     bool has_new_cpus = find_cpus(watch);
 
     /* Each PMU of a hybrid CPU lists only those of its CPUs that are online. */
@@ -271,14 +287,8 @@ static void resume(struct source *source, uint64_t now_ns)
     if (self->has_new_plan || plan_split_starved(&watch->plan))
         replan(self);
     /* A CPU's events end when it goes offline, and its return does not bring them back. */
-    if (has_new_cpus || (watch->counts && watch->counts->is_broken)) {
-        if (watch->mode != WATCH_BURSTS)
-            watch_restart(watch);
-    } else if (adopts && now_ns - self->adopted_ns >=
-                             (roster_is_partial(&watch->roster) ? RANKING_NS : ADOPTION_NS)) {
-        watch_adopt_threads(watch);
-        self->adopted_ns = now_ns;
-    }
+    if (watch->mode != WATCH_BURSTS && (has_new_cpus || watch->counts->is_broken))
+        watch_restart(watch);
     if (watch->sampler.is_stale)
         watch_reopen_sampler(watch);
 }
@@ -398,7 +408,11 @@ struct source *perf_source_open(struct pipeline *pipeline, const struct collect_
         .wish = wish,
         .close = close_source,
     };
-    self->opened_ns = self->window_ns = self->adopted_ns = monotonic_ns();
+    /* Opening takes a while, in which nothing was counted. */
+    pipeline->builder.start_ns = watch->mode_ns;
+    builder_interval(&pipeline->builder)->start_ns =
+        watch->mode_ns + pipeline->builder.wall_offset_ns;
+    self->opened_ns = self->window_ns = self->adopted_ns = watch->mode_ns;
     self->checkup_ns = self->opened_ns + FIRST_CHECKUP_NS;
     self->is_estimated = !mode_is_exact(watch->mode);
     return &self->source;

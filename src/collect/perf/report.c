@@ -1,7 +1,7 @@
 #include "collect/perf/report.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <math.h>
 
 /* Takes the text, which may be NULL. */
 static void post(struct watch *watch, enum notice_topic topic, char *text)
@@ -44,11 +44,15 @@ static char *describe_scope(const struct watch *watch, bool is_narrowed)
                          is_narrowed && !watch->access.kernel ? " and " : "",
                          watch->access.kernel ? "" : "user space",
                          is_narrowed ? "the whole machine" : "the kernel too", !is_narrowed);
-    if (!mode_is_cpu_wide(watch->mode) && roster_is_partial(roster))
-        text = and_line(text, xasprintf("only the busiest %zu threads are watched, as each takes "
-                                        "descriptors; raise the hard limit (ulimit -Hn) or run as "
-                                        "root",
-                                        roster->limit));
+    if (watch->mode == WATCH_THREADS && roster_is_partial(roster))
+        text = and_line(text,
+                        xstrdup("only the busiest threads are watched, as each takes descriptors; "
+                                "raise the hard limit (ulimit -Hn) or run as root"));
+    if (watch->deserted_cuts > 1)
+        text = and_line(
+            text,
+            xstrdup(
+                "the kernel stopped watching when the target ran a set-uid program; run as root"));
     /* A user's own set-uid programs, and agents that guard their memory, are always refused. */
     if (watch->refusal.error && !(is_narrowed && watch->refusal.error == -EACCES)) {
         struct advice advice = advice_for(&watch->refusal);
@@ -64,7 +68,9 @@ void report_interval(struct watch *watch, bool is_estimated, bool is_narrowed)
     struct builder *builder = &watch->pipeline->builder;
     const struct sampler *sampler = &watch->sampler;
     struct interval *interval = builder_interval(builder);
-    uint64_t hz = sampler_hz(sampler);
+    uint64_t hz = watch->mode == WATCH_BURSTS
+                      ? (uint64_t)ceil((double)sampler_burst_hz(sampler, BURST_SHARE) * BURST_SHARE)
+                      : sampler_hz(sampler);
 
     interval->sampled_counter = builder_counter(builder, sampler->name, sampler->is_time);
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =

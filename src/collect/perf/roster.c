@@ -2,17 +2,19 @@
 
 #include "base/clock.h"
 
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #define DESCRIPTORS_MOST 40000 /* each event holds about 2 kB of the kernel's memory */
 #define DESCRIPTORS_SPARE_MOST 2048
 #define DESCRIPTORS_SPARE_LEAST 32
-#define BUSY_NS (5 * NS_PER_MS)
+#define BUSY_NS (2 * NS_PER_MS)
+#define READING_AGE_NS (400 * NS_PER_MS)
+#define FIRST_CHOICE 64
 
 struct ranked {
     struct thread_number id;
     uint64_t recent_ns;
-    bool was_chosen;
 };
 
 size_t descriptors_claim(void)
@@ -37,7 +39,8 @@ size_t descriptors_claim(void)
 void roster_fini(struct roster *roster)
 {
     vec_free(&roster->chosen.threads);
-    map_fini(&roster->run_ns);
+    map_fini(&roster->earlier);
+    map_fini(&roster->latest);
 }
 
 static uint64_t read_run_ns(struct thread_number id)
@@ -49,55 +52,57 @@ static uint64_t read_run_ns(struct thread_number id)
 
 static int busiest_first(const void *first, const void *second)
 {
-    const struct ranked *a = first;
-    const struct ranked *b = second;
-
-    return a->recent_ns != b->recent_ns ? COMPARE(b->recent_ns, a->recent_ns)
-                                        : COMPARE(b->was_chosen, a->was_chosen);
+    return COMPARE(((const struct ranked *)second)->recent_ns,
+                   ((const struct ranked *)first)->recent_ns);
 }
 
-/* Cuts `all` down to the limit. */
-static bool rank(struct roster *roster, struct thread_list *all)
+/* Keeps the busiest of those that have lately run for `least_ns`. */
+static void rank(struct roster *roster, struct thread_list *list, uint64_t least_ns)
 {
+    size_t most = MAX(1, MIN(roster->limit / 2, FIRST_CHOICE));
+    uint64_t now_ns = monotonic_ns();
     VEC(struct ranked) ranking = {0};
-    struct map chosen = {0};
-    struct map run_ns = {0};
-    bool has_newcomer = false;
 
-    vec_each (id, &roster->chosen.threads)
-        map_insert(&chosen, (uint64_t)id->tid);
-    vec_each (id, &all->threads) {
-        uint64_t now_ns = map_insert(&run_ns, (uint64_t)id->tid)->value = read_run_ns(*id);
-        uint64_t before_ns = map_get(&roster->run_ns, (uint64_t)id->tid);
+    /* Two generations of readings, so that the one compared with is never only a moment old. */
+    bool renews = now_ns - roster->read_ns >= READING_AGE_NS;
 
-        vec_push(&ranking, (struct ranked){*id, now_ns - (before_ns <= now_ns ? before_ns : 0),
-                                           map_find(&chosen, (uint64_t)id->tid)});
+    if (renews) {
+        map_fini(&roster->earlier);
+        roster->earlier = roster->latest;
+        roster->latest = (struct map){0};
+        roster->read_ns = now_ns;
+    }
+    vec_each (id, &list->threads) {
+        uint64_t run_ns = read_run_ns(*id);
+        uint64_t before_ns = map_get(&roster->earlier, (uint64_t)id->tid);
+
+        if (renews)
+            map_insert(&roster->latest, (uint64_t)id->tid)->value = run_ns;
+        vec_push(&ranking, (struct ranked){*id, run_ns - (before_ns <= run_ns ? before_ns : 0)});
     }
     vec_sort(&ranking, busiest_first);
-    all->threads.count = 0;
-    vec_each (each, &ranking) {
-        if (all->threads.count == roster->limit)
-            break;
-        vec_push(&all->threads, each->id);
-        has_newcomer |= !each->was_chosen && each->recent_ns >= BUSY_NS;
-    }
-    map_fini(&roster->run_ns);
-    roster->run_ns = run_ns;
-    map_fini(&chosen);
+    list->threads.count = 0;
+    vec_each (each, &ranking)
+        if (list->threads.count < most && each->recent_ns >= least_ns)
+            vec_push(&list->threads, each->id);
     vec_free(&ranking);
-    return has_newcomer;
 }
 
-bool roster_choose(struct roster *roster, struct tasks *tasks)
+static void list_threads(struct roster *roster, struct tasks *tasks, struct thread_list *list,
+                         uint64_t least_ns)
 {
-    struct thread_list all = {0};
+    target_list_threads(tasks, list);
+    roster->listed = list->threads.count;
+    if (roster_is_partial(roster))
+        rank(roster, list, least_ns);
+}
 
-    target_list_threads(tasks, &all);
-    roster->listed = all.threads.count;
+void roster_choose(struct roster *roster, struct tasks *tasks)
+{
+    list_threads(roster, tasks, &roster->chosen, 0);
+}
 
-    bool has_newcomer = roster_is_partial(roster) && rank(roster, &all);
-
-    vec_free(&roster->chosen.threads);
-    roster->chosen = all;
-    return has_newcomer;
+void roster_list_worthy(struct roster *roster, struct tasks *tasks, struct thread_list *list)
+{
+    list_threads(roster, tasks, list, BUSY_NS);
 }

@@ -6,15 +6,24 @@
 
 struct roster {
     struct thread_list chosen;
-    size_t listed;     /* how many there were to choose from */
-    size_t limit;      /* set by the caller */
-    struct map run_ns; /* by tid, as last read for a ranking */
+    size_t listed; /* how many there were to choose from */
+    size_t limit;  /* set by the caller */
+
+    /* Each thread's run time, by tid, as read for rankings. */
+    struct map earlier;
+    struct map latest;
+    uint64_t read_ns;
 };
 
 void roster_fini(struct roster *roster);
 
-/* Lists the threads afresh. True if they do not all fit, and one that is busy has won a place. */
-bool roster_choose(struct roster *roster, struct tasks *tasks);
+/* Lists the threads afresh. If they do not all fit, it leaves room for those that get busy later.
+ */
+void roster_choose(struct roster *roster, struct tasks *tasks);
+
+/* Lists those that should have events by now: all, or else the ones that were busy since last time.
+ */
+void roster_list_worthy(struct roster *roster, struct tasks *tasks, struct thread_list *list);
 
 static inline bool roster_is_partial(const struct roster *roster)
 {

@@ -33,6 +33,14 @@ static void read_kernel_hz(struct sampler *sampler)
         privileges.max_sample_rate > 0 ? (uint64_t)privileges.max_sample_rate : UINT32_MAX;
 }
 
+/* As much as lets the ring hold a sixteenth of a second, where the rate is known. */
+static size_t first_copy(const struct collect_config *config, size_t ring_size)
+{
+    size_t bytes = config->period ? 0 : ring_size * 16 / MAX(config->frequency_hz, 1024);
+
+    return MAX(bytes / 8 * 8, STACK_LEAST);
+}
+
 int sampler_init(struct sampler *sampler, const struct collect_config *config,
                  const struct access *access, size_t ring_size, struct error *error)
 {
@@ -49,7 +57,7 @@ int sampler_init(struct sampler *sampler, const struct collect_config *config,
         sampler->stack_bytes = (uint32_t)MIN(config->stack_bytes, ring_size / 4);
     } else if (config->call_graph == CALL_GRAPH_AUTO || config->call_graph == CALL_GRAPH_DWARF) {
         sampler->stack_most = (uint32_t)MIN(STACK_LIMIT, ring_size / 8);
-        sampler->stack_bytes = (uint32_t)MIN(sampler->stack_most, MAX(ring_size / 64, STACK_LEAST));
+        sampler->stack_bytes = (uint32_t)MIN(sampler->stack_most, first_copy(config, ring_size));
     }
     sampler->wait_stack_bytes = MIN(sampler->stack_most, STACK_LEAST);
     return config->branch_filter
@@ -83,6 +91,13 @@ uint64_t sampler_hz(const struct sampler *sampler)
     uint64_t hz = MIN(wanted_hz(sampler), sampler->kernel_hz) / sampler->slowdown;
 
     return sampler->asked_period ? 0 : hz + !hz;
+}
+
+uint64_t sampler_burst_hz(const struct sampler *sampler, double share)
+{
+    double hz = (double)sampler_hz(sampler);
+
+    return (uint64_t)fmax(hz, fmin(hz / share, fmin(BURST_MOST_HZ, (double)sampler->kernel_hz)));
 }
 
 uint64_t sampler_period(const struct sampler *sampler)
@@ -196,13 +211,9 @@ struct tap *sampler_tap(struct sampler *sampler, const struct cpu_set *cpus, dou
 
     /* The kernel lowers its limit by itself when interrupts are slow. */
     read_kernel_hz(sampler);
-
-    uint64_t hz = sampler_hz(sampler);
-    double burst_hz = fmin((double)hz / share, fmin(BURST_MOST_HZ, (double)sampler->kernel_hz));
-
     vec_each (part, &sampler->parts) {
         struct perf_event_attr attr =
-            complete(sampler, part->attr, (uint64_t)fmax((double)hz, burst_hz));
+            complete(sampler, part->attr, sampler_burst_hz(sampler, share));
         struct cpu_set both = {0};
 
         cpu_set_each (cpu, cpus)
@@ -246,13 +257,18 @@ void sampler_fit_stack(struct sampler *sampler)
     sampler->stack_patience_ns = MIN(sampler->stack_patience_ns * 4, 600 * NS_PER_S);
 }
 
-static void shrink_stack(struct sampler *sampler, uint64_t duration_ns)
+static void shrink_stack(struct sampler *sampler, const struct load *load)
 {
     uint32_t bytes = STACK_LEAST;
 
-    sampler->stack_steady_ns += duration_ns;
-    if (!sampler->stack_most || sampler->stack_steady_ns < sampler->stack_patience_ns ||
-        sampler->stack_samples < STACK_EVIDENCE)
+    sampler->stack_steady_ns += load->duration_ns;
+
+    bool is_sure = sampler->stack_steady_ns >= sampler->stack_patience_ns &&
+                   sampler->stack_samples >= STACK_EVIDENCE;
+    /* Room in the ring that no stack uses is not worth a lost sample. */
+    bool is_pressed = load->has_lost && sampler->stack_samples >= STACK_EVIDENCE / 20;
+
+    if (!sampler->stack_most || !(is_sure || is_pressed))
         return;
     while (bytes < sampler->stack_bytes && bytes < sampler->stack_needed / 2 * 3)
         bytes += STACK_LEAST / 2;
@@ -280,7 +296,7 @@ void sampler_observe(struct sampler *sampler, const struct load *load)
         sampler->behind_ns = sampler->ahead_ns = 0;
         sampler->is_stale = true;
     }
-    shrink_stack(sampler, load->duration_ns);
+    shrink_stack(sampler, load);
 }
 
 char *sampler_notice(const struct sampler *sampler)

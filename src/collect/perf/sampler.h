@@ -60,6 +60,9 @@ uint64_t sampler_default_hz(int cpu_count);
 uint64_t sampler_hz(const struct sampler *sampler);
 uint64_t sampler_period(const struct sampler *sampler);
 
+/* The rate that makes up, as far as it can, for sampling only that share of the time. */
+uint64_t sampler_burst_hz(const struct sampler *sampler, double share);
+
 /* A tap for these CPUs, still to be attached. It is to be open for `share` of the time. */
 struct tap *sampler_tap(struct sampler *sampler, const struct cpu_set *cpus, double share,
                         const struct perf_event_attr *flags);

@@ -18,6 +18,7 @@ struct watch {
 
     struct governor governor;
     enum watch_mode mode; /* of what is open; the governor's may be ahead of it */
+    uint64_t mode_ns;     /* since when */
     struct pulse pulse;
     struct roster roster;
     struct sampler sampler;
@@ -34,7 +35,8 @@ struct watch {
     /* Why the sampler could last not be opened somewhere; its error is 0 if it could. */
     struct refusal refusal;
     struct perf_event_attr refused_attr;
-    size_t refused_threads;
+
+    uint64_t deserted_cuts; /* in a row, at which no thread of the target had events */
 };
 
 /* Passes every record up to `until_ns` to whoever it concerns. */
