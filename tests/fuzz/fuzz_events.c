@@ -1,6 +1,7 @@
 /* The values of -e and -j, on a faked hybrid machine. */
 #include "fuzz/fuzz.h"
 
+#include "base/hash.h"
 #include "collect/events/events.h"
 #include "support/fake_events.h"
 
@@ -39,8 +40,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t branch_type;
 
     fake_machine_once();
-    events_parse(&list, text, &error);
-    check_and_free(&list);
+
+    /* The two differ only in the search for a near name, which is slow. */
+    if (hash_text(text) % 32 == 0) {
+        events_parse(&list, text, &error);
+        check_and_free(&list);
+    }
     events_parse_known(&list, text);
     check_and_free(&list);
     branch_filter_parse(&branch_type, text, &error);

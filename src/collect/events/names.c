@@ -13,8 +13,8 @@
 
 void event_names_add(struct event_names *names, enum event_kind kind, char *name, const char *help)
 {
-    vec_push(&names->names,
-             (struct event_name){.kind = kind, .name = name, .help = xstrdup(help ? help : "")});
+    vec_push(&names->names, (struct event_name){.kind = kind, .help = xstrdup(help ? help : "")});
+    vec_last(&names->names)->name = name;
 }
 
 void event_names_fini(struct event_names *names)
@@ -87,14 +87,20 @@ static size_t edit_distance(const char *from, const char *to)
     return edits[from_length][to_length];
 }
 
-/* A name that begins with all that was typed, or ends in it after a colon, is near too. */
-static size_t distance(const char *typed, const char *name)
+/*
+ * The edits, or `limit` where the lengths alone rule out fewer. A name that begins with all that
+ * was typed, or ends in it after a colon, is near too.
+ */
+static size_t distance(const char *typed, const char *name, size_t limit)
 {
     const char *colon = strchr(name, ':');
+    size_t length = strlen(typed);
 
-    if (strlen(typed) >= 4 && (strncasecmp(name, typed, strlen(typed)) == 0 ||
-                               (colon && strcasecmp(colon + 1, typed) == 0)))
-        return least(2, edit_distance(typed, name));
+    if (length >= 4 &&
+        (strncasecmp(name, typed, length) == 0 || (colon && strcasecmp(colon + 1, typed) == 0)))
+        return least(2, strlen(name) - length);
+    if (length + limit <= strlen(name) || strlen(name) + limit <= length)
+        return limit;
     return edit_distance(typed, name);
 }
 
@@ -106,7 +112,7 @@ char *event_name_nearest(const char *typed)
 
     event_names_find(&names);
     vec_each (name, &names.names) {
-        size_t edits = distance(typed, name->name);
+        size_t edits = distance(typed, name->name, best);
 
         if (edits > 0 && edits < best) {
             best = edits;
