@@ -11,9 +11,22 @@
 #define JAVA \
     "java -XX:-Inline -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
 
+/* Runtimes leave their maps in /tmp, under their pid. */
+static const char *run(const char *command)
+{
+    char wrapped[1024];
+
+    snprintf(wrapped, sizeof wrapped, "sh -c 'echo $$ > pid; exec \"$@\"' - %s", command);
+
+    const char *folded = folded_run("", wrapped);
+
+    shell_ok("rm -f /tmp/perf-$(cat pid).map /tmp/jit-$(cat pid).dump");
+    return folded;
+}
+
 static void check_program(const char *command, const char *leaf, const char *path, double whole)
 {
-    const char *folded = folded_run("", command);
+    const char *folded = run(command);
 
     check_under(folded, leaf, path, 95);
     check_whole(folded, whole);
@@ -113,7 +126,7 @@ static void check_trampolines(const char *python, const char *option)
     snprintf(command, sizeof command, "%s -X %s $SOURCE/tests/programs/python/shares.py 1", python,
              option);
 
-    const char *folded = folded_run("", command);
+    const char *folded = run(command);
 
     check_under(folded, ";py::burn:", ";py::<module>:", 85);
     check_whole(folded, 85); /* 3.12's can be crossed only while the process lives */

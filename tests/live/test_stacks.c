@@ -125,6 +125,28 @@ static void tables_may_be_only_in_debug_frame(void **state)
     check_shape("./built hot 0.3", ";hot", CALLERS "hot");
 }
 
+static void large_table_without_an_index_is_read_aside(void **state)
+{
+    (void)state;
+    shell_ok("(echo .cfi_sections .debug_frame; echo .rept 30000; echo .cfi_startproc; echo ret; "
+             "echo .cfi_endproc; echo .endr) > many.s");
+    build(WITHOUT_FP NO_TABLES " -g -Wa,--noexecstack many.s");
+    check_under(folded_run("", "./built deep 1.5 1"), ";hot", CALLERS "deep;recurse;recurse;hot",
+                60);
+}
+
+static void task_of_32_bits_is_cut_cleanly(void **state)
+{
+    (void)state;
+    need_program("gcc");
+    if (shell("echo 'void _start(void) { for (volatile int i = 0; i < 300000000; i++); "
+              "asm(\"int $0x80\" : : \"a\"(1), \"b\"(0)); }' | "
+              "gcc -m32 -O2 -fno-pie -static -nostdlib -xc - -o narrow && ./narrow")
+            .status)
+        skip_because("cannot build and run a 32-bit program");
+    assert_true(folded_percent(folded_run("", "./narrow"), "narrow;[truncated];_start") > 90);
+}
+
 static void without_tables_no_caller_is_invented(void **state)
 {
     (void)state;
@@ -161,6 +183,8 @@ TEST_MAIN(cmocka_unit_test(callers_need_no_frame_pointers),
           cmocka_unit_test(signal_frames_lead_to_the_interrupted_function),
           cmocka_unit_test(assembly_has_its_true_caller_or_none),
           cmocka_unit_test(tables_may_be_only_in_debug_frame),
+          cmocka_unit_test(large_table_without_an_index_is_read_aside),
+          cmocka_unit_test(task_of_32_bits_is_cut_cleanly),
           cmocka_unit_test(without_tables_no_caller_is_invented),
           cmocka_unit_test(starts_and_ends_of_tasks_are_whole),
           cmocka_unit_test(frame_pointer_chains_alone_reach_main))

@@ -92,7 +92,7 @@ static int compare_as_text(const void *a, const void *b)
 static void agrees_with_libunwind_wherever_a_signal_falls(void **state)
 {
     (void)state;
-    signal(SIGPROF, on_timer);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_timer}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
     while (capture_count < CAPTURES) {
         int numbers[64];
