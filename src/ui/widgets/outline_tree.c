@@ -108,12 +108,15 @@ static bool has_children(const struct tree *tree, const struct branch *branch)
     return false;
 }
 
-static bool passes_on(const struct outline_row *row, const struct branches *children)
+/* The child that gets nearly all of the row's weight, or NULL. */
+static const struct branch *heir_of(const struct outline_row *row, const struct branches *children)
 {
-    return children->list.count &&
-           (double)children->list.items[0].mass.weight >= PASSES_ON * (double)row->mass.weight &&
-           (double)children->list.items[0].old_mass.weight >=
-               PASSES_ON * (double)row->old_mass.weight;
+    const struct branch *first = children->list.items;
+
+    return first && (double)first->mass.weight >= PASSES_ON * (double)row->mass.weight &&
+                   (double)first->old_mass.weight >= PASSES_ON * (double)row->old_mass.weight
+               ? first
+               : NULL;
 }
 
 static void add_branches(struct tree *tree, const struct branches *branches,
@@ -133,15 +136,15 @@ static void add_branch(struct tree *tree, const struct branch *branch, struct ou
     vec_push(&outline->functions, branch->function);
     if (!row.is_closed)
         children = children_of(tree, branch);
-    for (; !splits && passes_on(&row, &children); row.count++) {
-        struct branches next = children_of(tree, &children.list.items[0]);
+    for (const struct branch *heir; !splits && (heir = heir_of(&row, &children)); row.count++) {
+        struct branches next = children_of(tree, heir);
 
-        vec_push(&outline->functions, children.list.items[0].function);
+        vec_push(&outline->functions, heir->function);
         branches_fini(&children);
         children = next;
     }
     vec_push(&outline->rows, row);
-    add_branches(tree, &children, &row, splits && passes_on(&row, &children));
+    add_branches(tree, &children, &row, splits && heir_of(&row, &children));
     branches_fini(&children);
 }
 
