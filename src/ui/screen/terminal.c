@@ -152,8 +152,10 @@ void terminal_attend(struct terminal *terminal, struct canvas *canvas)
             reset_prog_mode();
         }
     }
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
-        resize_term(MIN(size.ws_row, SIZE_LIMIT), MIN(size.ws_col, SIZE_LIMIT));
+    /* Only a lack of memory makes a resize fail, and curses is unusable afterwards. */
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col &&
+        resize_term(MIN(size.ws_row, SIZE_LIMIT), MIN(size.ws_col, SIZE_LIMIT)) == ERR)
+        must(NULL);
     fit_canvas(terminal, canvas);
 }
 
