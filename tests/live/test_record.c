@@ -1,6 +1,7 @@
 /* record, replay and diff, on the real binary. */
 #include "base/clock.h"
 #include "collect/collector.h"
+#include "collect/files/file_feed.h"
 #include "support/replayed.h"
 #include "support/shell.h"
 #include "support/test.h"
@@ -20,6 +21,17 @@ static size_t count_lines(const char *text)
     return count;
 }
 
+static void take_update(struct model *model, struct feed *feed)
+{
+    struct update *update = feed->next(feed);
+
+    if (update)
+        model_apply(model, update);
+    else
+        require(poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, 120000) != 0,
+                "the feed fell silent");
+}
+
 static void collect(struct model *model, pid_t pid)
 {
     struct collect_config config = {
@@ -32,14 +44,8 @@ static void collect(struct model *model, pid_t pid)
 
     require(feed, "%s", error.text);
     model_init(model);
-    while (!model->has_ended) {
-        struct update *update = feed->next(feed);
-
-        if (update)
-            model_apply(model, update);
-        else
-            poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, -1);
-    }
+    while (!model->has_ended)
+        take_update(model, feed);
     feed->close(feed);
     vec_free(&config.target.pids.ids);
 }
@@ -166,6 +172,57 @@ static void a_signal_ends_a_replay_whose_pipe_is_silent(void **state)
                     "\"threads\"");
 }
 
+/* Asks a replay, as the screen would, for the annotation of "work", and for its source line. */
+static void annotate_work(struct model *model, const char *name, bool waits_for_line)
+{
+    char *path = xasprintf("%s/%s", scratch_dir(), name);
+    struct file_config config = {.is_interactive = true};
+    struct error error;
+    struct feed *feed = file_feed_open(path, &config, -1, &error);
+    const struct catalog *catalog = &model->catalog;
+    size_t id = 0;
+
+    require(feed, "%s", error.text);
+    model_init(model);
+    while (!model->has_ended)
+        take_update(model, feed);
+    while (strcmp(catalog->functions.items[catalog->frames.items[id].function].name, "work") != 0)
+        require(++id < catalog->frames.count, "work was not sampled");
+
+    struct catalog_frame frame = catalog->frames.items[id];
+    struct wishes wishes = {.source_lines = true,
+                            .annotate_file_key = catalog->files.items[frame.file].file.key,
+                            .annotate_start = frame.start,
+                            .annotate_size = frame.size};
+
+    feed->wish(feed, &wishes);
+    while (!model->annotation || (waits_for_line && !catalog->frames.items[id].line))
+        take_update(model, feed);
+    assert_int_equal(model->annotation->file_key, wishes.annotate_file_key);
+    feed->close(feed);
+    free(path);
+}
+
+static void a_replay_is_annotated_from_the_recorded_build_only(void **state)
+{
+    const char *build = "cc -O2 -g -Wl,--build-id -o noted $SOURCE/tests/workloads/split.c";
+    struct model model;
+
+    (void)state;
+    need_perf();
+    need_program("cc");
+    shell_ok("%s && pmutop record -o noted.pmutop -- ./noted 0.3", build);
+    annotate_work(&model, "noted.pmutop", true);
+    assert_true(model.annotation->instructions.count > 0);
+    assert_true(model.annotation->lines.count > 0);
+    model_fini(&model);
+    shell_ok("%s -Dten=eleven", build);
+    annotate_work(&model, "noted.pmutop", false);
+    assert_int_equal(model.annotation->instructions.count, 0);
+    assert_contains(model.annotation->problem, "another build");
+    model_fini(&model);
+}
+
 /* The sum of a field over a section's chains that end in `caller` and "work". */
 static double sum_under(const json_t *diff, const char *section, const char *caller,
                         const char *field)
@@ -263,6 +320,7 @@ TEST_MAIN(cmocka_unit_test(a_replay_gives_the_live_figures_without_the_binary),
           cmocka_unit_test(a_kill_or_a_full_disk_leaves_the_earlier_intervals),
           cmocka_unit_test(a_pipe_is_replayed_live),
           cmocka_unit_test(a_signal_ends_a_replay_whose_pipe_is_silent),
+          cmocka_unit_test(a_replay_is_annotated_from_the_recorded_build_only),
           cmocka_unit_test(a_replaced_function_is_old_only_and_new_only_and_the_rest_matched),
           cmocka_unit_test(a_recording_of_version_1_still_opens_whole),
           cmocka_unit_test(its_moments_and_slices_open_too))

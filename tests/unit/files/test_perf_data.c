@@ -248,6 +248,26 @@ static void compressed_records_may_lie_across_their_wrappers(void **state)
     assert_near(folded_weight(folded(*state, WEIGH_ON_CPU), "app+0x0"), 20000 * 1000, 0);
 }
 
+static void compressed_data_that_expands_beyond_belief_is_refused(void **state)
+{
+    struct fixture *fixture = *state;
+    struct perf_file *file = with_event(fixture, (struct perf_event_attr){0});
+    uint8_t packed[4096];
+
+    for (int i = 0; i < 100000; i++)
+        perf_file_sample(file, 1, 1000, CODE, NULL, 0);
+
+    size_t size =
+        ZSTD_compress(packed, sizeof packed, file->records.data.items, file->records.data.count, 1);
+
+    assert_in_range(size, 1, sizeof packed);
+    file->records.data.count = 0;
+    for (int i = 0; i < 10000; i++)
+        perf_file_record(file, TOOL_COMPRESSED, packed, size);
+    load(fixture, false, 0);
+    assert_contains(fixture->model.failure, "expands to over 8 records");
+}
+
 static void another_machine_is_described_and_its_stack_copies_left_alone(void **state)
 {
     struct fixture *fixture = *state;
@@ -316,5 +336,6 @@ TEST_MAIN(file_test(records_are_put_in_order_across_a_round),
           file_test(a_loss_that_is_told_twice_counts_once),
           file_test(aux_traces_are_skipped_and_named_once),
           file_test(compressed_records_may_lie_across_their_wrappers),
+          file_test(compressed_data_that_expands_beyond_belief_is_refused),
           file_test(another_machine_is_described_and_its_stack_copies_left_alone),
           file_test(a_cut_file_gives_every_earlier_sample), file_test(damage_is_named))

@@ -13,6 +13,14 @@
 #define MAPPING_ALIGNMENT ((size_t)2 << 20) /* of any page size, and lets large pages be used */
 #define LONGEST_RECORD UINT16_MAX
 
+/*
+ * For each compressed byte, past the first FREE_PACKED_BYTES. A real record has a time of its own,
+ * which takes some bits, so even the largest copies of an unchanging stack stay well below these.
+ */
+#define EXPANDED_BYTES_LIMIT 8192
+#define EXPANDED_RECORDS_LIMIT 8
+#define FREE_PACKED_BYTES 32768
+
 struct chunk {
     size_t holds;
     struct chunk *next_spare;
@@ -185,6 +193,7 @@ static void begin_expanding(struct record_stream *stream, uint32_t type, struct 
         body = fields_part(&body, fields_u64(&body));
     if (!stream->expander)
         stream->expander = must(ZSTD_createDStream());
+    stream->packed_bytes += body.left;
     stream->packed = (ZSTD_inBuffer){.src = body.at, .size = body.left};
     stream->expander_has_more = true;
 }
@@ -207,11 +216,22 @@ static bool unwrap(struct record_stream *stream, struct raw_record *record)
     return true;
 }
 
+static bool admit_expanded(struct record_stream *stream, const struct raw_record *record)
+{
+    uint64_t packed_bytes = stream->packed_bytes + FREE_PACKED_BYTES;
+
+    stream->expanded_bytes += record->header.size;
+    if (stream->expanded_bytes > packed_bytes * EXPANDED_BYTES_LIMIT ||
+        ++stream->expanded_records > packed_bytes * EXPANDED_RECORDS_LIMIT)
+        stream->fault = "compressed data that expands to over 8 records or 8192 bytes a byte";
+    return !stream->fault;
+}
+
 bool stream_next(struct record_stream *stream, struct raw_record *record)
 {
     while (!stream->fault) {
         if (take(stream, &stream->expanded, record))
-            return true;
+            return admit_expanded(stream, record);
         if (stream->expander_has_more && !stream->fault) {
             expand_more(stream);
         } else if (take(stream, &stream->plain, record)) {

@@ -32,6 +32,9 @@ struct record_stream {
     ZSTD_DStream *expander;
     ZSTD_inBuffer packed;
     bool expander_has_more;
+    uint64_t packed_bytes; /* so far */
+    uint64_t expanded_bytes;
+    uint64_t expanded_records;
     struct chunk *spare;
     size_t held_bytes; /* of the chunks in use */
     const char *fault; /* to follow "it has" */
