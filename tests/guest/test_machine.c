@@ -13,7 +13,8 @@ static void set(const char *name, int value)
 
 static double counted(const char *event, const char *command)
 {
-    json_t *lines = json_lines(shell_ok("pmutop --format json -d 600 -e 'cpu-clock,%s' -- %s", event, command));
+    json_t *lines =
+        json_lines(shell_ok("pmutop --format json -d 600 -e 'cpu-clock,%s' -- %s", event, command));
     json_t *thread = json_array_get(json_object_get(json_array_get(lines, 0), "threads"), 0);
 
     return json_number_value(json_object_get(json_object_get(thread, "counters"), event));
@@ -24,7 +25,8 @@ static void info_shows_the_model_nodes_and_pmu(void **state)
     const char *info = shell_ok("echo 0 >" CPU_1_ONLINE "; pmutop info; echo 1 >" CPU_1_ONLINE);
 
     (void)state;
-    assert_contains(info, "Neoverse-N1\n  2 packages, 3 cores, 3 CPUs; online: 0,2-3; offline: 1\n");
+    assert_contains(info,
+                    "Neoverse-N1\n  2 packages, 3 cores, 3 CPUs; online: 0,2-3; offline: 1\n");
     assert_contains(info, "CPUs 2-3, distances 20 10\n");
     assert_contains(info, "core:    armv8_pmuv3");
     assert_contains(info, "libpfm4: arm_n1");
@@ -65,7 +67,8 @@ static void what_the_pmu_lacks_is_not_listed_as_working(void **state)
 /* With several CPUs the emulator's counts run high, so only the lower bound is exact. */
 static void every_spelling_of_instructions_counts(void **state)
 {
-    static const char *const spellings[] = {"r8:u", "inst_retired:u", "arm_n1::INST_RETIRED:u", "armv8_pmuv3/event=0x8/u"};
+    static const char *const spellings[] = {"r8:u", "inst_retired:u", "arm_n1::INST_RETIRED:u",
+                                            "armv8_pmuv3/event=0x8/u"};
 
     (void)state;
     for (size_t i = 0; i < LENGTH(spellings); i++) {
@@ -78,8 +81,11 @@ static void every_spelling_of_instructions_counts(void **state)
 static void a_tracepoint_counts(void **state)
 {
     (void)state;
-    assert_near(counted("syscalls:sys_enter_write", "dd if=/dev/zero of=/dev/null count=300 status=none"), 300, 0);
-    assert_contains(shell("pmutop -b -e sched:sched_swich").err, "did you mean 'sched:sched_switch'?");
+    assert_near(
+        counted("syscalls:sys_enter_write", "dd if=/dev/zero of=/dev/null count=300 status=none"),
+        300, 0);
+    assert_contains(shell("pmutop -b -e sched:sched_swich").err,
+                    "did you mean 'sched:sched_switch'?");
 }
 
 static void each_fix_that_doctor_gives_works(void **state)
@@ -125,6 +131,5 @@ TEST_MAIN(cmocka_unit_test(info_shows_the_model_nodes_and_pmu),
           cmocka_unit_test(cpus_are_on_their_nodes),
           cmocka_unit_test(what_the_pmu_lacks_is_not_listed_as_working),
           cmocka_unit_test(every_spelling_of_instructions_counts),
-          cmocka_unit_test(a_tracepoint_counts),
-          cmocka_unit_test(each_fix_that_doctor_gives_works),
+          cmocka_unit_test(a_tracepoint_counts), cmocka_unit_test(each_fix_that_doctor_gives_works),
           cmocka_unit_test(doctor_finds_lowered_limits))

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define WITH_CONFIG(text) \
+#define WITH_CONFIG(text)                                                               \
     "export XDG_CONFIG_HOME=$(mktemp -d -p .); XDG_CONFIG_HOME=$PWD/$XDG_CONFIG_HOME; " \
     "mkdir $XDG_CONFIG_HOME/pmutop; printf '" text "' >$XDG_CONFIG_HOME/pmutop/my.ini; "
 
@@ -52,7 +52,8 @@ static void doctor_finds_a_low_descriptor_limit(void **state)
     (void)state;
     need_perf();
     assert_contains(shell_ok("pmutop doctor"), "ok   own processes");
-    assert_contains(shell_ok("ulimit -n 64; pmutop doctor"), "no   descriptors     the hard limit is 64");
+    assert_contains(shell_ok("ulimit -n 64; pmutop doctor"),
+                    "no   descriptors     the hard limit is 64");
 }
 
 static void doctor_names_a_seccomp_filter(void **state)
@@ -72,12 +73,13 @@ static void a_users_formula_reaches_the_output(void **state)
     need_perf();
 
     json_t *lines = json_lines(shell_ok(
-        WITH_CONFIG("[screen mine]\\r\\nmetrics = twice\\r\\n[metric twice]\\r\\nformula = 2 * Minor-Faults\\r\\n")
-        "pmutop --format json -d 60 --screen mine -- spin 0.05"));
+        WITH_CONFIG("[screen mine]\\r\\nmetrics = twice\\r\\n[metric twice]\\r\\nformula = 2 * "
+                    "Minor-Faults\\r\\n") "pmutop --format json -d 60 --screen mine -- spin 0.05"));
     json_t *thread = json_array_get(json_object_get(json_array_get(lines, 0), "threads"), 0);
 
     assert_true(json_at(thread, "counters.minor-faults") > 10);
-    assert_near(json_at(thread, "metrics.twice"), 2 * json_at(thread, "counters.minor-faults"), 0.01);
+    assert_near(json_at(thread, "metrics.twice"), 2 * json_at(thread, "counters.minor-faults"),
+                0.01);
 }
 
 static void a_mistyped_event_in_a_formula_is_reported(void **state)
@@ -86,10 +88,13 @@ static void a_mistyped_event_in_a_formula_is_reported(void **state)
 
     (void)state;
     for (size_t i = 0; i < LENGTH(commands); i++) {
-        struct output output = shell(WITH_CONFIG("[screen s]\\nmetrics = m\\n[metric m]\\nformula = page-fault / 2\\n") "pmutop %s 2>&1", commands[i]);
+        struct output output = shell(WITH_CONFIG("[screen s]\\nmetrics = m\\n[metric m]\\nformula "
+                                                 "= page-fault / 2\\n") "pmutop %s 2>&1",
+                                     commands[i]);
 
         assert_int_equal(output.status, 1);
-        assert_contains(output.out, "my.ini:4: unknown event 'page-fault'; did you mean 'page-faults'?");
+        assert_contains(output.out,
+                        "my.ini:4: unknown event 'page-fault'; did you mean 'page-faults'?");
     }
 }
 
@@ -99,7 +104,8 @@ static void another_cpus_event_matters_only_on_its_own_screen(void **state)
     need_perf();
 #define FOREIGN WITH_CONFIG("[screen s]\\nmetrics = m\\n[metric m]\\nformula = PM_ELSEWHERE\\n")
     shell_ok(FOREIGN "pmutop -b -- true");
-    assert_contains(shell(FOREIGN "pmutop -b --screen s -- true").err, "my.ini:4: unknown event 'PM_ELSEWHERE'");
+    assert_contains(shell(FOREIGN "pmutop -b --screen s -- true").err,
+                    "my.ini:4: unknown event 'PM_ELSEWHERE'");
 }
 
 static void a_default_start_does_not_load_libpfm(void **state)

@@ -8,8 +8,6 @@
 
 #define SAY(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
 
-#define CONTAINER_FIX "start the container with CAP_PERFMON (--cap-add PERFMON)"
-
 static const char *event_of(const struct refusal *refusal)
 {
     return refusal->event ? refusal->event : "the event";
@@ -66,7 +64,9 @@ static void blame_seccomp(struct advice *advice, const struct privileges *privil
 {
     SAY(advice->cause, "a seccomp filter blocks perf_event_open (%s), as containers do by default",
         strerror(-refusal->error));
-    SAY(advice->fix, CONTAINER_FIX ", or allow perf_event_open in its seccomp profile%s",
+    SAY(advice->fix, "%sallow perf_event_open in the seccomp profile%s",
+        privileges->has_perfmon ? "CAP_PERFMON is not enough for this filter: "
+                                : "start the container with CAP_PERFMON (--cap-add PERFMON), or ",
         privileges->paranoid > 2 && !privileges->has_sys_admin
             ? "; also, on the host: sudo sysctl kernel.perf_event_paranoid=2"
             : "");

@@ -44,7 +44,6 @@ void privileges_read(struct privileges *privileges)
     *privileges = (struct privileges){
         .paranoid = read_sysctl("perf_event_paranoid"),
         .max_sample_rate = read_sysctl("perf_event_max_sample_rate"),
-        .max_stack = read_sysctl("perf_event_max_stack"),
         .mlock_kb = read_sysctl("perf_event_mlock_kb"),
         .kptr_restrict = read_sysctl("kptr_restrict"),
         .nmi_watchdog = read_sysctl("nmi_watchdog"),

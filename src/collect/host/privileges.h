@@ -12,7 +12,6 @@
 struct privileges {
     long paranoid; /* each sysctl may be SETTING_UNKNOWN */
     long max_sample_rate;
-    long max_stack;
     long mlock_kb;
     long kptr_restrict;
     long nmi_watchdog;

@@ -101,6 +101,10 @@ static void each_refusal_gets_its_cause_and_smallest_fix(void **state)
          {.error = -EPERM, .attr = &kernel, .pid = -1},
          "seccomp",
          "CAP_PERFMON"},
+        {{.paranoid = 2, .has_seccomp = true, .has_perfmon = true},
+         {.error = -EPERM, .attr = &user},
+         "seccomp",
+         "CAP_PERFMON is not enough"},
         {{.paranoid = 3, .has_seccomp = true},
          {.error = -ENOSYS, .attr = &user},
          "seccomp",
@@ -163,6 +167,6 @@ static void a_trial_tells_a_dead_counter_from_a_working_one(void **state)
 }
 
 TEST_MAIN(cmocka_unit_test(a_trial_tells_a_dead_counter_from_a_working_one),
-cmocka_unit_test(cpus_are_grouped_by_core_cache_node_and_kind),
+          cmocka_unit_test(cpus_are_grouped_by_core_cache_node_and_kind),
           cmocka_unit_test(without_sysfs_there_are_still_cpus),
           cmocka_unit_test(each_refusal_gets_its_cause_and_smallest_fix))
