@@ -5,6 +5,7 @@
 #include "support/sampled.h"
 #include "support/test.h"
 
+#include <errno.h>
 #include <libunwind.h>
 #include <signal.h>
 #include <stdio.h>
@@ -73,11 +74,14 @@ static void check_places(const struct place *places, const uint64_t *pcs, size_t
 
 static void on_timer(int number)
 {
+    int error = errno;
+
     (void)number;
     if (capture_count < CAPTURES) {
         take(&captures[capture_count]);
         capture_count++;
     }
+    errno = error;
 }
 
 static int compare_as_text(const void *a, const void *b)
