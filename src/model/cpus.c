@@ -75,8 +75,12 @@ static void find_top_threads(struct query *query)
     }
     map_each (entry, &run_ns) {
         struct cpu_row *row = &query->table->rows.items[entry->key >> 32];
+        const struct thread *threads = filter.catalog->threads.items;
 
-        if ((int64_t)entry->value > row->top_thread_ns) {
+        /* Ids differ between a run and its replay, so a tie goes by key. */
+        if ((int64_t)entry->value > row->top_thread_ns ||
+            ((int64_t)entry->value == row->top_thread_ns &&
+             threads[(uint32_t)entry->key].key < threads[row->top_thread].key)) {
             row->top_thread_ns = (int64_t)entry->value;
             row->top_thread = (uint32_t)entry->key;
         }

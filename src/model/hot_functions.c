@@ -54,9 +54,13 @@ void tasks_find_hot_functions(struct task_table *table, const struct scope *scop
     }
     map_each (entry, &by_row) {
         size_t row = entry->key >> 32;
+        const struct function *functions = search.catalog->functions.items;
 
         table->rows.items[row].weight += entry->value;
-        if (entry->value > best[row]) {
+        /* Ids differ between a run and its replay, so a tie goes by key. */
+        if (entry->value > best[row] ||
+            (entry->value == best[row] && functions[(uint32_t)entry->key].key <
+                                              functions[table->rows.items[row].hot_function].key)) {
             best[row] = entry->value;
             table->rows.items[row].hot_function = (uint32_t)entry->key;
         }

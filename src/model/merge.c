@@ -23,6 +23,37 @@ static void merge_table(struct draft *draft, enum subject subject, const struct 
     free(columns);
 }
 
+/* Most stacks come from one thread and CPU, so each stack's first sample is found without a hash.
+ */
+static void merge_samples(struct draft *draft, struct span span)
+{
+    struct interval *into = draft->interval;
+    VEC(uint32_t) firsts = {0}; /* index + 1, by stack */
+
+    span_each (interval, span) {
+        vec_each (sample, &interval->samples) {
+            if (sample->stack >= firsts.count)
+                vec_resize(&firsts, sample->stack + (size_t)1);
+            if (!firsts.items[sample->stack]) {
+                vec_push(&into->samples, *sample);
+                firsts.items[sample->stack] = (uint32_t)into->samples.count;
+                continue;
+            }
+
+            struct sample *first = &into->samples.items[firsts.items[sample->stack] - 1];
+
+            if (first->thread == sample->thread && first->cpu == sample->cpu &&
+                first->layer == sample->layer && first->counter == sample->counter) {
+                first->weight += sample->weight;
+                first->count += sample->count;
+            } else {
+                draft_add_sample(draft, sample);
+            }
+        }
+    }
+    vec_free(&firsts);
+}
+
 struct interval *span_merge(struct span span)
 {
     struct interval *merged = interval_new(span_start_ns(span), span_end_ns(span));
@@ -35,9 +66,8 @@ struct interval *span_merge(struct span span)
             merged->sampled_counter = interval->sampled_counter;
         for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++)
             merge_table(&draft, subject, interval);
-        vec_each (sample, &interval->samples)
-            draft_add_sample(&draft, sample);
     }
+    merge_samples(&draft, span);
     draft_fini(&draft);
     interval_trim(merged);
     return merged;
