@@ -41,12 +41,31 @@ static int set_up(void **state)
     return 0;
 }
 
+static void take_update(void)
+{
+    struct update *update = feed->next(feed);
+
+    if (update)
+        assert_int_equal(model_apply(&model, update), 0);
+    else
+        poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, -1);
+}
+
+static void end(void)
+{
+    if (!feed)
+        return;
+    feed->finish(feed);
+    while (!model.has_ended)
+        take_update();
+    feed->close(feed);
+    feed = NULL;
+}
+
 static int tear_down(void **state)
 {
     (void)state;
-    if (feed)
-        feed->close(feed);
-    feed = NULL;
+    end();
     spawn_end(spinner);
     model_fini(&model);
     vec_free(&config.target.pids.ids);
@@ -73,14 +92,8 @@ static void begin_with_one_pmu(void)
 
 static void await_intervals(uint64_t count)
 {
-    for (uint64_t wanted = model.interval_total + count; model.interval_total < wanted;) {
-        struct update *update = feed->next(feed);
-
-        if (update)
-            assert_int_equal(model_apply(&model, update), 0);
-        else
-            poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, -1);
-    }
+    for (uint64_t wanted = model.interval_total + count; model.interval_total < wanted;)
+        take_update();
 }
 
 static const struct interval *newest(void)
@@ -253,8 +266,7 @@ static void each_kind_of_core_has_its_own_group(void **state)
         assert_counts_the_run("instructions", 1);
         assert_sampled("cycles");
     }
-    feed->close(feed);
-    feed = NULL;
+    end();
     for (int cpu = 0; cpu < 2; cpu++) {
         assert_int_equal(cpu_set_has(&pmu.counted[BIG], cpu), cpu == 0);
         assert_int_equal(cpu_set_has(&pmu.sampled[BIG], cpu), cpu == 0);

@@ -30,4 +30,4 @@ struct fake_pmu {
 };
 
 /* Borrows it. A running_percent of 0 becomes 100. NULL puts the kernel back. */
-void fake_pmu_install(struct fake_pmu *pmu);
+void fake_pmu_install(struct fake_pmu *installed);
