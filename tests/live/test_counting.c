@@ -219,7 +219,7 @@ static void a_user_target_holds_only_that_user(void **state)
 
 static void check_governor(const char *prefix, const char *options)
 {
-    struct output output = shell("%s" JSON "%s -d 0.5 -- rally 2 5", prefix, options);
+    struct output output = shell("%s" JSON "%s -d 0.5 -- rally 2 6", prefix, options);
     const json_t *lines = json_lines(output.out);
     const json_t *storm = json_array_get(lines, 2);
 

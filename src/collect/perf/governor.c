@@ -23,6 +23,10 @@
 #define CALM_NS (2 * NS_PER_S)
 #define SETTLED_NS (10 * NS_PER_S)
 
+#define BURST_PERIOD_NS (500 * NS_PER_MS)
+#define GALE_PERIOD_NS (4 * NS_PER_S)
+#define GALE_SWITCHES 50000.0
+
 double governor_budget(const struct governor *governor, enum watch_mode mode)
 {
     double cost_ns =
@@ -114,6 +118,19 @@ static bool next_samples_faults(struct governor *governor, const struct load *lo
         return lasts(&governor->faults_ns, true, load, has_births ? CALM_NS : SETTLED_NS);
     return !lasts(&governor->faults_ns, load->faults > (has_births ? MOST_FAULTS : LONE_FAULTS),
                   load, STRAIN_NS);
+}
+
+/*
+ * A thread that has ever had an event pays a little at each switch, until a second after the last
+ * event on any thread is closed. Only in a gale does that matter.
+ */
+struct beat governor_beat(const struct load *load, uint64_t interval_ns)
+{
+    uint64_t period_ns = interval_ns < BURST_PERIOD_NS ? interval_ns : BURST_PERIOD_NS;
+
+    if (load->switches > GALE_SWITCHES)
+        return (struct beat){GALE_PERIOD_NS, GALE_PERIOD_NS / 50, true};
+    return (struct beat){period_ns, period_ns / 20, false};
 }
 
 bool governor_observe(struct governor *governor, const struct load *load)

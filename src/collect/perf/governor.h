@@ -56,8 +56,20 @@ bool governor_observe(struct governor *governor, const struct load *load);
 /* The switches a second that one CPU may make in an exact mode. */
 double governor_budget(const struct governor *governor, enum watch_mode mode);
 
-/* The share of the time for which a dear event may be open, when it cannot be open always. */
-#define BURST_SHARE 0.05
+/* WATCH_BURSTS: events are open for `length_ns` in each `period_ns`. */
+struct beat {
+    uint64_t period_ns;
+    uint64_t length_ns;
+    bool closes_rings; /* between bursts */
+};
+
+/* For the load of the last burst. */
+struct beat governor_beat(const struct load *load, uint64_t interval_ns);
+
+static inline double beat_share(struct beat beat)
+{
+    return (double)beat.length_ns / (double)beat.period_ns;
+}
 
 static inline bool mode_is_cpu_wide(enum watch_mode mode)
 {

@@ -147,7 +147,7 @@ struct tap *opener_sampler(struct watch *watch, bool waits_for_exec)
         .inherit = follows_threads(watch) && watch->inherits,
         .enable_on_exec = waits_for_exec,
     };
-    double share = watch->governor.mode == WATCH_BURSTS ? BURST_SHARE : 1;
+    double share = watch->governor.mode == WATCH_BURSTS ? beat_share(watch->beat) : 1;
 
     watch->sampler.default_hz =
         sampler_default_hz(follows_threads(watch) ? 1 : cpu_set_count(&watch->watched));

@@ -20,7 +20,6 @@
 #define NEWS_PAUSE_FOR_ARGS_NS (5 * NS_PER_MS)
 
 #define FIRST_CHECKUP_NS (50 * NS_PER_MS)
-#define BURST_PERIOD_NS (500 * NS_PER_MS)
 #define ADOPTION_NS (900 * NS_PER_MS)
 #define RANKING_NS (2 * NS_PER_S)
 
@@ -102,6 +101,7 @@ static void change_mode(struct perf_source *self, uint64_t now_ns)
         self->proc = proc_source_open(pipeline, watch->config);
     self->is_estimated |= !mode_is_exact(watch->mode);
     self->burst_ns = now_ns;
+    watch->beat = governor_beat(&(struct load){0}, watch->config->interval_ns);
 }
 
 static void govern(struct perf_source *self, struct load load, uint64_t now_ns)
@@ -114,6 +114,8 @@ static void govern(struct perf_source *self, struct load load, uint64_t now_ns)
     self->window_own_ns = own_ns;
     if (watch->mode == WATCH_THREADS)
         watch->governor.is_target_small = is_target_small(watch);
+    if (watch->taps.rings.bulk_size == 0)
+        return;
     if (!governor_observe(&watch->governor, &load)) {
         sampler_observe(&watch->sampler, &load);
         return;
@@ -133,25 +135,24 @@ static void govern(struct perf_source *self, struct load load, uint64_t now_ns)
 static void run_bursts(struct perf_source *self, uint64_t now_ns)
 {
     struct watch *watch = &self->watch;
-    uint64_t period_ns =
-        watch->config->interval_ns < BURST_PERIOD_NS ? watch->config->interval_ns : BURST_PERIOD_NS;
-    uint64_t length_ns = (uint64_t)((double)period_ns * BURST_SHARE);
 
     if (now_ns < self->burst_ns)
         return;
     if (!watch->open[TAP_SAMPLER]) {
-        watch_begin_burst(watch, length_ns);
+        watch_begin_burst(watch);
         self->burst_ns = watch->open[TAP_SAMPLER]->until_ns;
         return;
     }
     watch_close_taps(watch);
-    /* Opening events on many threads takes a while, for which they are slowed as well. */
-    self->burst_ns += period_ns - length_ns;
 
-    struct load load = pulse_take(&watch->pulse, length_ns);
+    struct load load = pulse_take(&watch->pulse, watch->beat.length_ns);
 
-    load.duration_ns = period_ns;
+    load.duration_ns = watch->beat.period_ns;
+    watch->beat = governor_beat(&load, watch->config->interval_ns);
     govern(self, load, now_ns);
+    self->burst_ns = now_ns + watch->beat.period_ns - watch->beat.length_ns;
+    if (watch->mode == WATCH_BURSTS && watch->beat.closes_rings)
+        rings_close(&watch->taps.rings);
 }
 
 /* Finds dead counters, and gives a new program's threads their own groups, without waiting for a
@@ -338,8 +339,7 @@ static int gain_access(struct watch *watch, struct error *error)
     find_cpus(watch);
     refusal.error = access_probe(&watch->access, cpu_set_next(&watch->online, -1));
     if (!refusal.error)
-        refusal.error =
-            rings_open(&watch->taps.rings, &watch->online, &watch->watched, &refusal.is_mmap);
+        refusal.error = watch_open_rings(watch, &refusal.is_mmap);
     if (refusal.error == -EINVAL && !refusal.is_mmap)
         return error_set(error, "this kernel cannot stamp perf records with the monotonic clock\n"
                                 "stacks and counters need Linux 4.1 or later");

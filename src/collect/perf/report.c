@@ -12,15 +12,15 @@ static void post(struct watch *watch, enum notice_topic topic, char *text)
 
 static char *describe_mode(const struct watch *watch)
 {
-    const char *remedy = "sample stacks in bursts, and take thread figures from /proc";
+    const char *remedy = "stacks are sampled in bursts";
 
     if (!watch->access.switches)
         return xstrdup("this kernel has no switch records, so thread figures are estimated");
     if (mode_is_exact(watch->mode))
         return NULL;
     if (watch->mode == WATCH_CPUS_TIMED)
-        remedy = "estimate thread figures on a timer";
-    return xasprintf("threads switch too often to follow cheaply, so for now we %s", remedy);
+        remedy = "thread figures are estimated";
+    return xasprintf("threads switch too often to follow cheaply, so for now %s", remedy);
 }
 
 /* Appends a line, and frees the text so far. */
@@ -68,9 +68,8 @@ void report_interval(struct watch *watch, bool is_estimated, bool is_narrowed)
     struct builder *builder = &watch->pipeline->builder;
     const struct sampler *sampler = &watch->sampler;
     struct interval *interval = builder_interval(builder);
-    uint64_t hz = watch->mode == WATCH_BURSTS
-                      ? (uint64_t)ceil((double)sampler_burst_hz(sampler, BURST_SHARE) * BURST_SHARE)
-                      : sampler_hz(sampler);
+    double share = watch->mode == WATCH_BURSTS ? beat_share(watch->beat) : 1;
+    uint64_t hz = (uint64_t)ceil((double)sampler_burst_hz(sampler, share) * share);
 
     interval->sampled_counter = builder_counter(builder, sampler->name, sampler->is_time);
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =

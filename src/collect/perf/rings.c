@@ -69,7 +69,7 @@ static int add(struct rings *rings, int cpu, enum ring_kind kind, bool *is_mmap)
 
     attr.disabled = attr.watermark = 1;
     attr.wakeup_watermark = kind == RING_BULK ? (uint32_t)(size / 8 * 3) : 1;
-    added.fd = perf_sys->open(&attr, getpid(), cpu, -1, 0);
+    added.fd = perf_sys->open(&attr, rings->owner, cpu, -1, 0);
     *is_mmap = added.fd >= 0;
     if (added.fd < 0)
         return added.fd;
@@ -112,8 +112,8 @@ static void remove_all(struct rings *rings)
     map_fini(&rings->fds);
 }
 
-int rings_open(struct rings *rings, const struct cpu_set *online, const struct cpu_set *watched,
-               bool *is_mmap)
+int rings_open(struct rings *rings, pid_t owner, const struct cpu_set *online,
+               const struct cpu_set *watched, bool *is_mmap)
 {
     size_t count = (size_t)cpu_set_count(watched);
 
@@ -122,6 +122,7 @@ int rings_open(struct rings *rings, const struct cpu_set *online, const struct c
         .any_fd = epoll_create1(EPOLL_CLOEXEC),
         .bulk_fd = epoll_create1(EPOLL_CLOEXEC),
         .bulk_size = BULK_MOST,
+        .owner = owner,
     };
 
     int result = rings->any_fd < 0 || rings->bulk_fd < 0 ? -errno : 0;
@@ -147,7 +148,8 @@ void rings_extend(struct rings *rings, const struct cpu_set *online, const struc
 {
     bool is_mmap;
 
-    add_all(rings, online, watched, &is_mmap);
+    if (rings->bulk_size)
+        add_all(rings, online, watched, &is_mmap);
 }
 
 void rings_close(struct rings *rings)

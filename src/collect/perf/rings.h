@@ -1,8 +1,8 @@
 /*
  * Every CPU's rings, read as one stream in order of time.
  *
- * They belong to idle events on our own process. So they outlast the target's threads, the events
- * that write to them, and a CPU's going offline.
+ * They belong to idle events of their own, so they outlast the target's threads, the events that
+ * write to them, and a CPU's going offline.
  */
 #pragma once
 
@@ -10,6 +10,8 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "collect/perf/ring.h"
+
+#include <sys/types.h>
 
 /* Every event that writes here has these fields, so any record's id and time are at known words. */
 #define RING_SAMPLE_TYPE \
@@ -29,10 +31,11 @@ struct cpu_ring {
 
 struct rings {
     VEC(struct cpu_ring) all;
-    struct map fds; /* by CPU and kind */
-    int any_fd;     /* polls readable when any ring wakes its reader */
-    int bulk_fd;    /* likewise, for bulk rings alone */
-    size_t bulk_size;
+    struct map fds;   /* by CPU and kind */
+    int any_fd;       /* polls readable when any ring wakes its reader */
+    int bulk_fd;      /* likewise, for bulk rings alone */
+    size_t bulk_size; /* 0 while closed */
+    pid_t owner;
     VEC(struct next_record {
         uint64_t time_ns;
         struct cpu_ring *from;
@@ -49,9 +52,12 @@ struct perf_event_attr rings_dummy_attr(void);
 /*
  * News rings on the `online` CPUs and bulk rings on the `watched` ones, smaller if locked memory is
  * short. 0, or -errno with nothing left open and *is_mmap telling which call failed.
+ *
+ * `owner` is -1 where that is allowed, or else our pid: while an event is open on any thread, the
+ * kernel looks for perf state at every switch on the machine.
  */
-int rings_open(struct rings *rings, const struct cpu_set *online, const struct cpu_set *watched,
-               bool *is_mmap);
+int rings_open(struct rings *rings, pid_t owner, const struct cpu_set *online,
+               const struct cpu_set *watched, bool *is_mmap);
 void rings_close(struct rings *rings);
 
 /* Adds the rings of CPUs that have come online, as far as locked memory lasts. */

@@ -5,6 +5,7 @@
 #include "collect/perf/opener.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 /* `tap` may be NULL. */
 static void install(struct watch *watch, enum tap_role role, struct tap *tap, uint64_t now_ns)
@@ -212,8 +213,20 @@ void watch_adopt_threads(struct watch *watch)
     vec_free(&worthy.threads);
 }
 
-void watch_begin_burst(struct watch *watch, uint64_t length_ns)
+int watch_open_rings(struct watch *watch, bool *is_mmap)
 {
+    rings_close(&watch->taps.rings);
+    return rings_open(&watch->taps.rings, watch->access.cpus ? -1 : getpid(), &watch->online,
+                      &watch->watched, is_mmap);
+}
+
+void watch_begin_burst(struct watch *watch)
+{
+    bool is_mmap;
+
+    /* Without rings this burst hears nothing, and the next tries again. */
+    if (!watch->taps.rings.bulk_size)
+        watch_open_rings(watch, &is_mmap);
     opener_choose_threads(watch);
     watch->open[TAP_SWITCHES] = opener_switches(watch);
     watch->open[TAP_SAMPLER] = opener_sampler(watch, false);
@@ -222,7 +235,7 @@ void watch_begin_burst(struct watch *watch, uint64_t length_ns)
 
     for (enum tap_role role = TAP_SWITCHES; role <= TAP_SAMPLER; role++) {
         watch->open[role]->from_ns = now_ns;
-        watch->open[role]->until_ns = now_ns + length_ns;
+        watch->open[role]->until_ns = now_ns + watch->beat.length_ns;
     }
     watch_miss_news(watch);
 }

@@ -19,6 +19,7 @@ struct watch {
     struct governor governor;
     enum watch_mode mode; /* of what is open; the governor's may be ahead of it */
     uint64_t mode_ns;     /* since when */
+    struct beat beat;
     struct pulse pulse;
     struct roster roster;
     struct sampler sampler;
@@ -38,6 +39,9 @@ struct watch {
 
     uint64_t deserted_cuts; /* in a row, at which no thread of the target had events */
 };
+
+/* As rings_open(). */
+int watch_open_rings(struct watch *watch, bool *is_mmap);
 
 /* Passes every record up to `until_ns` to whoever it concerns. */
 void watch_drain(struct watch *watch, uint64_t until_ns);
@@ -69,7 +73,7 @@ void watch_open_counts(struct watch *watch);
 /* WATCH_THREADS: opens events on the target's threads that were not born to a watched one. */
 void watch_adopt_threads(struct watch *watch);
 
-/* WATCH_BURSTS: samples for so long from now, as if for 1 / BURST_SHARE times as long. */
-void watch_begin_burst(struct watch *watch, uint64_t length_ns);
+/* WATCH_BURSTS: samples from now for the beat's length, weighed to stand for its period. */
+void watch_begin_burst(struct watch *watch);
 
 void watch_close_taps(struct watch *watch);

@@ -53,6 +53,17 @@ static void others_ride_out_a_spike_and_then_step_down_to_bursts(void **state)
     assert_int_equal(after(&governor, 2 * SECOND, (struct load){.switches = 100}), WATCH_THREADS);
 }
 
+static void in_a_gale_bursts_are_rare_and_nothing_stays_open(void **state)
+{
+    struct beat brisk = governor_beat(&(struct load){.switches = 20000}, NS_PER_S / 10);
+    struct beat gale = governor_beat(&(struct load){.switches = 90000}, NS_PER_S / 10);
+
+    (void)state;
+    assert_true(brisk.period_ns == NS_PER_S / 10 && !brisk.closes_rings);
+    assert_true(gale.period_ns > 2 * NS_PER_S && gale.closes_rings);
+    assert_true(beat_share(gale) < beat_share(brisk) && beat_share(brisk) <= 0.05);
+}
+
 static void many_cpus_share_one_readers_budget(void **state)
 {
     struct governor governor = started(true, false);
@@ -164,6 +175,7 @@ static void the_stack_copy_shrinks_slowly_and_grows_at_once(void **state)
 TEST_MAIN(cmocka_unit_test(a_small_target_gets_events_of_its_own),
           cmocka_unit_test(root_steps_down_to_a_timer_and_comes_all_the_way_back),
           cmocka_unit_test(others_ride_out_a_spike_and_then_step_down_to_bursts),
+          cmocka_unit_test(in_a_gale_bursts_are_rare_and_nothing_stays_open),
           cmocka_unit_test(many_cpus_share_one_readers_budget),
           cmocka_unit_test(waits_lower_the_budget),
           cmocka_unit_test(a_target_that_keeps_forking_is_watched_from_the_cpus),

@@ -40,7 +40,7 @@ static struct tap *open_tap(void)
     int cpu;
 
     if (!taps.rings.all.count)
-        assert_int_equal(rings_open(&taps.rings, &cpus, &cpus, &is_mmap), 0);
+        assert_int_equal(rings_open(&taps.rings, -1, &cpus, &cpus, &is_mmap), 0);
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     tap_define(tap, &attr, &cpus);
     assert_int_equal(tap_attach(&taps, tap, -1, &cpu), 0);
@@ -147,10 +147,10 @@ static void rings_shrink_to_the_locked_memory_that_is_left(void **state)
 
     (void)state;
     fake_kernel.map_limit = 4096;
-    assert_int_equal(rings_open(&taps.rings, &cpus, &cpus, &is_mmap), -EPERM);
+    assert_int_equal(rings_open(&taps.rings, -1, &cpus, &cpus, &is_mmap), -EPERM);
     assert_true(is_mmap);
     fake_kernel.map_limit = 3 * 516 << 10;
-    assert_int_equal(rings_open(&taps.rings, &cpus, &cpus, &is_mmap), 0);
+    assert_int_equal(rings_open(&taps.rings, -1, &cpus, &cpus, &is_mmap), 0);
     assert_int_equal(taps.rings.bulk_size, 256 << 10);
 }
 
