@@ -228,8 +228,9 @@ static void check_governor(const char *prefix, const char *options)
         skip_because("the threads switched too seldom");
     assert_string_equal(accounting_of(storm), "estimated");
     assert_contains(output.err, "switch too often");
-    assert_near(thread_seconds(lines, "rally"), lines_total(lines, "duration_s") / 2,
-                lines_total(lines, "duration_s") / 2 + 0.05);
+    /* Both are on one CPU, so more would have been counted twice at a change of mode. */
+    assert_true(thread_seconds(lines, "rally") < lines_total(lines, "duration_s") + 0.05);
+    assert_true(thread_seconds(lines, "rally") > 0.5);
     if (!*options) /* the rest of the machine may go on switching */
         assert_string_equal(accounting_of(last_line(lines)), "exact");
 }
