@@ -85,6 +85,8 @@ enum file_kind {
 
 #define MARK_TRUNCATED "[truncated]"
 #define MARK_JOINED "[joined]"
+#define MARK_CONDITION "[condition]"
+#define MARK_WAIT "[wait]"
 
 /* Whatever frames lie in. May be defined again under the same id and key. */
 struct file {

@@ -1,6 +1,7 @@
 #include "model/path.h"
 
 #include "base/hash.h"
+#include "model/lock_calls.h"
 
 #define STEP_CALL "[kernel]"
 #define STEP_FAULT "[kernel fault]"
@@ -118,8 +119,12 @@ uint32_t catalog_trace_path(struct catalog *catalog, uint32_t stack)
 
     struct catalog_stack *entry = &catalog->stacks.items[stack];
     uint32_t parent = catalog_path(catalog, entry->parent);
+    uint32_t function = catalog->frames.items[entry->frame].function;
+    const struct function *leaf = &catalog->functions.items[function];
 
-    entry->path = catalog_add_path(catalog, parent, catalog->frames.items[entry->frame].function);
+    if (leaf->kind == FILE_IDLE_WAIT && strcmp(leaf->name, MARK_CONDITION) == 0)
+        function = lock_calls_refine(catalog, parent, function);
+    entry->path = catalog_add_path(catalog, parent, function);
     if (catalog->paths.items[entry->path].is_pending)
         vec_push(&catalog->provisional, stack);
     return entry->path;

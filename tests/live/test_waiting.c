@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define OFF_CPU "pmutop --off-cpu --format folded "
+#define LOCKS "$SOURCE/tests/programs/locks/"
 
 /* As root the stacks are sampled at each switch, and as nobody they are polled. */
 static void as_root_and_as_nobody(void (*check)(const char *prefix))
@@ -186,9 +187,45 @@ static void another_user_s_sleepers_say_what_is_needed(void **state)
     assert_contains(output.err, "CAP_SYS_PTRACE");
 }
 
+/* Each program has threads in that wait for about a second. */
+static void assert_program_waits(const char *command, const char *mark)
+{
+    need_perf();
+
+    const char *folded = shell_ok(OFF_CPU "-- %s", command);
+
+    require(folded_weight(folded, mark) > 0.3e9, "too little %s in:\n%s", mark, folded);
+}
+
+static void a_java_monitor_is_a_lock(void **state)
+{
+    (void)state;
+    need_program("javac");
+    shell_ok("javac -d . " LOCKS "Locks.java");
+    assert_program_waits("java -XX:-UsePerfData Locks", ";[lock monitor] ");
+}
+
+static void python_s_locks_are_not_idle(void **state)
+{
+    (void)state;
+    need_program("/usr/bin/python3");
+    assert_program_waits("/usr/bin/python3 " LOCKS "locks.py", ";[lock GIL] ");
+    assert_program_waits("/usr/bin/python3 " LOCKS "locks.py", ";[wait] ");
+}
+
+static void a_rust_rwlock_is_a_lock(void **state)
+{
+    (void)state;
+    need_program("rustc");
+    shell_ok("rustc -O -o locks " LOCKS "locks.rs");
+    assert_program_waits("./locks", ";[lock rwlock] ");
+}
+
 TEST_MAIN(cmocka_unit_test(two_sleeps_get_their_shares),
           cmocka_unit_test(two_busy_threads_on_one_cpu_wait_for_each_other),
           cmocka_unit_test(a_contended_mutex_is_named_beside_idle_workers),
           cmocka_unit_test(a_deadlock_from_before_the_start_shows_both_mutexes),
           cmocka_unit_test(each_wait_has_its_kind), cmocka_unit_test(kinds_need_no_kernel_symbols),
-          cmocka_unit_test(another_user_s_sleepers_say_what_is_needed))
+          cmocka_unit_test(another_user_s_sleepers_say_what_is_needed),
+          cmocka_unit_test(a_java_monitor_is_a_lock), cmocka_unit_test(python_s_locks_are_not_idle),
+          cmocka_unit_test(a_rust_rwlock_is_a_lock))

@@ -145,10 +145,10 @@ struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call
         const char *name;
         enum file_kind file;
     } marks[WAIT_KIND_COUNT] = {
-        [WAIT_OTHER] = {"[wait]", FILE_WAIT},
+        [WAIT_OTHER] = {MARK_WAIT, FILE_WAIT},
         [WAIT_FILE_LOCK] = {"[lock file]", FILE_WAIT},
         [WAIT_SEMAPHORE] = {"[lock semaphore]", FILE_WAIT},
-        [WAIT_CONDITION] = {"[condition]", FILE_IDLE_WAIT},
+        [WAIT_CONDITION] = {MARK_CONDITION, FILE_IDLE_WAIT},
         [WAIT_SLEEP] = {"[sleep]", FILE_IDLE_WAIT},
         [WAIT_POLL] = {"[poll]", FILE_IDLE_WAIT},
         [WAIT_IO] = {"[io]", FILE_WAIT},

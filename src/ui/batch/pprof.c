@@ -1,5 +1,6 @@
 /* A pprof profile: a gzipped protocol buffer, after proto/profile.proto in google/pprof. */
 #include "base/hash.h"
+#include "model/path.h"
 #include "ui/batch/stack_tree.h"
 #include "ui/batch/writer.h"
 
@@ -102,14 +103,14 @@ struct chain {
 
 /* Mappings and locations keep the catalog's ids of files and frames. */
 struct encoder {
-    const struct catalog *catalog;
+    struct catalog *catalog;
     struct message profile;
     VEC(struct chain) chains;
     struct map chain_index; /* index + 1, by thread and stack */
     struct map strings;     /* index + 1, by hash */
     struct map functions;   /* id, by the catalog's function and the source file */
     bool *has_mapping;
-    bool *has_location;
+    struct map locations;
 };
 
 static uint64_t string_of(struct encoder *encoder, const char *text)
@@ -162,23 +163,31 @@ static uint64_t function_of(struct encoder *encoder, const struct catalog_frame 
     return entry->value;
 }
 
-static uint32_t location_of(struct encoder *encoder, uint32_t id)
+static uint64_t location_of(struct encoder *encoder, uint32_t stack)
 {
-    const struct catalog_frame *frame = &encoder->catalog->frames.items[id];
+    struct catalog *catalog = encoder->catalog;
+    uint32_t path = catalog_path(catalog, stack);
+    uint32_t id = catalog->stacks.items[stack].frame;
+    struct catalog_frame frame = catalog->frames.items[id];
+
+    /* A wait's name can depend on its callers. */
+    frame.function = catalog->paths.items[path].function;
+
+    struct map_entry *entry = map_insert(&encoder->locations, id_pair(id, frame.function));
     struct message location = {0};
     struct message line = {0};
 
-    if (!encoder->has_location[id]) {
-        encoder->has_location[id] = true;
-        put_number(&line, LINE_FUNCTION, function_of(encoder, frame));
-        put_number(&line, LINE_NUMBER, frame->line);
-        put_number(&location, LOCATION_ID, id);
-        put_number(&location, LOCATION_MAPPING, mapping_of(encoder, frame->file));
-        put_number(&location, LOCATION_ADDRESS, frame->offset);
+    if (!entry->value) {
+        entry->value = encoder->locations.count;
+        put_number(&line, LINE_FUNCTION, function_of(encoder, &frame));
+        put_number(&line, LINE_NUMBER, frame.line);
+        put_number(&location, LOCATION_ID, entry->value);
+        put_number(&location, LOCATION_MAPPING, mapping_of(encoder, frame.file));
+        put_number(&location, LOCATION_ADDRESS, frame.offset);
         put_part(&location, LOCATION_LINE, &line);
         put_part(&encoder->profile, PROFILE_LOCATION, &location);
     }
-    return id;
+    return entry->value;
 }
 
 static void put_label(struct encoder *encoder, struct message *sample, const char *key,
@@ -199,7 +208,7 @@ static void put_sample(struct encoder *encoder, const struct chain *chain)
     struct message list = {0};
 
     for (uint32_t id = chain->stack; id; id = catalog->stacks.items[id].parent)
-        put_varint(&list, location_of(encoder, catalog->stacks.items[id].frame));
+        put_varint(&list, location_of(encoder, id));
     put_part(&sample, SAMPLE_LOCATIONS, &list);
     put_varint(&list, chain->mass.count);
     put_varint(&list, chain->mass.weight);
@@ -273,11 +282,10 @@ static int write_gzipped(FILE *out, const struct message *message, struct error 
 
 static int write_pprof(struct job *job, const struct scope *scope, struct error *error)
 {
-    const struct catalog *catalog = &scope->model->catalog;
+    struct catalog *catalog = &scope->model->catalog;
     struct encoder encoder = {
         .catalog = catalog,
         .has_mapping = xcalloc(catalog->files.count, sizeof(bool)),
-        .has_location = xcalloc(catalog->frames.count, sizeof(bool)),
     };
 
     samples_visit(scope, add_hit, &encoder);
@@ -293,7 +301,7 @@ static int write_pprof(struct job *job, const struct scope *scope, struct error 
     map_fini(&encoder.strings);
     map_fini(&encoder.functions);
     free(encoder.has_mapping);
-    free(encoder.has_location);
+    map_fini(&encoder.locations);
     return result;
 }
 
