@@ -1,9 +1,12 @@
 /* Files and paths that another user chose neither hang us nor show what that user may not read. */
+#include "base/clock.h"
+#include "collect/symbols/claim.h"
 #include "support/built.h"
 #include "support/mapped.h"
 #include "support/test.h"
 
 #include <fcntl.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define CODE 0x10000
@@ -199,6 +202,52 @@ static void a_file_overwritten_before_its_first_sample_lends_no_names(void **sta
     assert_contains(mapped_name(*state, address)->function, "reused+0x");
 }
 
+/* Says again what the kernel said of the mapping at an address. */
+static void map_again(struct mapped *mapped, uint64_t address, uint64_t time_ns)
+{
+    const struct mapping *mapping = mapped->space.slots.items[0].mapping;
+
+    assert_in_range(address, mapping->start, mapping->end);
+    space_map_at(&mapped->space,
+                 &(struct record_mmap){.start = mapping->start,
+                                       .length = mapping->end - mapping->start,
+                                       .major = major(mapping->claim->device),
+                                       .minor = minor(mapping->claim->device),
+                                       .inode = mapping->claim->inode,
+                                       .is_executable = true,
+                                       .path = mapping->claim->path},
+                 time_ns);
+}
+
+static uint64_t map_first_of_two_builds(struct mapped *mapped)
+{
+    need_program("cc");
+    write_source("plugin.c", "void NAME(void) {}\n");
+    shell_ok("cc -shared -DNAME=one plugin.c -o plugin.so; "
+             "cc -shared -DNAME=two plugin.c -o next.so");
+    return mapped_symbol(mapped, "plugin.so", "plugin.so", "one");
+}
+
+static void a_library_copied_over_and_loaded_again_has_its_new_names(void **state)
+{
+    uint64_t address = map_first_of_two_builds(*state);
+
+    assert_string_equal(mapped_name(*state, address)->function, "one");
+    shell_ok("sleep 0.05; cp next.so plugin.so");
+    map_again(*state, address, 0);
+    assert_string_equal(mapped_name(*state, address)->function, "two");
+}
+
+static void a_file_overwritten_before_its_record_is_read_lends_no_names(void **state)
+{
+    uint64_t address = map_first_of_two_builds(*state);
+    uint64_t mapped_ns = monotonic_ns();
+
+    shell_ok("sleep 0.05; cp next.so plugin.so");
+    map_again(*state, address, mapped_ns);
+    assert_contains(mapped_name(*state, address)->function, "plugin.so+0x");
+}
+
 static void a_file_of_endless_notes_is_refused(void **state)
 {
     Elf64_Ehdr file;
@@ -239,6 +288,8 @@ TEST_MAIN(MAPPED_TEST(a_map_must_be_the_processes_own_regular_file),
           cmocka_unit_test(links_do_not_lead_out_of_a_root),
           MAPPED_TEST(a_fifo_for_a_debug_file_is_passed_over),
           MAPPED_TEST(a_file_overwritten_before_its_first_sample_lends_no_names),
+          MAPPED_TEST(a_library_copied_over_and_loaded_again_has_its_new_names),
+          MAPPED_TEST(a_file_overwritten_before_its_record_is_read_lends_no_names),
           MAPPED_TEST(a_file_of_endless_notes_is_refused),
           cmocka_unit_test(a_library_cut_short_under_the_real_binary_does_no_harm),
           MAPPED_TEST(a_file_cut_short_in_use_does_no_harm))

@@ -148,10 +148,22 @@ static void note_jitdump(struct space *space, const char *path)
     }
 }
 
-void space_map(struct space *space, const struct record_mmap *mmap)
+static bool is_known(const struct space *space, const struct mapping *mapping)
 {
-    struct mapping mapping = {mmap->start, mmap->start + mmap->length, mmap->start, NULL,
-                              NULL,        clock_ns(CLOCK_REALTIME)};
+    const struct mapping *old = mapping_at(space, mapping->start);
+
+    return old && old->claim == mapping->claim && old->end >= mapping->end &&
+           mapping_offset(old, mapping->start) == mapping->file_offset;
+}
+
+/* `is_new`: it was made at `mapped_ns`, and not just found to be there. */
+static void add(struct space *space, const struct record_mmap *mmap, uint64_t mapped_ns,
+                bool is_new)
+{
+    struct mapping mapping = {.start = mmap->start,
+                              .end = mmap->start + mmap->length,
+                              .file_offset = mmap->start,
+                              .mapped_ns = mapped_ns};
 
     if (!mmap->is_executable || mapping.end <= mapping.start)
         return;
@@ -167,14 +179,26 @@ void space_map(struct space *space, const struct record_mmap *mmap)
         mapping.claim = claim_new(space->images, mmap);
         mapping.file_offset = mmap->file_offset;
     }
-
-    /* A JIT that makes its pages writable and executable by turns says the same again and again. */
-    const struct mapping *old = mapping_at(space, mapping.start);
-
-    if (!old || old->claim != mapping.claim || old->end < mapping.end ||
-        mapping_offset(old, mapping.start) != mapping.file_offset)
+    /*
+     * A JIT that makes its pages writable and executable by turns says the same again and again.
+     * So does a library that is unloaded, copied over and loaded again, but that is other code.
+     */
+    if ((is_new && mapping.claim) || !is_known(space, &mapping))
         insert(space, &mapping);
     claim_release(space->images, mapping.claim);
+}
+
+void space_map_at(struct space *space, const struct record_mmap *mmap, uint64_t time_ns)
+{
+    uint64_t now_ns = monotonic_ns();
+    uint64_t age_ns = time_ns && time_ns < now_ns ? now_ns - time_ns : 0;
+
+    add(space, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
+}
+
+void space_map(struct space *space, const struct record_mmap *mmap)
+{
+    space_map_at(space, mmap, 0);
 }
 
 /* "7f3a1000-7f3a2000 r-xp 00026000 fe:00 14884973    /usr/lib/libc.so.6" */
@@ -202,6 +226,7 @@ static bool scan_through(struct space *space, int tid)
     char *line = NULL;
     size_t room = 0;
     size_t count = 0;
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
 
     snprintf(path, sizeof path, "/proc/%d/maps", tid);
 
@@ -212,7 +237,7 @@ static bool scan_through(struct space *space, int tid)
     for (; space->slots.count < MAPPING_LIMIT && getline(&line, &room, maps) > 0; count++) {
         struct record_mmap mmap = parse_maps_line(line);
 
-        space_map(space, &mmap);
+        add(space, &mmap, now_ns, false);
     }
     free(line);
     fclose(maps);

@@ -10,7 +10,7 @@ struct mapping {
     uint64_t file_offset;
     struct image *image; /* never NULL in a mapping from space_find() */
     struct claim *claim; /* NULL for code that is in no file */
-    uint64_t mapped_ns;  /* wall clock, when we learned of it */
+    uint64_t mapped_ns;  /* wall clock: when it was made, or else found */
 };
 
 struct space {
@@ -50,6 +50,9 @@ void space_fini(struct space *space);
 
 /* Replaces whatever it overlaps. One that is not executable is ignored. */
 void space_map(struct space *space, const struct record_mmap *mmap);
+
+/* The same with the record's own time, or 0 for now. A file written since then is another. */
+void space_map_at(struct space *space, const struct record_mmap *mmap, uint64_t time_ns);
 
 /* NULL if no code is there. Opens the file on first need. Valid while the generation stands. */
 const struct mapping *space_find(struct space *space, uint64_t address);
