@@ -9,15 +9,32 @@ struct search {
 };
 
 /* A kernel step says little alone, so the call that entered it stands for it. */
-static uint32_t telling_function(const struct catalog *catalog, uint32_t id)
+static uint32_t above_kernel_step(const struct catalog *catalog, uint32_t id)
 {
     const struct path *path = &catalog->paths.items[id];
-    const struct function *function = &catalog->functions.items[path->function];
     uint32_t caller = catalog->paths.items[path->parent].function;
 
-    return function->is_kernel_step && catalog->functions.items[caller].kind != FILE_MARK
-               ? caller
-               : path->function;
+    return catalog->functions.items[path->function].is_kernel_step &&
+                   catalog->functions.items[caller].kind != FILE_MARK
+               ? path->parent
+               : id;
+}
+
+/* So does an offset, for which the nearest named caller in the same file stands. */
+static uint32_t telling_function(const struct catalog *catalog, uint32_t id)
+{
+    const struct path *paths = catalog->paths.items;
+    const struct function *functions = catalog->functions.items;
+
+    id = above_kernel_step(catalog, id);
+
+    uint32_t innermost = paths[id].function;
+
+    for (; id && functions[paths[id].function].library_key == functions[innermost].library_key;
+         id = paths[id].parent)
+        if (!functions[paths[id].function].lacks_symbol)
+            return paths[id].function;
+    return innermost;
 }
 
 static void add_hit(void *context, const struct hit *hit)

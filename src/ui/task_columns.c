@@ -163,7 +163,8 @@ static const struct column after_counters[] = {
      .width = 14, .full_width = 24, .rank = 7, .groupings = FOR_ONE_PROCESS,
      .value = fact, .index = FACT_CGROUP},
     {.key = "hot_function", .title = "HOT FUNCTION",
-     .help = "where most of its samples fell; kernel time counts for the call that entered it",
+     .help = "where most of its samples fell; kernel time counts for the call that entered it, "
+             "and code without a symbol for its nearest named caller in the same file",
      .width = 16, .full_width = 60, .rank = 1, .value = fact, .index = FACT_HOT_FUNCTION},
 };
 /* clang-format on */

@@ -107,6 +107,12 @@ uint32_t story_stack(struct story *story, const char *chain)
     return stack;
 }
 
+static uint32_t sampled_counter(struct story *story)
+{
+    return builder_counter(&story->builder, story->event ? story->event : "cpu-clock",
+                           !story->event);
+}
+
 static struct sample sample_of(struct story *story, struct actor actor, enum layer layer,
                                const char *chain, int ms)
 {
@@ -115,8 +121,7 @@ static struct sample sample_of(struct story *story, struct actor actor, enum lay
         .stack = story_stack(story, chain),
         .cpu = (int16_t)actor.cpu,
         .layer = (uint8_t)layer,
-        .counter =
-            layer == LAYER_CPU ? (uint8_t)builder_counter(&story->builder, "cpu-clock", true) : 0,
+        .counter = layer == LAYER_CPU ? (uint8_t)sampled_counter(story) : 0,
         .count = (uint32_t)ms,
         .weight = (uint64_t)ms * NS_PER_MS,
     };
@@ -181,7 +186,7 @@ struct update *story_cut(struct story *story)
         values[CPU_BUSY_NS] = (int64_t)story->cpu_used_ns[cpu];
         story->cpu_used_ns[cpu] = 0;
     }
-    interval->sampled_counter = builder_counter(builder, "cpu-clock", true);
+    interval->sampled_counter = sampled_counter(story);
     interval->health[HEALTH_SAMPLE_HZ] = 1000;
     if (interval->health[HEALTH_ACCOUNTING] == MISSING)
         interval->health[HEALTH_ACCOUNTING] = ACCOUNTING_EXACT;

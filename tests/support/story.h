@@ -21,6 +21,7 @@ struct actor {
 /* Intervals of one second, with one sample of cpu-clock a millisecond. */
 struct story {
     struct builder builder; /* for whatever the calls below do not cover */
+    const char *event;      /* sampled in place of cpu-clock, unless NULL */
     int cpu_count;
     uint64_t cpu_used_ns[STORY_CPU_LIMIT];
     struct map threads;

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "model/series.h"
 #include "ui/widgets/change.h"
+#include "ui/widgets/command_line.h"
 #include "ui/widgets/graphs.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 #include <sys/param.h>
 
 #define BRANCH_DEPTH_LIMIT 12
+#define NAMESAKE_ROWS 8 /* the busiest; only namesakes among them earn a wider column */
 
 const char *thread_table_name(const struct catalog *catalog, enum task_grouping grouping,
                               const struct task_row *row)
@@ -54,38 +56,34 @@ static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, si
     return points;
 }
 
-/* 2 for what looks like a file's name, 1 for another operand, 0 for an option. */
-static int telling(const char *word)
+/* The row's process, if the row bears its name and its command line is known; or NULL. */
+static const struct process *eponym(const struct catalog *catalog, enum task_grouping grouping,
+                                    const struct task_row *row)
 {
-    return *word == '-' || !*word ? 0 : strchr(basename(word), '.') && strlen(word) > 2 ? 2 : 1;
+    const struct process *process = &catalog->processes.items[row->process];
+
+    return grouping != BY_NAME && grouping != BY_CGROUP && process->args &&
+                   strcmp(thread_table_name(catalog, grouping, row), process->name) == 0
+               ? process
+               : NULL;
 }
 
-/* One that is too long keeps its most telling words, such as the file that a compiler works on. */
-static void draw_command_line(struct pen *pen, struct style style, const char *text)
+/* Once found they stay, so that the columns do not jump about. */
+static void find_namesakes(struct thread_table *threads, const struct catalog *catalog)
 {
-    if (text_width(text) <= pen_room(pen)) {
-        pen_text(pen, style, text);
-        return;
+    const struct process *seen[NAMESAKE_ROWS];
+    size_t count = MIN(threads->tasks.rows.count, NAMESAKE_ROWS);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct process *process = seen[i] =
+            eponym(catalog, threads->grouping, &threads->tasks.rows.items[i]);
+
+        for (size_t j = 0; process && j < i; j++)
+            threads->has_namesakes |=
+                seen[j] && strcmp(seen[j]->name, process->name) == 0 &&
+                (seen[j]->args_size != process->args_size ||
+                 memcmp(seen[j]->args, process->args, process->args_size) != 0);
     }
-
-    char *words = xstrdup(text);
-    const char *end = words + strlen(words);
-    int best = 0;
-    bool skips = false;
-
-    for (char *rest = words, *word; (word = strsep(&rest, " "));)
-        best = word == words ? 0 : MAX(best, telling(word));
-    for (const char *word = words; word < end; word += strlen(word) + 1) {
-        bool is_shown = word == words || telling(word) == best;
-
-        if (is_shown)
-            pen_text(pen, style, *basename(word) ? basename(word) : word);
-        else if (!skips)
-            pen_put(pen, STYLE_FAINT, L'…');
-        pen_take(pen, is_shown || !skips);
-        skips = !is_shown;
-    }
-    free(words);
 }
 
 static void draw_name(const struct column *column, struct sheet *sheet, const void *item,
@@ -105,6 +103,9 @@ static void draw_name(const struct column *column, struct sheet *sheet, const vo
         style = STYLE_FAINT;
     else if (catalog->threads.items[row->thread].kind == THREAD_KIND_KERNEL)
         style = STYLE_KERNEL;
+    if (threads->has_namesakes && eponym(catalog, threads->grouping, row))
+        text =
+            sheet_text(sheet, process_command_line(&catalog->processes.items[row->process])).text;
     if (text && text == sheet->scratch)
         draw_command_line(pen, style, text);
     else
@@ -148,6 +149,24 @@ static void draw_states(const struct column *column, struct sheet *sheet, const 
     pen_repeat(pen, STYLE_FRAME, L'·', width);
 }
 
+static struct figure event_share(const struct column *column, struct sheet *sheet, const void *row)
+{
+    const struct thread_table *threads = sheet->view;
+
+    (void)column;
+    return figure_of(
+        profile_percent(ui_profile(threads->ui), ((const struct task_row *)row)->weight));
+}
+
+/* Misses and faults need not be where the time is. */
+static bool samples_other_than_time(const struct scope *scope)
+{
+    struct unit unit = scope_unit(scope);
+
+    return scope->focus->weighting == WEIGH_ON_CPU && unit.counter && !unit.is_time &&
+           strncmp(unit.name, "cycles", strlen("cycles")) != 0;
+}
+
 static struct figure wait_share(const struct column *column, struct sheet *sheet, const void *row)
 {
     const struct thread_table *threads = sheet->view;
@@ -165,10 +184,12 @@ static struct figure wait_site(const struct column *column, struct sheet *sheet,
     struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
 
     (void)column;
-    if (!wait.caller)
+    if (!wait.callers[0])
         return figure_of_text(functions[wait.wait].name);
     return sheet_text(sheet,
-                      xasprintf("%s ‹ %s", functions[wait.wait].name, functions[wait.caller].name));
+                      xasprintf("%s ‹ %s%s%s", functions[wait.wait].name,
+                                functions[wait.callers[0]].name, wait.callers[1] ? " ‹ " : "",
+                                wait.callers[1] ? functions[wait.callers[1]].name : ""));
 }
 
 static uint64_t name_key(const struct catalog *catalog, enum task_grouping grouping,
@@ -193,13 +214,16 @@ static struct figure load_change(const struct column *column, struct sheet *shee
 static const struct column states_column = {
     .title = "STATES", .help = "its time: ■ running, ━ waiting for a CPU, · blocked",
     .width = 8, .full_width = 10, .rank = 4, .value = has_states, .draw = draw_states};
+static const struct column event_column = {
+    .key = "event_pct", .title = "SHARE%", .help = "its share of the sampled event",
+    .format = format_percent, .width = 7, .value = event_share};
 static const struct column wait_column = {
     .key = "wait_pct", .title = "WAIT%",
     .help = "time in locks, I/O and waiting for a CPU; sleeps, polls and conditions are idle",
     .format = format_percent, .width = 6, .value = wait_share};
 static const struct column wait_site_column = {
     .key = "waits_for", .title = "WAITS FOR", .help = "its heaviest wait, and who asked for it",
-    .width = 35, .full_width = 70, .value = wait_site};
+    .width = 33, .full_width = 70, .value = wait_site};
 static const struct column change_column = {
     .key = "change", .title = "ΔCPU%",
     .help = "the change in CPU% since the baseline; a restarted program is matched by name",
@@ -285,17 +309,20 @@ static void adapt_columns(struct thread_table *threads, bool shows_args, bool sh
         [BY_THREAD] = "THREAD",     [BY_PROCESS] = "PROCESS", [BY_NAME] = "NAME",
         [BY_TREE] = "PROCESS TREE", [BY_CGROUP] = "CGROUP",
     };
-    bool is_wide = shows_args || threads->grouping == BY_TREE || threads->grouping == BY_CGROUP;
+    bool is_wide = shows_args || (threads->has_namesakes && threads->grouping != BY_NAME) ||
+                   threads->grouping == BY_TREE || threads->grouping == BY_CGROUP;
 
     vec_each (column, &threads->table.columns.list) {
         if (strcmp(column->key, "comm") == 0) {
             column->title = titles[threads->grouping];
             column->draw = draw_name;
-            column->width = shows_args ? 44 : is_wide ? 28 : column->width;
+            column->width = shows_args && !shows_waits ? 44 : is_wide ? 28 : column->width;
             column->full_width = shows_args ? 160 : is_wide ? 48 : 0;
         } else if (strcmp(column->key, "hot_function") == 0) {
             column->draw = draw_hot_function;
             *column = shows_waits ? wait_site_column : *column;
+        } else if (strcmp(column->key, "cpu_pct") == 0) {
+            column->rank = shows_waits && is_wide;
         } else if (shows_args && column->rank > 3) {
             column->rank = RANK_HIDDEN;
         }
@@ -313,6 +340,7 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
     thread_table_fini(threads);
     threads->ui = ui;
     tasks_query(&threads->tasks, scope, threads->grouping);
+    find_namesakes(threads, &scope->model->catalog);
     columns_of_tasks(&table->columns, &scope->model->catalog, threads->grouping,
                      settings->counters);
     adapt_columns(threads, settings->shows_args, shows_waits);
@@ -324,6 +352,10 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
         columns_insert(&table->columns, "cpu_pct", &wait_column);
     } else {
         tasks_find_hot_functions(&threads->tasks, scope);
+    }
+    if (samples_other_than_time(scope)) {
+        columns_insert(&table->columns, "cpu_pct", &event_column);
+        usual = event_column.key;
     }
     if (scope->model->baseline) {
         load_baseline(threads, ui_baseline_scope(ui));

@@ -9,6 +9,7 @@ struct thread_table {
     struct table_widget table;
     struct ui *ui;
     enum task_grouping grouping;
+    bool has_namesakes; /* busy processes shared a name, so their command lines stand for it */
     struct task_table tasks;
     struct thread_waits waits;
     struct map old_loads; /* millionths of a CPU in the baseline, by key and by name */

@@ -4,14 +4,37 @@
 #include "model/samples.h"
 #include "ui/go_between.h"
 
-static uint32_t caller_of(const struct catalog *catalog, uint32_t path)
+/* Every sleeper of a server or runtime passes through the same few such functions. */
+static bool only_waits(const struct function *function)
+{
+    return function->lacks_symbol || strcasestr(function->name, "wait") ||
+           strcasestr(function->name, "park");
+}
+
+/*
+ * A lock or a read says what it is, so one caller will do. An idle wait may be a program's own kind
+ * of lock, which only the functions further out can tell.
+ */
+static struct thread_wait site_of(const struct catalog *catalog, uint32_t path)
 {
     const struct path *paths = catalog->paths.items;
+    struct thread_wait site = {.wait = paths[path].function};
+    bool is_idle = catalog->functions.items[site.wait].kind == FILE_IDLE_WAIT;
+    size_t count = 0;
 
-    do
-        path = paths[path].parent;
-    while (path && is_go_between(&catalog->functions.items[paths[path].function]));
-    return paths[path].function;
+    while ((path = paths[path].parent) && count < LENGTH(site.callers)) {
+        const struct function *function = &catalog->functions.items[paths[path].function];
+
+        if (is_go_between(function))
+            continue;
+        if (!site.callers[0])
+            site.callers[0] = paths[path].function;
+        if (!is_idle)
+            break;
+        if (!only_waits(function))
+            site.callers[count++] = paths[path].function;
+    }
+    return site;
 }
 
 static void add_hit(void *weights, const struct hit *hit)
@@ -35,6 +58,7 @@ void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
                         enum task_grouping grouping)
 {
     const struct catalog *catalog = &scope->model->catalog;
+    struct focus unfolded = *scope->focus;
     struct map by_path = {0};
     struct map by_site = {0};
     int64_t health[HEALTH_VALUE_COUNT];
@@ -43,24 +67,25 @@ void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
     *waits = (struct thread_waits){.duration_ns = health[HEALTH_WAITS_NS] > 0
                                                       ? health[HEALTH_WAITS_NS]
                                                       : (int64_t)span_duration_ns(scope->span)};
-    samples_visit(scope, add_hit, &by_path);
+    unfolded.folds_idle_waits = false;
+    samples_visit(&(struct scope){scope->model, scope->span, &unfolded}, add_hit, &by_path);
     map_each (entry, &by_path) {
         uint64_t keys[TREE_DEPTH_LIMIT];
         size_t count = task_keys(catalog, grouping, (uint32_t)(entry->key >> 32), keys);
-        uint32_t wait = catalog->paths.items[(uint32_t)entry->key].function;
-        uint32_t caller = caller_of(catalog, (uint32_t)entry->key);
-        bool is_parked =
-            scope->focus->folds_idle_waits && catalog->functions.items[wait].kind == FILE_IDLE_WAIT;
-        uint64_t weight = is_parked ? 0 : entry->value;
+        struct thread_wait site = site_of(catalog, (uint32_t)entry->key);
+        uint64_t site_key = hash_pair(site.wait, id_pair(site.callers[0], site.callers[1]));
 
+        site.is_parked = scope->focus->folds_idle_waits &&
+                         catalog->functions.items[site.wait].kind == FILE_IDLE_WAIT;
         for (size_t i = 0; i < count; i++) {
             struct thread_wait *row = wait_of(waits, keys[i]);
-            uint64_t site =
-                map_insert(&by_site, hash_pair(keys[i], id_pair(wait, caller)))->value += weight;
 
-            row->weight += weight;
-            if (!row->wait || site > row->heaviest)
-                *row = (struct thread_wait){row->weight, wait, caller, site};
+            site.heaviest = map_insert(&by_site, hash_pair(keys[i], site_key))->value +=
+                entry->value;
+            site.weight = row->weight += site.is_parked ? 0 : entry->value;
+            if (!row->wait ||
+                (site.is_parked == row->is_parked ? site.heaviest > row->heaviest : row->is_parked))
+                *row = site;
         }
     }
     map_fini(&by_path);

@@ -4,10 +4,11 @@
 #include "model/figures.h"
 
 struct thread_wait {
-    uint64_t weight; /* of all its waits, but for the folded idle ones */
-    uint32_t wait;   /* the function that names the heaviest; 0 if it has none */
-    uint32_t caller; /* the function that asked for it, above the system's libraries; or 0 */
+    uint64_t weight;     /* of all its waits, but for the folded idle ones */
+    uint32_t wait;       /* the function that names the heaviest; 0 if it has none */
+    uint32_t callers[2]; /* who asked for it, above the system's libraries, and from where; or 0 */
     uint64_t heaviest;
+    bool is_parked; /* it has idle waits only */
 };
 
 struct thread_waits {

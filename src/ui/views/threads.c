@@ -28,6 +28,8 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
     const char *name = thread_table_name(catalog, grouping, row);
 
     focus_on_task(&selection->focus, catalog, grouping, row);
+    if (thread_waits_get(&threads->waits, row->key).is_parked)
+        selection->focus.folds_idle_waits = false;
     if (grouping == BY_NAME || grouping == BY_CGROUP) {
         snprintf(selection->label, sizeof selection->label, "%s", name);
         return;

@@ -79,6 +79,22 @@ static void the_first_row_after_o_names_the_lock_and_its_caller(void **state)
     assert_contains(display_press(display, "j<Enter>"), "[condition] ‹ park");
 }
 
+static void a_thread_with_only_idle_waits_shows_who_asked_for_them(void **state)
+{
+    struct display *display = *state;
+    struct actor mixed = {.comm = "mixed", .pid = 30};
+
+    story_sample(&display->story, server, LAYER_WAIT,
+                 "main;Lock;Sleep;WaitLatch;epoll_wait@libc.so.6;[poll]", 1000);
+    story_sample(&display->story, mixed, LAYER_WAIT, "main;rest;[sleep]", 900);
+    story_sample(&display->story, mixed, LAYER_WAIT, "main;load;[io]", 100);
+    display_tell(display);
+    assert_lacks(display_press(display, "o"), "‹ rest");
+    assert_contains(display_cursor_line(display), "10.0 [io] ‹ load");
+    assert_contains(display_press(display, "j"), "WaitLatch ‹ Sleep ‹ Lock ‹ main");
+    assert_contains(display_cursor_line(display), " 0.0 [poll] ‹ Sleep ‹ Lock");
+}
+
 static void a_stall_is_pointed_out_on_the_opening_screen(void **state)
 {
     struct display *display = *state;
@@ -190,6 +206,7 @@ TEST_MAIN(display_test(kernel_frames_fold_until_opened),
           display_test(the_pane_turns_into_a_tree_when_no_chain_stands_out),
           display_test(recursion_counts_once_among_callers),
           display_test(the_first_row_after_o_names_the_lock_and_its_caller),
+          display_test(a_thread_with_only_idle_waits_shows_who_asked_for_them),
           display_test(a_stall_is_pointed_out_on_the_opening_screen),
           display_test(python_frames_come_first_and_are_labelled),
           display_test(a_spike_a_minute_past_is_found_by_keys),

@@ -106,6 +106,54 @@ static void the_tree_finds_the_file_that_cost_most(void **state)
     assert_contains(display_press(display, ""), "└ cc1 small.c");
 }
 
+static void namesakes_are_told_apart_by_their_command_lines(void **state)
+{
+    static const struct actor namesakes[] = {
+        {.comm = "cc1", .pid = 51, .args = "/lib/cc1 -quiet src/a.c -dumpbase a.c -o /tmp/x.s"},
+        {.comm = "cc1", .pid = 52, .args = "/lib/cc1 -quiet src/b.c -dumpbase b.c -o /tmp/y.s"},
+        {.comm = "postgres",
+         .pid = 53,
+         .args = "postgres: ann shop 10.0.0.7(40112) UPDATE waiting      "},
+    };
+    struct display *display = *state;
+
+    tell_usual(display);
+    assert_lacks(display_press(display, "{"), "a.mkv");
+    for (size_t i = 0; i < LENGTH(namesakes); i++)
+        story_run(&display->story, namesakes[i], "main", 100);
+    display_tell(display);
+    assert_contains(display_line(display, " 51 "), "cc1 … a.c …  ");
+    assert_contains(display_line(display, " 52 "), "cc1 … b.c …  ");
+    assert_contains(display_line(display, " 53 "), "postgres: … UPDATE waiting");
+}
+
+static void a_nameless_hot_function_counts_for_its_caller_in_the_same_file(void **state)
+{
+    struct display *display = *state;
+
+    story_run(&display->story, encoder, "main;deflate@libz.so;0x5da0@libz.so;0x4990@libz.so", 500);
+    story_run(&display->story, backup, "main;0x77@libm.so", 100);
+    display_tell(display);
+    vec_each (function, &display->ui.model.catalog.functions)
+        function->lacks_symbol = function->name && strncmp(function->name, "0x", 2) == 0;
+    display_tell(display);
+    assert_contains(display_line(display, " 11 encoder"), "deflate");
+    assert_contains(display_line(display, " 20 backup"), "0x77");
+}
+
+static void threads_are_sorted_by_a_sampled_event_that_is_not_time(void **state)
+{
+    struct display *display = *state;
+
+    display->story.event = "cache-misses";
+    story_run(&display->story, encoder, "main;dct", 200);
+    story_sample(&display->story, backup, LAYER_CPU, "main;scan", 600);
+    display_tell(display);
+    assert_contains(display_cursor_line(display), "backup");
+    assert_contains(display_cursor_line(display), " 75.0 ");
+    assert_contains(display_press(display, ""), "scan ‹ main");
+}
+
 static void the_mouse_sorts_selects_and_drills(void **state)
 {
     tell_usual(*state);
@@ -234,6 +282,9 @@ TEST_MAIN(display_test(opens_on_the_busiest_thread_and_its_chains),
           display_test(cursor_rests_on_top_until_moved_and_then_follows_its_row),
           display_test(search_and_filter_match_command_lines), display_test(rows_group),
           display_test(the_tree_finds_the_file_that_cost_most),
+          display_test(namesakes_are_told_apart_by_their_command_lines),
+          display_test(a_nameless_hot_function_counts_for_its_caller_in_the_same_file),
+          display_test(threads_are_sorted_by_a_sampled_event_that_is_not_time),
           display_test(the_mouse_sorts_selects_and_drills), display_test(keys_become_wishes),
           display_test(what_was_not_measured_gets_no_column),
           display_test(notices_and_failures_are_shown),
