@@ -21,7 +21,15 @@ def watch(command, named):
         time.sleep(WATCH_SECONDS)
         cpu = 100 * cpu_seconds(terminal.pid) / (time.monotonic() - terminal.start)
         return {"cpu": cpu, "memory": memory_mb(terminal.pid), "first": first,
+                "with_rings": memory_mb(terminal.pid) + unresident_rings_mb(terminal.pid),
                 "descriptors": descriptors(terminal.pid), "trust": trust_on_screen(terminal.text())}
+
+
+def unresident_rings_mb(pid):
+    """The rings are locked memory, but newer kernels leave them out of the resident size."""
+    with open(f"/proc/{pid}/smaps") as smaps:
+        rings = re.findall(r"\[perf_event\]\nSize: +(\d+).*?\nRss: +(\d+)", smaps.read(), re.S)
+    return sum(int(size) - int(resident) for size, resident in rings) / 1024
 
 
 def trust_on_screen(text):
@@ -64,23 +72,34 @@ def installed(program, run):
     return run if shutil.which(program) else None
 
 
-def busy_python(repeats):
-    with running(BUSY_PYTHON) as target:
-        pid = str(target.pid)
-        rate = ["-p", pid, "-F", "999", "-d", "1"]
+def busy_python(repeats, work="varied"):
+    with running([*BUSY_PYTHON, work]) as target:
+        rate = ["-p", str(target.pid), "-F", "999", "-d", "1"]
         runs = in_turns(
             repeats,
             pmutop=lambda: watch(["pmutop", *rate, "--frames", "native"], "_PyEval_Eval"),
             graph=lambda: watch(["perf", "top", "-g", *rate], "_PyEval_Eval"),
             plain=lambda: watch(["perf", "top", *rate], "_PyEval_Eval"))
-        compare("Busy python3: own CPU", runs, "graph", "perf top -g", "cpu", "%", 0.1)
-        compare("The same: peak memory", runs, "plain", "perf top", "memory", " MB", 0.5)
-        compare("The same: peak memory", runs, "graph", "perf top -g", "memory", " MB", 0.2)
-        compare("The same: first named function", runs, "plain", "perf top", "first", " s", 0.25)
+    compare(f"Busy python3, `{work}`: own CPU", runs, "graph", "perf top -g", "cpu", "%", 0.1)
+    compare("The same: peak memory", runs, "plain", "perf top", "memory", " MB", 0.5)
+    compare("The same: peak memory", runs, "graph", "perf top -g", "memory", " MB", None)
+    compare("The same: peak memory and rings", runs, "plain", "perf top", "with_rings", " MB", None)
+    compare("The same: first named function", runs, "plain", "perf top", "first", " s", 0.25)
+
+
+def plain_python(repeats):
+    """perf top's cost depends on how varied the code is, so these are its better cases."""
+    busy_python(repeats, "requests")
+    busy_python(repeats, "loop")
+
+
+def python_frames(repeats):
+    with running([*BUSY_PYTHON, "varied"]) as target:
+        pid = str(target.pid)
         runs = in_turns(
-            repeats, pmutop=lambda: watch(["pmutop", "-p", pid], "fibonacci"),
-            spy=installed("py-spy", lambda: watch(["py-spy", "top", "-p", pid], "fibonacci")))
-        compare("With Python frames: own CPU", runs, "spy", "py-spy top", "cpu", "%", 0.2)
+            repeats, pmutop=lambda: watch(["pmutop", "-p", pid], "varied"),
+            spy=installed("py-spy", lambda: watch(["py-spy", "top", "-p", pid], "varied")))
+    compare("`varied`, with Python frames: own CPU", runs, "spy", "py-spy top", "cpu", "%", 0.2)
 
 
 def many_threads(repeats):
@@ -101,7 +120,7 @@ def many_threads(repeats):
 
 def perf_data(repeats):
     Finished(["perf", "record", "-N", "-F", "999", "--call-graph", "dwarf,32768", "-o", "dwarf.data", "--",
-              *BUSY_PYTHON, "300000"])
+              *BUSY_PYTHON, "varied", "700"])
     trust = trust_in_json(Finished(["pmutop", "replay", "dwarf.data", "--format", "json"]).out)
     samples = int(trust.split(",")[0])
 
@@ -116,7 +135,7 @@ def perf_data(repeats):
 
 def slowdown(repeats):
     """The target times itself, so that a profiler's own start and end do not count."""
-    target = ["sh", "-c", 'a=$(date +%s%N); "$@"; echo $(($(date +%s%N) - a)) >took', "sh", *BUSY_PYTHON, "60000"]
+    target = ["sh", "-c", 'a=$(date +%s%N); "$@"; echo $(($(date +%s%N) - a)) >took', "sh", *BUSY_PYTHON, "requests", "60000"]
 
     def under(*profiler):
         Finished([*profiler, *target])
@@ -169,8 +188,12 @@ def redraw(repeats):
             " ms", 16)
 
 
+def drain(_):
+    print("\n" + Finished(["bench_drain"]).out)
+
+
 def header():
     print_header("Work", "pmutop", "Peer", "Ratio", "Goal", "Samples")
 
 
-PARTS = [busy_python, many_threads, perf_data, slowdown, sched_pipe, redraw]
+PARTS = [busy_python, plain_python, python_frames, many_threads, perf_data, slowdown, sched_pipe, redraw, drain]

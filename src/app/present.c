@@ -25,6 +25,7 @@ int presenter_open(struct presenter *presenter, struct options *options, struct 
         ui->focus.frames = FRAMES_BY_PROCESS;
     ui->wishes.waits = ui->focus.weighting == WEIGH_OFF_CPU || ui->focus.weighting == WEIGH_WALL;
     ui->wishes.source_lines = ui->format && strcmp(ui->format, "pprof") == 0;
+    ui->wishes.spares_kernel_names = !options->is_batch && !ui->wishes.waits;
     ui->wishes.python = ui->focus.frames != FRAMES_NATIVE;
     return options->is_batch && !(presenter->batch = batch_open(ui, error)) ? -1 : 0;
 }

@@ -24,10 +24,9 @@ void builder_init(struct builder *builder, uint64_t start_ns, uint64_t wall_offs
 
 static void forget_ids(struct builder *builder)
 {
-    for (int kind = 0; kind < ID_KIND_COUNT; kind++) {
-        map_fini(&builder->ids[kind]);
-        builder->counts[kind] = 0;
-    }
+    for (int kind = 0; kind < ID_KIND_COUNT; kind++)
+        numbering_fini(&builder->ids[kind]);
+    builder->thread_count = 0;
     vec_free(&builder->last_stack);
     builder->epoch++;
 }
@@ -44,13 +43,10 @@ void builder_fini(struct builder *builder)
 /* Finds or gives out the id for a key. True if it is new. */
 static bool claim(struct builder *builder, enum id_kind kind, uint64_t key, uint32_t *id)
 {
-    struct map_entry *entry = map_insert(&builder->ids[kind], key);
-    bool is_new = !entry->value;
+    size_t known = builder->ids[kind].keys.count;
 
-    if (is_new)
-        entry->value = ++builder->counts[kind];
-    *id = (uint32_t)entry->value;
-    return is_new;
+    *id = numbering_claim(&builder->ids[kind], key);
+    return *id > known;
 }
 
 uint32_t builder_counter(struct builder *builder, const char *name, bool is_time)
@@ -87,7 +83,7 @@ uint32_t builder_thread(struct builder *builder, const struct thread *thread)
 {
     struct thread copy = *thread;
 
-    copy.id = ++builder->counts[ID_THREAD];
+    copy.id = ++builder->thread_count;
     copy.comm = xstrdup(thread->comm);
     vec_push(&builder->update->threads, copy);
     return copy.id;
@@ -224,7 +220,7 @@ struct update *builder_cut(struct builder *builder, uint64_t end_ns)
     update->interval = builder_interval(builder);
     update->interval->end_ns = end_ns + builder->wall_offset_ns;
     begin_interval(builder, end_ns);
-    if (builder->counts[ID_STACK] > EPOCH_STACKS || builder->counts[ID_THREAD] > EPOCH_THREADS) {
+    if (builder->ids[ID_STACK].keys.count > EPOCH_STACKS || builder->thread_count > EPOCH_THREADS) {
         forget_ids(builder);
         builder->update->resets_ids = true;
     }

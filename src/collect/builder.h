@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/numbering.h"
 #include "model/draft.h"
 #include "model/update.h"
 
@@ -34,8 +35,8 @@ struct builder {
     uint32_t epoch;          /* rises, only in builder_cut(), when all ids are forgotten */
     VEC(struct unnamed_frame) unnamed; /* new frames without a name; the namer empties this */
 
-    struct map ids[ID_KIND_COUNT];
-    uint32_t counts[ID_KIND_COUNT];
+    struct numbering ids[ID_KIND_COUNT];
+    uint32_t thread_count; /* threads are never looked up */
     VEC(struct step {
         uint64_t file_key;
         uint64_t offset;

@@ -38,9 +38,9 @@ void catalog_fini(struct catalog *catalog)
     map_each (entry, &catalog->strings)
         free(entry->pointer);
     for (int kind = 0; kind < ID_KIND_COUNT; kind++)
-        map_fini(&catalog->ids[kind]);
-    map_fini(&catalog->function_ids);
-    map_fini(&catalog->path_ids);
+        numbering_fini(&catalog->ids[kind]);
+    numbering_fini(&catalog->function_ids);
+    numbering_fini(&catalog->path_ids);
     map_fini(&catalog->strings);
 #define FREE(array) vec_free(&catalog->array)
     EACH_ARRAY(FREE);
@@ -48,11 +48,11 @@ void catalog_fini(struct catalog *catalog)
 
 size_t catalog_bytes(const struct catalog *catalog)
 {
-    size_t bytes = catalog->text_bytes + map_bytes(&catalog->function_ids) +
-                   map_bytes(&catalog->path_ids) + map_bytes(&catalog->strings);
+    size_t bytes = catalog->text_bytes + numbering_bytes(&catalog->function_ids) +
+                   numbering_bytes(&catalog->path_ids) + map_bytes(&catalog->strings);
 
     for (int kind = 0; kind < ID_KIND_COUNT; kind++)
-        bytes += map_bytes(&catalog->ids[kind]);
+        bytes += numbering_bytes(&catalog->ids[kind]);
 #define COUNT(array) bytes += vec_bytes(&catalog->array)
     EACH_ARRAY(COUNT);
     return bytes;
@@ -78,20 +78,10 @@ static char *intern_or_empty(struct catalog *catalog, const char *text)
     return intern(catalog, text ? text : "");
 }
 
-/* The id under a key. If there is none it becomes `next`, and the caller adds that entry. */
-static uint32_t claim(struct map *ids, uint64_t key, size_t next)
-{
-    struct map_entry *entry = map_insert(ids, key);
-
-    if (!entry->value)
-        entry->value = next;
-    return (uint32_t)entry->value;
-}
-
 uint32_t catalog_add_counter(struct catalog *catalog, const struct counter *counter)
 {
     char *name = intern_or_empty(catalog, counter->name);
-    uint32_t id = claim(&catalog->ids[ID_COUNTER], hash_text(name), catalog->counters.count);
+    uint32_t id = numbering_claim(&catalog->ids[ID_COUNTER], hash_text(name));
 
     if (id == catalog->counters.count)
         vec_push(&catalog->counters, (struct counter){id, counter->is_time, name});
@@ -105,7 +95,7 @@ uint32_t catalog_add_cgroup(struct catalog *catalog, const struct cgroup *cgroup
         .label = intern_or_empty(catalog, cgroup->label ? cgroup->label : cgroup->path),
     };
 
-    kept.id = claim(&catalog->ids[ID_CGROUP], cgroup_key(&kept), catalog->cgroups.count);
+    kept.id = numbering_claim(&catalog->ids[ID_CGROUP], cgroup_key(&kept));
     if (kept.id == catalog->cgroups.count)
         vec_push(&catalog->cgroups, kept);
     return kept.id;
@@ -139,7 +129,7 @@ static void set_args(struct catalog *catalog, struct process *kept, const struct
 
 uint32_t catalog_add_process(struct catalog *catalog, const struct process *process)
 {
-    uint32_t id = claim(&catalog->ids[ID_PROCESS], process->key, catalog->processes.count);
+    uint32_t id = numbering_claim(&catalog->ids[ID_PROCESS], process->key);
 
     if (id == catalog->processes.count)
         vec_push(&catalog->processes, (struct process){.id = id, .key = process->key});
@@ -163,7 +153,7 @@ uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread
 
     uint64_t key = hash_pair(hash_pair(kept.key, hash_text(kept.comm)), kept.cgroup);
 
-    kept.id = claim(&catalog->ids[ID_THREAD], key, catalog->threads.count);
+    kept.id = numbering_claim(&catalog->ids[ID_THREAD], key);
     if (kept.id == catalog->threads.count)
         vec_push(&catalog->threads, kept);
     return kept.id;
@@ -171,7 +161,7 @@ uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread
 
 uint32_t catalog_add_file(struct catalog *catalog, const struct file *file)
 {
-    uint32_t id = claim(&catalog->ids[ID_FILE], file->key, catalog->files.count);
+    uint32_t id = numbering_claim(&catalog->ids[ID_FILE], file->key);
 
     if (id == catalog->files.count) {
         char *path = intern_or_empty(catalog, file->path);
@@ -195,7 +185,7 @@ uint32_t catalog_add_file(struct catalog *catalog, const struct file *file)
 
 uint32_t catalog_add_frame(struct catalog *catalog, uint32_t file, uint64_t offset)
 {
-    uint32_t id = claim(&catalog->ids[ID_FRAME], hash_pair(file, offset), catalog->frames.count);
+    uint32_t id = numbering_claim(&catalog->ids[ID_FRAME], hash_pair(file, offset));
 
     if (id == catalog->frames.count)
         vec_push(&catalog->frames, (struct catalog_frame){
@@ -208,7 +198,7 @@ uint32_t catalog_add_frame(struct catalog *catalog, uint32_t file, uint64_t offs
 
 uint32_t catalog_add_stack(struct catalog *catalog, uint32_t parent, uint32_t frame)
 {
-    uint32_t id = claim(&catalog->ids[ID_STACK], id_pair(parent, frame), catalog->stacks.count);
+    uint32_t id = numbering_claim(&catalog->ids[ID_STACK], id_pair(parent, frame));
 
     if (id == catalog->stacks.count)
         vec_push(&catalog->stacks, (struct catalog_stack){
@@ -228,7 +218,7 @@ uint32_t catalog_add_function(struct catalog *catalog, const char *name, const c
         hash_pair(like.name_key, like.library_key + like.kind + (like.is_kernel_step ? 0x100 : 0) +
                                      (like.is_pending ? 0x200 : 0));
 
-    uint32_t id = claim(&catalog->function_ids, like.key, catalog->functions.count);
+    uint32_t id = numbering_claim(&catalog->function_ids, like.key);
 
     if (id == catalog->functions.count) {
         like.name = intern(catalog, name);
@@ -245,7 +235,7 @@ static void forget_paths(struct catalog *catalog, bool all)
         vec_each (stack, &catalog->stacks)
             stack->path = 0;
         catalog->paths.count = 1;
-        map_clear(&catalog->path_ids);
+        numbering_fini(&catalog->path_ids);
     }
     vec_each (stack, &catalog->provisional)
         catalog->stacks.items[*stack].path = 0;
@@ -255,7 +245,7 @@ static void forget_paths(struct catalog *catalog, bool all)
 void catalog_name_frame(struct catalog *catalog, const struct frame_name *name)
 {
     uint32_t file_id = catalog_find_file(catalog, name->file_key);
-    uint64_t id = map_get(&catalog->ids[ID_FRAME], hash_pair(file_id, name->offset));
+    uint32_t id = numbering_find(&catalog->ids[ID_FRAME], hash_pair(file_id, name->offset));
 
     if (!id || !name->function)
         return;
@@ -288,22 +278,22 @@ void catalog_advise(struct catalog *catalog, const struct file_advice *advice)
 
 uint32_t catalog_find_counter(const struct catalog *catalog, const char *name)
 {
-    return (uint32_t)map_get(&catalog->ids[ID_COUNTER], hash_text(name));
+    return numbering_find(&catalog->ids[ID_COUNTER], hash_text(name));
 }
 
 uint32_t catalog_find_process(const struct catalog *catalog, uint64_t key)
 {
-    return (uint32_t)map_get(&catalog->ids[ID_PROCESS], key);
+    return numbering_find(&catalog->ids[ID_PROCESS], key);
 }
 
 uint32_t catalog_find_file(const struct catalog *catalog, uint64_t key)
 {
-    return (uint32_t)map_get(&catalog->ids[ID_FILE], key);
+    return numbering_find(&catalog->ids[ID_FILE], key);
 }
 
 uint32_t catalog_find_function(const struct catalog *catalog, uint64_t key)
 {
-    return (uint32_t)map_get(&catalog->function_ids, key);
+    return numbering_find(&catalog->function_ids, key);
 }
 
 uint64_t cgroup_key(const struct cgroup *cgroup)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/vec.h"
+#include "base/numbering.h"
 #include "model/definitions.h"
 
 /* One name in one file name, so that a rebuilt program has the same functions. */
@@ -67,9 +67,9 @@ struct catalog {
 
     uint64_t renames; /* rises when a frame that had a name gets another */
 
-    struct map ids[ID_KIND_COUNT];
-    struct map function_ids;
-    struct map path_ids;
+    struct numbering ids[ID_KIND_COUNT];
+    struct numbering function_ids;
+    struct numbering path_ids;
     struct map strings;
     VEC(uint32_t) provisional; /* stacks whose path may change with the next names */
     size_t text_bytes;

@@ -14,6 +14,7 @@ struct wishes {
     bool python;                        /* Python frames */
     bool timeline;                      /* the timeline is on screen, so slices matter */
     bool source_lines;                  /* a source line in every frame's name */
+    bool spares_kernel_names;           /* they are dear to load, and nothing would show them yet */
     int32_t details_pid;                /* the process under `i`, or 0 */
 
     /* The processes in focus, for waits and Python frames. None: the whole target. */

@@ -1,6 +1,7 @@
 /* Each row's hottest function, for the table of threads. */
 #include "base/hash.h"
 #include "model/figures.h"
+#include "model/path.h"
 #include "model/samples.h"
 
 struct search {
@@ -8,33 +9,23 @@ struct search {
     struct map weights; /* by thread and function */
 };
 
-/* A kernel step says little alone, so the call that entered it stands for it. */
-static uint32_t above_kernel_step(const struct catalog *catalog, uint32_t id)
-{
-    const struct path *path = &catalog->paths.items[id];
-    uint32_t caller = catalog->paths.items[path->parent].function;
-
-    return catalog->functions.items[path->function].is_kernel_step &&
-                   catalog->functions.items[caller].kind != FILE_MARK
-               ? path->parent
-               : id;
-}
-
-/* So does an offset, for which the nearest named caller in the same file stands. */
-static uint32_t telling_function(const struct catalog *catalog, uint32_t id)
+/*
+ * A kernel step says little alone, so the call that entered it stands for it. So does the nearest
+ * caller with a name for a stripped file's inner functions.
+ */
+static uint32_t telling_function(const struct catalog *catalog, uint32_t path)
 {
     const struct path *paths = catalog->paths.items;
-    const struct function *functions = catalog->functions.items;
 
-    id = above_kernel_step(catalog, id);
-
-    uint32_t innermost = paths[id].function;
-
-    for (; id && functions[paths[id].function].library_key == functions[innermost].library_key;
-         id = paths[id].parent)
-        if (!functions[paths[id].function].lacks_symbol)
-            return paths[id].function;
-    return innermost;
+    if (path_function(catalog, path)->is_kernel_step &&
+        path_function(catalog, paths[path].parent)->kind != FILE_MARK)
+        path = paths[path].parent;
+    for (uint32_t up = path;
+         path_function(catalog, up)->library_key == path_function(catalog, path)->library_key && up;
+         up = paths[up].parent)
+        if (!path_function(catalog, up)->lacks_symbol)
+            return paths[up].function;
+    return paths[path].function;
 }
 
 static void add_hit(void *context, const struct hit *hit)

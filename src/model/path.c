@@ -43,11 +43,6 @@ static const struct {
     {"__arm64_sys_", STEP_CALL},
 };
 
-static const struct function *function_of(const struct catalog *catalog, uint32_t path)
-{
-    return &catalog->functions.items[catalog->paths.items[path].function];
-}
-
 static const char *entry_step(const char *name)
 {
     for (size_t i = 0; i < LENGTH(entries); i++)
@@ -60,7 +55,7 @@ static const char *entry_step(const char *name)
 static uint32_t fold(struct catalog *catalog, uint32_t id)
 {
     struct path path = catalog->paths.items[id];
-    const struct function *function = function_of(catalog, id);
+    const struct function *function = path_function(catalog, id);
 
     if (function->kind != FILE_KERNEL || function->is_kernel_step) {
         uint32_t parent = catalog->paths.items[path.parent].folded;
@@ -71,9 +66,9 @@ static uint32_t fold(struct catalog *catalog, uint32_t id)
     const char *step = STEP_CALL;
     uint32_t caller = id;
 
-    for (; function_of(catalog, caller)->kind == FILE_KERNEL;
+    for (; path_function(catalog, caller)->kind == FILE_KERNEL;
          caller = catalog->paths.items[caller].parent) {
-        const char *found = entry_step(function_of(catalog, caller)->name);
+        const char *found = entry_step(path_function(catalog, caller)->name);
 
         step = found ? found : step;
     }
@@ -88,12 +83,11 @@ static uint32_t fold(struct catalog *catalog, uint32_t id)
 
 uint32_t catalog_add_path(struct catalog *catalog, uint32_t parent, uint32_t function)
 {
-    struct map_entry *entry = map_insert(&catalog->path_ids, id_pair(parent, function));
+    uint32_t id = numbering_claim(&catalog->path_ids, id_pair(parent, function));
 
-    if (entry->value)
-        return (uint32_t)entry->value;
+    if (id < catalog->paths.count)
+        return id;
 
-    uint32_t id = (uint32_t)catalog->paths.count;
     struct path path = {
         .parent = parent,
         .function = function,
@@ -103,7 +97,6 @@ uint32_t catalog_add_path(struct catalog *catalog, uint32_t parent, uint32_t fun
 
     for (uint32_t up = parent; up && !path.is_repeat; up = catalog->paths.items[up].parent)
         path.is_repeat = catalog->paths.items[up].function == function;
-    entry->value = id;
     vec_push(&catalog->paths, path);
 
     uint32_t folded = fold(catalog, id);

@@ -14,6 +14,11 @@ static inline uint32_t catalog_path(struct catalog *catalog, uint32_t stack)
     return path ? path : catalog_trace_path(catalog, stack);
 }
 
+static inline const struct function *path_function(const struct catalog *catalog, uint32_t path)
+{
+    return &catalog->functions.items[catalog->paths.items[path].function];
+}
+
 /* The path of `function` called from `parent`. */
 uint32_t catalog_add_path(struct catalog *catalog, uint32_t parent, uint32_t function);
 

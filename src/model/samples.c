@@ -148,7 +148,7 @@ static uint32_t path_in_focus(struct walk *walk, const struct sample *sample)
     if (!focus->library_key && !focus->function_key && sample->layer != LAYER_WAIT)
         return folded;
 
-    const struct function *leaf = &catalog->functions.items[catalog->paths.items[path].function];
+    const struct function *leaf = path_function(catalog, path);
     bool is_idle = sample->layer == LAYER_WAIT && leaf->kind == FILE_IDLE_WAIT;
 
     if (focus->library_key && leaf->library_key != focus->library_key)
@@ -213,4 +213,32 @@ void samples_visit(const struct scope *scope, void (*visit)(void *context, const
     map_fini(&walk.run_ns);
     map_fini(&walk.event_weight);
     vec_free(&walk.has_function);
+}
+
+struct kernel_share {
+    const struct catalog *catalog;
+    uint64_t in_kernel;
+    uint64_t in_all;
+    bool is_unfolded;
+};
+
+static void add_to_share(void *context, const struct hit *hit)
+{
+    struct kernel_share *share = context;
+    const struct function *leaf = path_function(share->catalog, hit->path);
+
+    share->in_all += hit->sample->count;
+    if (leaf->kind == FILE_KERNEL) {
+        share->in_kernel += hit->sample->count;
+        share->is_unfolded |= !leaf->is_kernel_step;
+    }
+}
+
+bool scope_shows_kernel(const struct scope *scope)
+{
+    struct kernel_share share = {.catalog = &scope->model->catalog};
+
+    samples_visit(scope, add_to_share, &share);
+    /* Three samples and 3% are what interrupts alone give a program that never calls it. */
+    return share.is_unfolded || share.in_kernel > 3 + share.in_all * 3 / 100;
 }

@@ -23,3 +23,6 @@ struct unit scope_unit(const struct scope *scope);
 
 /* Whether the threads in focus have any sample of a layer. */
 bool scope_has_layer(const struct scope *scope, enum layer layer);
+
+/* Whether the kernel has more than a trace of the weight, or frames that no step folds. */
+bool scope_shows_kernel(const struct scope *scope);

@@ -31,6 +31,7 @@ struct namer {
     VEC(struct image *) fetches; /* each is held, and needs its debug file */
     VEC(struct job *) jobs;
     bool wants_lines;
+    bool spares_kernel;
     struct {
         uint64_t file_key;
         uint64_t start;
@@ -131,6 +132,8 @@ static bool serve(struct namer *namer, struct image *image, uint64_t now_ns)
 {
     struct naming *naming = image->naming;
 
+    if (image->kind == IMAGE_KERNEL && namer->spares_kernel)
+        return false;
     if (naming->job || !has_turn(namer, now_ns)) {
         if (naming->job ? naming->job->is_overdue : namer->jobs.count >= JOB_LIMIT)
             stand_in_for_waiting(namer, naming);
@@ -321,7 +324,7 @@ bool namer_collect(struct namer *namer)
     }
     namer->jobs.count = kept;
     start_jobs(namer);
-    /* An image waits in the queue only while some job runs. */
+    /* An image waits in the queue only while some job runs, or is spared and so not awaited. */
     vec_each (job, &namer->jobs)
         if (!(*job)->is_overdue)
             return true;
@@ -333,6 +336,7 @@ void namer_wish(struct namer *namer, const struct wishes *wishes)
     bool is_switched = wishes->source_lines != namer->wants_lines;
 
     namer->wants_lines = wishes->source_lines;
+    namer->spares_kernel = wishes->spares_kernel_names;
     map_each (entry, &namer->images->by_key) {
         struct image *image = entry->pointer;
 

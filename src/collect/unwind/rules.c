@@ -15,11 +15,17 @@
 #define METHOD_FIRST_BYTES (1 << 10)
 #define METHOD_LIMIT_BYTES (64 << 10)
 
+static void forget(struct known_rules *known)
+{
+    numbering_fini(&known->places);
+    vec_free(&known->rules);
+}
+
 void rules_fini(struct rules *rules)
 {
-    map_fini(&rules->by_offset);
-    map_fini(&rules->by_address);
-    map_fini(&rules->by_content);
+    forget(&rules->by_offset);
+    forget(&rules->by_address);
+    numbering_fini(&rules->by_content);
     map_fini(&rules->starts);
     vec_free(&rules->distinct);
     *rules = (struct rules){0};
@@ -51,15 +57,13 @@ bool code_at(const struct space *space, const struct mapping *mapping, uint64_t 
                        sizeof code->bytes - skipped);
 }
 
-static uint64_t intern(struct rules *rules, const struct rule *rule)
+static uint16_t intern(struct rules *rules, const struct rule *rule)
 {
-    struct map_entry *entry = map_insert(&rules->by_content, hash_bytes(rule, sizeof *rule));
+    uint32_t number = numbering_claim(&rules->by_content, hash_bytes(rule, sizeof *rule));
 
-    if (!entry->value) {
+    if (number > rules->distinct.count)
         vec_push(&rules->distinct, *rule);
-        entry->value = rules->distinct.count;
-    }
-    return entry->value;
+    return (uint16_t)(number - 1);
 }
 
 static int32_t jit_frame_size(const struct space *space, const struct mapping *mapping, uint64_t pc)
@@ -112,28 +116,33 @@ static struct rule look_up(struct space *space, const struct mapping *mapping, u
 const struct rule *rules_at(struct rules *rules, struct space *space, const struct mapping *mapping,
                             uint64_t pc, bool is_return)
 {
-    struct map *map = &rules->by_offset;
+    struct known_rules *known = &rules->by_offset;
     uint64_t key = mapping->image->file.key + 2 * mapping_offset(mapping, pc) + is_return;
 
     if (mapping_is_jit(mapping)) {
-        map = &rules->by_address;
-        if (++rules->jit_lookups % JIT_LOOKUP_LIMIT == 0 || map->count > JIT_ADDRESS_LIMIT)
-            map_clear(map);
+        known = &rules->by_address;
+        if (++rules->jit_lookups % JIT_LOOKUP_LIMIT == 0 || known->rules.count > JIT_ADDRESS_LIMIT)
+            forget(known);
     }
 
-    uint64_t number = map_get(map, key);
+    uint32_t place = numbering_find(&known->places, key);
 
-    if (!number) {
-        struct rule rule = look_up(space, mapping, pc, is_return);
+    if (place)
+        return &rules->distinct.items[known->rules.items[place - 1]];
 
-        if (rules->by_offset.count > OFFSET_LIMIT || rules->distinct.count > DISTINCT_LIMIT)
-            rules_fini(rules);
-        number = intern(rules, &rule);
-        /* A file that cannot be had from this process may be had from the next. */
-        if (rule.kind != RULE_PENDING && (mapping_is_jit(mapping) || image_elf(mapping->image)))
-            map_insert(map, key)->value = number;
+    struct rule rule = look_up(space, mapping, pc, is_return);
+
+    if (rules->by_offset.rules.count > OFFSET_LIMIT || rules->distinct.count > DISTINCT_LIMIT)
+        rules_fini(rules);
+
+    uint16_t index = intern(rules, &rule);
+
+    /* A file that cannot be had from this process may be had from the next. */
+    if (rule.kind != RULE_PENDING && (mapping_is_jit(mapping) || image_elf(mapping->image))) {
+        numbering_claim(&known->places, key);
+        vec_push(&known->rules, index);
     }
-    return &rules->distinct.items[number - 1];
+    return &rules->distinct.items[index];
 }
 
 bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t pc)

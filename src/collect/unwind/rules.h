@@ -1,14 +1,20 @@
 /* The rule for an address in a process, looked up once and then kept. Memory is bounded. */
 #pragma once
 
+#include "base/numbering.h"
 #include "collect/symbols/space.h"
 #include "collect/unwind/rule.h"
 
+struct known_rules {
+    struct numbering places;
+    VEC(uint16_t) rules; /* by place: an index into `distinct` */
+};
+
 /* A zeroed one is empty. */
 struct rules {
-    struct map by_offset;  /* in files; the values are indices into `distinct`, plus one */
-    struct map by_address; /* in JIT code, which changes */
-    struct map by_content;
+    struct known_rules by_offset;  /* in files */
+    struct known_rules by_address; /* in JIT code, which changes */
+    struct numbering by_content;
     struct map starts;
     VEC(struct rule) distinct;
     unsigned jit_lookups;

@@ -1,5 +1,6 @@
 /* Tells the feed what the user now wants collected. */
 #include "base/hash.h"
+#include "model/samples.h"
 #include "ui/screen/parts.h"
 
 /* None if the focus is the whole target, or more than a wish can name. */
@@ -26,6 +27,16 @@ static void find_pids(const struct ui *ui, struct wishes *wishes)
     map_fini(&pids);
 }
 
+/* Reading the kernel's symbols costs as much as half a minute of watching. */
+static bool can_spare_kernel_names(struct ui *ui, const struct wishes *wishes)
+{
+    struct scope newest = {&ui->model, history_last(&ui->model.history, 1), &ui->focus};
+
+    return ui->wishes.spares_kernel_names && ui->focus.folds_kernel && !wishes->waits &&
+           !wishes->source_lines && !ui->prompt.kind && !ui->model.has_ended &&
+           !scope_shows_kernel(&newest);
+}
+
 static uint64_t digest(const struct wishes *wishes)
 {
     const uint64_t parts[] = {
@@ -36,6 +47,7 @@ static uint64_t digest(const struct wishes *wishes)
         wishes->python,
         wishes->timeline,
         wishes->source_lines,
+        wishes->spares_kernel_names,
         (uint64_t)wishes->details_pid,
         wishes->annotate_file_key,
         wishes->annotate_start,
@@ -67,6 +79,7 @@ void send_wishes(struct ui *ui)
         wishes.details_pid = ui->model.catalog.processes.items[ui_selection(ui).process].pid;
     if (ui_view(ui)->wish && !ui_lacks_stacks(ui))
         ui_view(ui)->wish(ui, ui_view_state(ui), &wishes);
+    wishes.spares_kernel_names = can_spare_kernel_names(ui, &wishes);
     if (digest(&wishes) != digest(&ui->wishes)) {
         ui->wishes = wishes;
         ui->feed->wish(ui->feed, &wishes);

@@ -2,6 +2,7 @@
 #include "base/cpu_set.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/numbering.h"
 #include "base/text.h"
 #include "support/test.h"
 
@@ -32,6 +33,19 @@ static void map_agrees_with_an_array(void **state)
     }
     assert_int_equal(seen, map.count);
     map_fini(&map);
+}
+
+static void keys_are_numbered_in_the_order_they_come(void **state)
+{
+    struct numbering numbering = {0};
+
+    (void)state;
+    for (uint64_t key = 0; key < 100000; key++) {
+        assert_int_equal(numbering_find(&numbering, key << 32), 0);
+        assert_int_equal(numbering_claim(&numbering, key << 32), key + 1);
+        assert_int_equal(numbering_claim(&numbering, key / 2 << 32), key / 2 + 1);
+    }
+    numbering_fini(&numbering);
 }
 
 static void cpu_lists_round_trip(void **state)
@@ -74,5 +88,6 @@ static void text_loses_only_what_could_harm(void **state)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(map_agrees_with_an_array), cmocka_unit_test(cpu_lists_round_trip),
+TEST_MAIN(cmocka_unit_test(keys_are_numbered_in_the_order_they_come),
+          cmocka_unit_test(map_agrees_with_an_array), cmocka_unit_test(cpu_lists_round_trip),
           cmocka_unit_test(text_loses_only_what_could_harm))

@@ -161,6 +161,41 @@ static void a_frame_is_named_when_its_name_arrives(void **state)
     }
 }
 
+static void a_stripped_function_is_told_by_its_named_caller(void **state)
+{
+    struct told *told = *state;
+    struct task_table table;
+
+    story_run(&told->story, server, "main;deflate@libz;libz+0x10@libz;libz+0x20@libz", 30);
+    story_run(&told->story, server, "main;deflate@libz;libz+0x10@libz", 30);
+    story_run(&told->story, server, "main;send", 40);
+
+    struct scope scope = told_cut(told);
+
+    vec_each (function, &told->model.catalog.functions)
+        function->lacks_symbol = strchr(function->name, '+') != NULL;
+    tasks_query(&table, &scope, BY_THREAD);
+    tasks_find_hot_functions(&table, &scope);
+    assert_int_equal(table.rows.items[0].hot_function, told_function(&scope, "deflate").function);
+    task_table_fini(&table);
+}
+
+static void a_trace_of_kernel_time_needs_no_names(void **state)
+{
+    struct told *told = *state;
+
+    told->focus.folds_kernel = true;
+    story_run(&told->story, server, "main", 990);
+    story_run(&told->story, server, "main;tick_[k]", 10);
+
+    struct scope scope = told_cut(told);
+
+    assert_false(scope_shows_kernel(&scope));
+    story_run(&told->story, server, "main;write;vfs_write_[k]", 100);
+    scope = told_cut(told);
+    assert_true(scope_shows_kernel(&scope));
+}
+
 static void a_tree_holds_its_descendants(void **state)
 {
     struct told *told = *state;
@@ -275,6 +310,8 @@ TEST_MAIN(told_test(a_recursive_function_counts_once),
           told_test(idle_waits_fold_and_python_replaces_native),
           told_test(a_frame_is_named_when_its_name_arrives),
           told_test(a_tree_holds_its_descendants),
+          told_test(a_stripped_function_is_told_by_its_named_caller),
+          told_test(a_trace_of_kernel_time_needs_no_names),
           told_test(a_counter_absent_for_half_the_time_is_scaled_and_marked),
           told_test(change_is_told_from_noise_across_a_restart),
           told_test(a_damaged_update_ends_the_model))
