@@ -11,7 +11,7 @@ from harness import (Finished, Terminal, cpu_seconds, descriptors, memory_mb, pr
                      running, scratch, spread)
 
 BUSY_PYTHON = ["/usr/bin/python3", os.path.join(os.path.dirname(os.path.abspath(__file__)), "busy.py")]
-WATCH_SECONDS = 20
+WATCH_SECONDS = 15
 
 
 def watch(command, named):

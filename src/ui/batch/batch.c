@@ -148,8 +148,12 @@ static int write_named(struct batch *batch, struct error *error)
             break;
         if (sink_interval(&batch->sink, &scope, error) < 0)
             return -1;
-        if (!model->keeps_all)
-            tell_advice(batch, &scope);
+        if (model->keeps_all)
+            continue;
+        tell_advice(batch, &scope);
+        /* Only the interval just written is still wanted, for the runs that go on from it. */
+        history_replace(&model->history, 0, model->history.intervals.count - unwritten(batch) - 1,
+                        NULL);
     }
     return 0;
 }
