@@ -173,7 +173,23 @@ static void time_in_the_kernel_is_told_from_time_in_the_program(void **state)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(short_processes_are_named_from_records),
+static void a_command_s_life_begins_at_its_exec(void **state)
+{
+    (void)state;
+    need_perf();
+
+    /* After this its pages are in memory, and it has nothing to wait for. */
+    shell_ok("env true");
+
+    const json_t *line = last_line(json_lines(shell_ok(JSON "-d 60 -- true")));
+    const json_t *command = find_thread(line, "true");
+
+    require(command, "the command is missing");
+    assert_near(json_at(command, "blocked_pct"), 0, 2);
+}
+
+TEST_MAIN(cmocka_unit_test(a_command_s_life_begins_at_its_exec),
+          cmocka_unit_test(short_processes_are_named_from_records),
           cmocka_unit_test(an_orphan_has_the_right_names_before_and_after_its_exec),
           cmocka_unit_test(a_reused_pid_is_another_process),
           cmocka_unit_test(compilers_of_a_parallel_build_have_their_command_lines),

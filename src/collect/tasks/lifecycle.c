@@ -117,8 +117,11 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
             task_select(tasks, task);
         }
     }
-    if (process->is_held)
+    if (process->is_held) {
+        /* The time for which we held it back is no wait of the command's. */
+        task->birth_ns = record->time_ns;
         tasks_release_command(tasks);
+    }
     task_rename(task, record->comm);
     registry_end_image(tasks, process);
     space_exec(&process->space);
