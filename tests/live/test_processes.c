@@ -188,7 +188,24 @@ static void a_command_s_life_begins_at_its_exec(void **state)
     assert_near(json_at(command, "blocked_pct"), 0, 2);
 }
 
-TEST_MAIN(cmocka_unit_test(a_command_s_life_begins_at_its_exec),
+static void a_chosen_thread_s_children_are_not_in_the_target(void **state)
+{
+    (void)state;
+    need_perf();
+
+    pid_t pid = spawn("sh -c 'sleep 2; sleep 600 &'");
+
+    await_threads(pid, "sh", 1);
+
+    struct output output = shell("timeout 20 " JSON "-t %d", pid);
+
+    spawn_end(pid);
+    assert_int_equal(output.status, 0);
+    assert_contains(output.err, "has exited");
+}
+
+TEST_MAIN(cmocka_unit_test(a_chosen_thread_s_children_are_not_in_the_target),
+          cmocka_unit_test(a_command_s_life_begins_at_its_exec),
           cmocka_unit_test(short_processes_are_named_from_records),
           cmocka_unit_test(an_orphan_has_the_right_names_before_and_after_its_exec),
           cmocka_unit_test(a_reused_pid_is_another_process),

@@ -33,7 +33,7 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     process->uid = parent->uid;
     process->cgroup = parent->cgroup;
     process->kind = parent->kind;
-    process->is_chosen = parent->is_chosen || creator->is_chosen;
+    process->is_chosen = parent->is_chosen;
     process->is_in_cgroup = parent->is_in_cgroup;
     process->passes_filters = parent->passes_filters;
     process->has_details = parent->has_details;
@@ -88,8 +88,6 @@ static struct task *follow_fork(struct tasks *tasks, const struct record *record
             task->priority = creator->priority;
             task->may_stray = creator->may_stray;
         }
-        task->is_chosen |= creator->is_chosen;
-        task_select(tasks, task);
     }
     if (!is_made_up)
         task->birth_ns = record->time_ns;

@@ -72,7 +72,7 @@ struct task {
     bool is_target;
     struct kept_id id;
 
-    bool is_chosen;    /* by itself: named by -t, or started by such a one */
+    bool is_chosen;    /* by itself: named by -t */
     bool is_known;     /* its name and priority came from its birth, or /proc has been asked */
     bool was_active;   /* in this interval, which keeps it from being freed */
     bool may_stray;    /* it can run on a CPU that is not watched */
