@@ -47,6 +47,22 @@ static void short_threads_keep_their_faults_on_whole_cpus(void **state)
     check_faulters("unshare -pf --mount-proc " JSON "-a -- faulters 40 200", 40);
 }
 
+/* The parent shares its counters with the child, until the child's faults are too many to record.
+ */
+static void a_storm_of_faults_is_not_charged_to_the_parent(void **state)
+{
+    (void)state;
+    need_perf();
+
+    const json_t *lines = json_lines(shell_ok(JSON "-d 60 -- timeout 60 faulters 1 200000"));
+    const json_t *parent = find_thread(last_line(lines), "timeout");
+
+    require(parent, "the parent is missing");
+    if (lines_total(lines, "health.lost") > 0)
+        skip_because("records were lost, so the faults are divided by time");
+    assert_int_equal(json_array_size(json_object_get(parent, "estimated")), 0);
+}
+
 static void three_callers_get_their_shares_as_nobody(void **state)
 {
     (void)state;
@@ -266,7 +282,8 @@ static void call_graph_modes_give_what_they_name(void **state)
                     "main;outer;middle;hot");
 }
 
-TEST_MAIN(cmocka_unit_test(short_threads_keep_their_faults),
+TEST_MAIN(cmocka_unit_test(a_storm_of_faults_is_not_charged_to_the_parent),
+          cmocka_unit_test(short_threads_keep_their_faults),
           cmocka_unit_test(short_threads_keep_their_faults_as_nobody),
           cmocka_unit_test(short_threads_keep_their_faults_on_whole_cpus),
           cmocka_unit_test(three_callers_get_their_shares_as_nobody),

@@ -133,6 +133,9 @@ void watch_reopen_switches(struct watch *watch)
 {
     if (watch->mode != WATCH_THREADS || !prepare_part(watch))
         return;
+    /* While the records still tell whose each fault was, give each thread counters of its own. */
+    if (!watch->governor.samples_faults)
+        watch_settle(watch);
 
     struct tap *tap = opener_switches(watch);
 
