@@ -1,4 +1,7 @@
 /* The namer on chosen addresses of files that the test builds. */
+#include "base/file.h"
+#include "collect/tasks/proc.h"
+#include "collect/unwind/table.h"
 #include "support/built.h"
 #include "support/mapped.h"
 #include "support/test.h"
@@ -135,6 +138,39 @@ static void earlier_frames_get_their_source_lines(void **state)
     assert_int_equal(mapped_name(mapped, address)->line, 3);
 }
 
+/* Bytes that this thread has had from read() and its kin. */
+static int64_t bytes_read(void)
+{
+    char text[1024];
+
+    if (file_read(text, sizeof text, "/proc/thread-self/io") <= 0)
+        skip_because("this kernel does not count reads");
+    return proc_field(text, "rchar:");
+}
+
+static void a_large_debug_file_is_checked_aside_and_then_unwinds(void **state)
+{
+    struct mapped *mapped = *state;
+
+    need_program("cc");
+    need_program("objcopy");
+    shell_ok(SPIN_CC "-g -fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,--build-id=none "
+                     "-o linked && objcopy --only-keep-debug linked linked.debug &&"
+                     "truncate -s 32M linked.debug &&"
+                     "objcopy --strip-all --add-gnu-debuglink=linked.debug linked");
+
+    uint64_t address = mapped_symbol(mapped, "linked", "linked.debug", "hot");
+    const struct mapping *mapping = space_find(&mapped->space, address);
+    int64_t before = bytes_read();
+    struct rule rule;
+
+    do
+        rule = table_rule(mapping->image, mapping_offset(mapping, address), false, false);
+    while (rule.kind == RULE_PENDING && usleep(1000) == 0);
+    assert_in_range(bytes_read() - before, 0, 1 << 20);
+    assert_int_equal(rule.kind, RULE_OFFSETS);
+}
+
 static size_t count_descriptors(void)
 {
     DIR *list = must(opendir("/proc/self/fd"));
@@ -269,6 +305,7 @@ TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest
           MAPPED_TEST(a_partly_stripped_file_keeps_its_exported_names),
           MAPPED_TEST(locks_are_named_by_their_variables),
           MAPPED_TEST(earlier_frames_get_their_source_lines),
+          MAPPED_TEST(a_large_debug_file_is_checked_aside_and_then_unwinds),
           MAPPED_TEST(descriptors_level_off_and_old_files_can_still_be_annotated),
           MAPPED_TEST(recorded_files_lend_names_only_to_their_own_build),
           MAPPED_TEST(a_configured_server_gives_names),

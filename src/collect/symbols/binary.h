@@ -4,6 +4,8 @@
 #include "collect/symbols/elf_file.h"
 #include "collect/symbols/guard.h"
 
+#include <stdatomic.h>
+
 struct binary {
     int fd; /* -1 if the file cannot be had */
     uint64_t version;
@@ -25,8 +27,14 @@ int binary_open_related(const struct binary *binary, const char *path, struct st
 
 bool file_has_build_id(int fd, const char *wanted);
 
-/* Its separate debug file on this machine, checked by build id or checksum; or -1. */
-int binary_find_debug_file(const struct binary *binary, Elf *elf);
+/*
+ * Its separate debug file on this machine, checked by build id or checksum; or -1. A checksum can
+ * take seconds, unless `is_cancelled` (may be NULL) is set meanwhile.
+ */
+int binary_find_debug_file(const struct binary *binary, Elf *elf, atomic_bool *is_cancelled);
+
+/* The same, but -EAGAIN where that would take long. */
+int binary_find_debug_file_quickly(const struct binary *binary, Elf *elf);
 
 /* The installed debug file with that build id, or else `path` (may be NULL) if it has it; or -1. */
 int binary_find_by_build_id(const struct binary *binary, const char *build_id, const char *path);

@@ -29,7 +29,6 @@ struct image *images_add(struct images *images, uint64_t key, enum image_kind ki
             .binary = {.fd = -1, .path = xstrdup(path), .view = OWN_VIEW},
             .lock_file = {.key = hash_pair(key, FILE_WAIT), .kind = FILE_WAIT},
             .first_key = key,
-            .debug_fd = -1,
         };
         image->file.path = image->binary.path;
         map_insert(&images->by_key, key)->pointer = image;
@@ -69,12 +68,9 @@ static void close_image(struct image *image)
 {
     unwind_table_free(image->unwind_table);
     elf_end(image->elf);
-    elf_end(image->debug_elf);
     image->unwind_table = NULL;
-    image->elf = image->debug_elf = NULL;
-    image->has_sought_debug_file = false;
+    image->elf = NULL;
     naming_unload(image->naming);
-    fd_close(&image->debug_fd);
     fd_close(&image->binary.fd);
     view_fini(&image->binary.view);
 }
@@ -131,16 +127,6 @@ Elf *image_elf(struct image *image)
     return image->elf;
 }
 
-Elf *image_debug_elf(struct image *image)
-{
-    if (!image->has_sought_debug_file && image_elf(image)) {
-        image->has_sought_debug_file = true;
-        image->debug_fd = binary_find_debug_file(&image->binary, image->elf);
-        image->debug_elf = elf_open(image->debug_fd);
-    }
-    return image->debug_elf;
-}
-
 void images_init(struct images *images)
 {
     *images = (struct images){0};
@@ -187,10 +173,8 @@ void images_cut(struct images *images)
     map_each (entry, &images->by_key) {
         const struct image *image = entry->pointer;
 
-        if (entry->key == image->first_key) {
+        if (entry->key == image->first_key)
             elf_release_pages(image->elf);
-            elf_release_pages(image->debug_elf);
-        }
     }
 }
 

@@ -24,7 +24,7 @@ struct image {
     struct file file;
     enum image_kind kind;
 
-    /* The unwinder's. Freed with unwind_table_free(), and set to NULL, before the Elfs end. */
+    /* The unwinder's. Freed with unwind_table_free(), and set to NULL, before the Elf ends. */
     struct unwind_table *unwind_table;
 
     /* The rest is for this folder. */
@@ -36,9 +36,6 @@ struct image {
     uint64_t last_use;
     struct naming *naming;
     Elf *elf;
-    Elf *debug_elf;
-    int debug_fd;
-    bool has_sought_debug_file;
     struct {
         int pid;
         uint64_t since_ns; /* wall clock: an older map is another process's */
@@ -82,12 +79,9 @@ void images_cut(struct images *images);
 
 /*
  * The file, mapped so that it cannot fault if cut short. NULL if it cannot be had, and for any
- * kind but IMAGE_FILE. Both last as long as image->unwind_table.
+ * kind but IMAGE_FILE. It lasts as long as image->unwind_table.
  */
 Elf *image_elf(struct image *image);
-
-/* Its separate debug file, if one is installed. Addresses are those of image_elf(). */
-Elf *image_debug_elf(struct image *image);
 
 /* A frame in the kernel, or in the module that is there. */
 struct place images_kernel_place(struct images *images, uint64_t address);

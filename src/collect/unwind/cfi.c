@@ -1,10 +1,10 @@
 #include "collect/unwind/cfi.h"
 
 #include "base/alloc.h"
-#include "collect/symbols/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -17,11 +17,14 @@
 struct cfi {
     Elf *elf;
     Dwarf *dwarf;
-    Dwarf_CFI *frames;
+    Dwarf_CFI *frames; /* NULL if there is no such section */
     bool is_debug_frame;
+    int debug_fd;         /* of the separate file, or -1 */
+    struct binary *owner; /* if the reader is to find that file: a copy of its binary */
     bool has_reader;
     pthread_t reader;
     atomic_bool is_ready;
+    atomic_bool is_cancelled;
     unsigned lookups;
 };
 
@@ -46,15 +49,53 @@ static void hide_other_sections(Elf *elf, const Elf_Scn *kept)
     }
 }
 
+/* Sets cfi->elf if the file has the section. Gives how many bytes must be read to index it. */
+static uint64_t open_section(struct cfi *cfi, int fd)
+{
+    Elf *elf = elf_open(fd);
+    GElf_Phdr index;
+    GElf_Shdr header;
+
+    if (!cfi->is_debug_frame && elf && cfi_find_index(elf, &index)) {
+        cfi->elf = elf;
+        return 0;
+    }
+
+    Elf_Scn *section =
+        elf_section(elf, cfi->is_debug_frame ? ".debug_frame" : ".eh_frame", &header);
+
+    if (!section && cfi->is_debug_frame)
+        section = elf_section(elf, ".zdebug_frame", &header);
+    if (!section) {
+        elf_end(elf);
+        return 0;
+    }
+    if (cfi->is_debug_frame)
+        hide_other_sections(elf, section);
+    cfi->elf = elf;
+    return header.sh_size;
+}
+
+static void find_debug_file(struct cfi *cfi)
+{
+    Elf *elf = elf_open(cfi->owner->fd);
+
+    cfi->debug_fd = binary_find_debug_file(cfi->owner, elf, &cfi->is_cancelled);
+    elf_end(elf);
+    open_section(cfi, cfi->debug_fd);
+}
+
 static void *load(void *context)
 {
     struct cfi *cfi = context;
     Dwarf_Frame *frame;
 
-    if (cfi->is_debug_frame) {
+    if (cfi->owner)
+        find_debug_file(cfi);
+    if (cfi->elf && cfi->is_debug_frame) {
         cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
         cfi->frames = dwarf_getcfi(cfi->dwarf);
-    } else {
+    } else if (cfi->elf) {
         cfi->frames = dwarf_getcfi_elf(cfi->elf);
     }
     /* A search that fails has indexed every entry on its way. */
@@ -65,32 +106,12 @@ static void *load(void *context)
     return NULL;
 }
 
-struct cfi *cfi_open(int fd, bool is_debug_frame, bool may_wait)
+/* Reads the section of the file at `fd`, or of the owner's debug file. */
+static struct cfi *start(struct cfi *cfi, int fd, bool may_wait)
 {
-    Elf *elf = elf_open(fd);
-    GElf_Phdr index;
-    GElf_Shdr header = {0};
+    bool is_slow = cfi->owner || open_section(cfi, fd) > QUICK_SECTION_BYTES;
 
-    if (!elf)
-        return NULL;
-    if (is_debug_frame || !cfi_find_index(elf, &index)) {
-        Elf_Scn *section = elf_section(elf, is_debug_frame ? ".debug_frame" : ".eh_frame", &header);
-
-        if (!section && is_debug_frame)
-            section = elf_section(elf, ".zdebug_frame", &header);
-        if (!section) {
-            elf_end(elf);
-            return NULL;
-        }
-        if (is_debug_frame)
-            hide_other_sections(elf, section);
-    }
-
-    struct cfi *cfi = xcalloc(1, sizeof *cfi);
-
-    cfi->elf = elf;
-    cfi->is_debug_frame = is_debug_frame;
-    cfi->has_reader = !may_wait && header.sh_size > QUICK_SECTION_BYTES;
+    cfi->has_reader = is_slow && !may_wait;
     if (!cfi->has_reader || pthread_create(&cfi->reader, NULL, load, cfi)) {
         cfi->has_reader = false;
         load(cfi);
@@ -98,10 +119,31 @@ struct cfi *cfi_open(int fd, bool is_debug_frame, bool may_wait)
     return cfi;
 }
 
+struct cfi *cfi_open(int fd, bool is_debug_frame, bool may_wait)
+{
+    struct cfi *cfi = xcalloc(1, sizeof *cfi);
+
+    cfi->is_debug_frame = is_debug_frame;
+    cfi->debug_fd = -1;
+    return start(cfi, fd, may_wait);
+}
+
+struct cfi *cfi_open_separate(const struct binary *binary, Elf *elf, bool may_wait)
+{
+    struct cfi *cfi = xcalloc(1, sizeof *cfi);
+
+    cfi->is_debug_frame = true;
+    cfi->debug_fd = binary_find_debug_file_quickly(binary, elf);
+    if (cfi->debug_fd == -EAGAIN) {
+        cfi->owner = xmalloc(sizeof *cfi->owner);
+        *cfi->owner = binary_copy(binary);
+    }
+    return start(cfi, cfi->debug_fd, may_wait);
+}
+
 void cfi_close(struct cfi *cfi)
 {
-    if (!cfi)
-        return;
+    atomic_store(&cfi->is_cancelled, true);
     if (cfi->has_reader)
         pthread_join(cfi->reader, NULL);
     if (cfi->is_debug_frame)
@@ -109,6 +151,10 @@ void cfi_close(struct cfi *cfi)
     else
         dwarf_cfi_end(cfi->frames);
     elf_end(cfi->elf);
+    fd_close(&cfi->debug_fd);
+    if (cfi->owner)
+        binary_fini(cfi->owner);
+    free(cfi->owner);
     free(cfi);
 }
 
@@ -181,8 +227,6 @@ struct rule cfi_rule(struct cfi *cfi, uint64_t address)
     struct rule rule = {.kind = RULE_BARE};
     Dwarf_Frame *frame;
 
-    if (!cfi)
-        return rule;
     if (!atomic_load_explicit(&cfi->is_ready, memory_order_acquire))
         return (struct rule){.kind = RULE_PENDING};
     if (!dwarf_cfi_addrframe(cfi->frames, address, &frame)) {

@@ -153,11 +153,10 @@ static struct cfi *source_of(struct image *image, int source, bool may_wait)
 
     if (source == table->sources_opened) {
         table->sources_opened++;
-        if (source != SOURCE_DEBUG_FILE)
-            table->sources[source] =
-                cfi_open(image->binary.fd, source == SOURCE_DEBUG_FRAME, may_wait);
-        else if (image_debug_elf(image))
-            table->sources[source] = cfi_open(image->debug_fd, true, may_wait);
+        table->sources[source] =
+            source == SOURCE_DEBUG_FILE
+                ? cfi_open_separate(&image->binary, table->elf, may_wait)
+                : cfi_open(image->binary.fd, source == SOURCE_DEBUG_FRAME, may_wait);
     }
     return table->sources[source];
 }

@@ -158,7 +158,8 @@ struct elf_names *elf_names_new(const struct binary *binary, Elf *elf, int fetch
     struct elf_names *names = xcalloc(1, sizeof *names);
 
     elf_names_attach(names, binary, elf);
-    names->debug_fd = fetched_fd >= 0 ? fd_copy(fetched_fd) : binary_find_debug_file(binary, elf);
+    names->debug_fd =
+        fetched_fd >= 0 ? fd_copy(fetched_fd) : binary_find_debug_file(binary, elf, NULL);
     names->debugdata_fd = names->debug_fd < 0 ? unpack_debugdata(elf) : -1;
     load(names, &names->functions, false);
     return names;
