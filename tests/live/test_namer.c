@@ -1,5 +1,6 @@
 /* The namer on chosen addresses of files that the test builds. */
 #include "base/file.h"
+#include "collect/symbols/naming.h"
 #include "collect/tasks/proc.h"
 #include "collect/unwind/table.h"
 #include "support/built.h"
@@ -8,6 +9,8 @@
 
 #include <arpa/inet.h>
 #include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 /* Each call in main goes to a stub, whose name must be that of the function called. */
@@ -299,6 +302,22 @@ static void a_silent_server_holds_up_no_name(void **state)
     close(server);
 }
 
+static void a_job_that_is_left_behind_frees_itself(void **state)
+{
+    struct mapped *mapped = *state;
+    struct job *job = naming_names_job(&mapped->images, mapped->images.kernel, false);
+    int ends[2];
+
+    /* Reading the kernel's symbols outlasts a deadline in the past. The pipe tells of the end. */
+    require(pipe2(ends, O_CLOEXEC) == 0, "no pipe");
+    job->fetched_fd = ends[1];
+    job_start(job, -1);
+    if (job_stop(job, 0))
+        job_free(job);
+    assert_int_equal(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 60000), 1);
+    close(ends[0]);
+}
+
 TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest_alias_is_chosen),
           MAPPED_TEST(assembly_without_sizes_is_named_up_to_the_next_function),
           MAPPED_TEST(a_stripped_static_program_has_the_bounds_of_its_functions),
@@ -308,5 +327,6 @@ TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest
           MAPPED_TEST(a_large_debug_file_is_checked_aside_and_then_unwinds),
           MAPPED_TEST(descriptors_level_off_and_old_files_can_still_be_annotated),
           MAPPED_TEST(recorded_files_lend_names_only_to_their_own_build),
+          MAPPED_TEST(a_job_that_is_left_behind_frees_itself),
           MAPPED_TEST(a_configured_server_gives_names),
           MAPPED_TEST(a_silent_server_holds_up_no_name))

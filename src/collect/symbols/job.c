@@ -58,6 +58,13 @@ static void annotate_function(struct job *job)
     malloc_trim(0);
 }
 
+/* The thread does this as it ends, and the collector if it stops waiting. The second frees. */
+static void let_go(struct job *job)
+{
+    if (atomic_exchange(&job->is_let_go, true))
+        job_free(job);
+}
+
 static void *run(void *context)
 {
     static void (*const bodies[])(struct job * job) = {
@@ -70,6 +77,7 @@ static void *run(void *context)
     bodies[job->kind](job);
     atomic_store(&job->is_done, true);
     eventfd_write(job->wake_fd, 1);
+    let_go(job);
     return NULL;
 }
 
@@ -114,6 +122,7 @@ bool job_stop(struct job *job, uint64_t deadline_ns)
     if (!job->has_thread || !pthread_timedjoin_np(job->thread, NULL, &deadline))
         return true;
     pthread_detach(job->thread);
+    let_go(job);
     return false;
 }
 

@@ -45,6 +45,7 @@ struct job {
     struct questions questions;
     atomic_bool is_cancelled;
     atomic_bool is_done;
+    atomic_bool is_let_go;
 
     /* The worker's while it runs. */
     int wake_fd;
@@ -73,7 +74,9 @@ void job_start(struct job *job, int wake_fd);
 /* Takes the job back if it is done. */
 bool job_has_ended(struct job *job);
 
-/* Cancels it and waits until that wall-clock time. If it has not ended by then, it is left behind.
+/*
+ * Cancels it and waits until that wall-clock time. False if it has not ended by then: it is then no
+ * longer the caller's, and frees itself when it does.
  */
 bool job_stop(struct job *job, uint64_t deadline_ns);
 
