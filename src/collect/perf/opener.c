@@ -203,7 +203,7 @@ struct tap *opener_waits(struct watch *watch)
     sampler_ask_for_stacks(&watch->sampler, &attr);
     /* The kernel's frames and the registers tell what the wait is for, whatever the call graph. */
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
-    attr.sample_regs_user = unwind_regs_mask() | unwind_syscall_regs_mask();
+    attr.sample_regs_user = unwind_regs_mask();
     if (watch->sampler.stack_most)
         attr.sample_stack_user = watch->sampler.wait_stack_bytes;
     make_room(watch, TAP_WAITS);

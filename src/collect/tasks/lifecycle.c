@@ -177,7 +177,8 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
         return task;
     case PERF_RECORD_MMAP:
         task = tasks_get(tasks, record->pid, record->tid, record->cpu);
-        space_map(&task->process->space, &record->mmap);
+        /* A perf.data may be from another boot, so its times are not on our clock. */
+        space_map_at(&task->process->space, &record->mmap, tasks->target ? record->time_ns : 0);
         return task;
     default:
         return NULL;
