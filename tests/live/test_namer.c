@@ -80,6 +80,18 @@ static void assembly_without_sizes_is_named_up_to_the_next_function(void **state
     assert_string_equal(mapped_name(*state, first + 76)->function, "sized");
 }
 
+/* As glibc's __restore_rt is written. */
+static void a_signal_trampoline_is_named(void **state)
+{
+    need_program("cc");
+    write_source("early.s", ".text\n.cfi_startproc\n.cfi_signal_frame\n.skip 1\n"
+                            ".type restore,@function\nrestore: .skip 11\n.cfi_endproc\n");
+    shell_ok("cc -shared -nostdlib early.s -o early.so");
+    assert_string_equal(
+        mapped_name(*state, mapped_symbol(*state, "early.so", "early.so", "restore"))->function,
+        "restore");
+}
+
 static void a_stripped_static_program_has_the_bounds_of_its_functions(void **state)
 {
     need_program("cc");
@@ -320,6 +332,7 @@ static void a_job_that_is_left_behind_frees_itself(void **state)
 
 TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest_alias_is_chosen),
           MAPPED_TEST(assembly_without_sizes_is_named_up_to_the_next_function),
+          MAPPED_TEST(a_signal_trampoline_is_named),
           MAPPED_TEST(a_stripped_static_program_has_the_bounds_of_its_functions),
           MAPPED_TEST(a_partly_stripped_file_keeps_its_exported_names),
           MAPPED_TEST(locks_are_named_by_their_variables),

@@ -242,6 +242,9 @@ static struct span find_by_bounds(struct elf_names *names, uint64_t address, str
 
         if (first.is_open_ended && first.start == bounds.start)
             bounds.name = xstrdup(span.name ? span.name : first.name);
+        else if (span.name &&
+                 span.start == bounds.start + 1) /* a signal trampoline's table starts early */
+            bounds = (struct span){span.start, bounds.end, xstrdup(span.name), false};
         free(first.name);
         free(span.name);
         return bounds;
