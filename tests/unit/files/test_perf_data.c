@@ -113,6 +113,27 @@ static void time_is_cut_into_intervals_and_a_long_silence_is_one(void **state)
                          i % 2 == 0);
 }
 
+static void times_count_from_boot_unless_the_file_tells_the_clock(void **state)
+{
+    const uint64_t wall_ns = UINT64_C(1700000000) * NS_PER_S;
+    const int clock_feature = 29;
+    struct fixture *fixture = *state;
+    struct perf_file *file = with_event(fixture, (struct perf_event_attr){0});
+
+    perf_file_sample(file, 1, 5000, CODE, NULL, 0);
+    load(fixture, false, 0);
+    assert_int_equal(fixture->model.history.intervals.items[0]->start_ns, 5 * NS_PER_S);
+
+    /* The version, the clock, and one moment on both clocks. */
+    perf_file_feature_number(file, clock_feature, 1);
+    perf_file_feature_number(file, clock_feature, CLOCK_MONOTONIC);
+    bytes_add(&file->features[clock_feature], WORDS(wall_ns, 4 * NS_PER_S));
+    for (int form = 0; form < 2; form++) {
+        load(fixture, form, 0);
+        assert_int_equal(fixture->model.history.intervals.items[0]->start_ns, wall_ns + NS_PER_S);
+    }
+}
+
 static void a_group_read_weighs_each_member_by_what_it_moved(void **state)
 {
     struct fixture *fixture = *state;
@@ -328,6 +349,7 @@ static void damage_is_named(void **state)
 
 TEST_MAIN(file_test(records_are_put_in_order_across_a_round),
           file_test(time_is_cut_into_intervals_and_a_long_silence_is_one),
+          file_test(times_count_from_boot_unless_the_file_tells_the_clock),
           file_test(a_group_read_weighs_each_member_by_what_it_moved),
           file_test(what_samples_cannot_tell_is_missing_and_the_rest_estimated),
           file_test(switch_records_give_the_running_time),
