@@ -10,6 +10,10 @@
 #define MODULE_LIMIT 4096
 #define READ_GAP_NS (20 * NS_PER_MS)
 
+/* While the kernel's names are hidden or not loaded, every page of its own looks like a module's.
+ */
+#define BLIND_READ_GAP_NS (5 * NS_PER_S)
+
 static int by_start(const void *a, const void *b)
 {
     return COMPARE(((const struct module *)a)->start, ((const struct module *)b)->start);
@@ -74,8 +78,10 @@ static struct image *module_at(struct images *images, uint64_t address)
 static bool may_be_new_module(struct images *images, uint64_t address)
 {
     struct map *seen = &images->modules.seen_pages;
+    uint64_t read_at_ns = images->modules.read_at_ns;
+    uint64_t gap_ns = images->modules.core_end ? READ_GAP_NS : BLIND_READ_GAP_NS;
 
-    if (map_find(seen, address >> 12) || monotonic_ns() - images->modules.read_at_ns < READ_GAP_NS)
+    if (map_find(seen, address >> 12) || (read_at_ns && monotonic_ns() - read_at_ns < gap_ns))
         return false;
     map_insert(seen, address >> 12);
     return true;

@@ -1,4 +1,5 @@
 /* Mappings replace what they overlap, and unknown addresses are one frame. */
+#include "base/clock.h"
 #include "base/hash.h"
 #include "support/mapped.h"
 #include "support/test.h"
@@ -98,7 +99,28 @@ static void many_mappings_are_found_and_then_forgotten(void **state)
     assert_true(mapped->images.by_key.count < 2100);
 }
 
+static void the_kernels_own_pages_seldom_send_for_the_list_of_modules(void **state)
+{
+    struct images *images = &((struct mapped *)*state)->images;
+    const uint64_t start = UINT64_C(0xffffffff81000000);
+
+    images_kernel_place(images, start);
+    assert_int_not_equal(images->modules.read_at_ns, 0);
+
+    uint64_t read_at_ns = images->modules.read_at_ns = monotonic_ns() - 100 * NS_PER_MS;
+
+    images_kernel_place(images, start + PAGE);
+    assert_int_equal(images->modules.read_at_ns, read_at_ns);
+
+    /* Once the kernel's bounds are known, a page outside them is worth a look at once. */
+    images->modules.core_start = start;
+    images->modules.core_end = start + 2 * PAGE;
+    images_kernel_place(images, start + 2 * PAGE);
+    assert_int_not_equal(images->modules.read_at_ns, read_at_ns);
+}
+
 TEST_MAIN(MAPPED_TEST(random_mappings_agree_with_a_table_of_pages),
           MAPPED_TEST(a_child_keeps_its_mappings_apart_from_its_parents),
           MAPPED_TEST(unknown_addresses_are_one_frame),
+          MAPPED_TEST(the_kernels_own_pages_seldom_send_for_the_list_of_modules),
           MAPPED_TEST(many_mappings_are_found_and_then_forgotten))
