@@ -61,6 +61,39 @@ static void two_busy_threads_on_one_cpu_wait_for_each_other(void **state)
     as_root_and_as_nobody(check_rivals);
 }
 
+/* While pmutop is stopped its rings overflow. */
+static void check_gap(const char *prefix)
+{
+    pid_t pid = spawn("%sspin", prefix);
+
+    await_threads(pid, "spin", 1);
+
+    const json_t *lines = json_lines(shell_ok(
+        "%spmutop --format json -p %d -d 0.5 -n 4 > gap.json & "
+        "until [ -s gap.json ]; do sleep 0.05; done; kill -STOP $!; sleep 2; kill -CONT $!; wait; "
+        "cat gap.json; rm gap.json",
+        prefix, pid));
+    const json_t *line;
+    size_t index;
+
+    spawn_end(pid);
+    if (lines_total(lines, "health.lost") == 0)
+        skip_because("the workload got too little of a CPU to fill a ring");
+    json_array_foreach (lines, index, line) {
+        const json_t *spin = find_thread(line, "spin");
+
+        require(spin, "the workload is missing");
+        if (json_at(line, "duration_s") > 1.5)
+            assert_near(json_at(spin, "blocked_pct"), 0, 5);
+    }
+}
+
+static void a_busy_thread_is_not_blocked_while_records_are_lost(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_gap);
+}
+
 static void check_contention(const char *prefix)
 {
     const char *folded = shell_ok("%s" OFF_CPU "-- waiter contend 1", prefix);
@@ -221,7 +254,8 @@ static void a_rust_rwlock_is_a_lock(void **state)
     assert_program_waits("./locks", ";[lock rwlock] ");
 }
 
-TEST_MAIN(cmocka_unit_test(two_sleeps_get_their_shares),
+TEST_MAIN(cmocka_unit_test(a_busy_thread_is_not_blocked_while_records_are_lost),
+          cmocka_unit_test(two_sleeps_get_their_shares),
           cmocka_unit_test(two_busy_threads_on_one_cpu_wait_for_each_other),
           cmocka_unit_test(a_contended_mutex_is_named_beside_idle_workers),
           cmocka_unit_test(a_deadlock_from_before_the_start_shows_both_mutexes),

@@ -4,6 +4,8 @@
 #include "collect/tasks/registry.h"
 #include "collect/tasks/target.h"
 
+#include <sys/param.h>
+
 /* Threads in an interval: whose files are read, whose priority is asked, and shown asleep. */
 #define READ_LIMIT 128
 #define PRIORITY_LIMIT 4096
@@ -173,26 +175,55 @@ static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)
     task->system_total_ns = stat.system_ns;
 }
 
+/* Runs whose records were lost would count as blocked time. The kernel's own total has them. */
+static void restore_run(struct census *census, struct census_entry *runner, int64_t total_ns,
+                        int64_t *values)
+{
+    struct tasks *tasks = census->tasks;
+    struct task *unknown = tasks_unattributed(tasks);
+    int64_t lost_ns = total_ns - runner->run_ns;
+
+    if (lost_ns > 0 && census->sched->mode == SWITCHES_CPU_WIDE && unknown->is_target) {
+        int64_t *gap_ns = &builder_values(tasks->builder, SUBJECT_THREAD, task_id(tasks, unknown),
+                                          runner->cpu)[THREAD_RUN_NS];
+
+        value_add(gap_ns, 0);
+        lost_ns = MIN(lost_ns, *gap_ns);
+        *gap_ns -= lost_ns;
+    }
+    if (lost_ns > 0) {
+        values[THREAD_RUN_NS] = lost_ns;
+        runner->run_ns += lost_ns;
+    }
+}
+
 /*
  * Switch records miss the wait for a CPU after a wake-up, which the kernel's own total has. That
  * total in turn lacks a wait in progress, so only what it has beyond ours is added.
  */
-static void read_queued(struct task *task, int64_t *values, int64_t room_ns)
+static void read_schedstat(struct census *census, struct census_entry *runner, uint64_t end_ns,
+                           int64_t *values)
 {
+    struct task *task = runner->task;
+    uint64_t start_ns = census->tasks->builder->start_ns;
+    int64_t life_ns = (int64_t)(end_ns - MAX(task->birth_ns, start_ns));
     struct proc_schedstat stat;
-    bool had_total = task->has_queued_total;
+    bool had_totals = task->has_sched_totals;
 
-    task->has_queued_total = proc_read_schedstat(&stat, task->process->pid, task->tid);
-    if (!task->has_queued_total)
+    task->has_sched_totals = proc_read_schedstat(&stat, task->process->pid, task->tid);
+    if (!task->has_sched_totals)
         return;
+    if (had_totals && census->sched->loss_ns > start_ns && !task->may_stray)
+        restore_run(census, runner, MIN((int64_t)(stat.run_ns - task->run_total_ns), life_ns),
+                    values);
+    task->run_total_ns = stat.run_ns;
 
     int64_t more_ns = (int64_t)(stat.queued_ns - task->queued_total_ns);
+    int64_t room_ns = life_ns - (int64_t)task->queued_ns - runner->run_ns;
 
-    if (had_total)
-        value_add(&values[THREAD_PREEMPTED_NS], more_ns < 0 || room_ns < 0 ? 0
-                                                : more_ns < room_ns        ? more_ns
-                                                                           : room_ns);
-    if (!had_total || more_ns > 0)
+    if (had_totals)
+        value_add(&values[THREAD_PREEMPTED_NS], MAX(0, MIN(more_ns, room_ns)));
+    if (!had_totals || more_ns > 0)
         task->queued_total_ns = stat.queued_ns;
 }
 
@@ -220,12 +251,11 @@ static void split_by_samples(const struct census_entry *runner, int64_t *values)
     }
 }
 
-static void fill_row(struct census *census, const struct census_entry *runner, size_t rank,
+static void fill_row(struct census *census, struct census_entry *runner, size_t rank,
                      uint64_t end_ns, bool samples_follow_time)
 {
     struct tasks *tasks = census->tasks;
     struct task *task = runner->task;
-    uint64_t start_ns = tasks->builder->start_ns;
     bool has_switches = census->sched->mode != SWITCHES_OFF && census->sched->mode_ns < end_ns;
     bool can_ask = tasks->reads_proc && task_is_real(task) && !task->exit_ns;
     bool has_moved = runner->run_ns || task->queued_ns;
@@ -237,12 +267,10 @@ static void fill_row(struct census *census, const struct census_entry *runner, s
         values[THREAD_PREEMPTED_NS] = (int64_t)task->queued_ns;
     task->queued_total_ns += task->queued_ns;
     if (is_read) {
-        uint64_t from_ns = task->birth_ns > start_ns ? task->birth_ns : start_ns;
-
         read_stat(tasks, task, values);
-        read_queued(task, values, (int64_t)(end_ns - from_ns - task->queued_ns) - runner->run_ns);
+        read_schedstat(census, runner, end_ns, values);
     } else if (has_moved) {
-        task->has_times = task->has_queued_total = false;
+        task->has_times = task->has_sched_totals = false;
         task->state_letter = 0;
     }
     if (can_ask && rank < PRIORITY_LIMIT && (rank >= READ_LIMIT || !has_moved))

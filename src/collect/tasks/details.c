@@ -67,7 +67,7 @@ uint32_t task_process_id(struct tasks *tasks, struct task_process *process)
 static void meet(struct tasks *tasks, struct task *task)
 {
     struct proc_stat stat;
-    struct proc_schedstat schedstat;
+    struct proc_schedstat schedstat = {0};
 
     task->is_known = true;
     if (tasks->reads_proc && proc_read_stat(&stat, task->process->pid, task->tid)) {
@@ -79,8 +79,9 @@ static void meet(struct tasks *tasks, struct task *task)
         task->has_times = true;
         task->user_total_ns = stat.user_ns;
         task->system_total_ns = stat.system_ns;
-        task->has_queued_total = proc_read_schedstat(&schedstat, task->process->pid, task->tid);
-        task->queued_total_ns = task->has_queued_total ? schedstat.queued_ns : 0;
+        task->has_sched_totals = proc_read_schedstat(&schedstat, task->process->pid, task->tid);
+        task->run_total_ns = schedstat.run_ns;
+        task->queued_total_ns = schedstat.queued_ns;
     }
     if (!task->comm[0] && task->tid == task->process->pid)
         memcpy(task->comm, task->process->name, sizeof task->comm);

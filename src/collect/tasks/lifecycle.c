@@ -84,7 +84,7 @@ static struct task *follow_fork(struct tasks *tasks, const struct record *record
         if (!task->comm[0] && creator->comm[0])
             task_rename(task, creator->comm);
         if (!task->is_known && creator->is_known && !is_made_up && tasks->reads_proc) {
-            task->is_known = task->has_times = task->has_queued_total = true;
+            task->is_known = task->has_times = task->has_sched_totals = true;
             task->priority = creator->priority;
             task->may_stray = creator->may_stray;
         }

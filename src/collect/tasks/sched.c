@@ -355,6 +355,7 @@ void sched_loss(struct sched *sched, int cpu, uint64_t time_ns)
 
     if (sched->mode == SWITCHES_OFF)
         return;
+    sched->loss_ns = time_ns;
     if (slot) {
         lose_owner(sched, cpu, time_ns);
         if (sched->mode == SWITCHES_PER_TASK)

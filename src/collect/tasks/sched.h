@@ -22,6 +22,7 @@ struct sched {
     struct tasks *tasks;
     enum switches mode;
     uint64_t mode_ns; /* since when */
+    uint64_t loss_ns; /* the end of the latest gap in the records, or 0 */
     VEC(struct sched_cpu) cpus;
     struct slices slices;
 

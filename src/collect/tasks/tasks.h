@@ -95,10 +95,11 @@ struct task {
 
     /* The census's: the kernel's totals, as far as they have been put into rows. */
     bool has_times;
-    bool has_queued_total;
+    bool has_sched_totals;
     char state_letter; /* 0 if unknown */
     uint64_t user_total_ns;
     uint64_t system_total_ns;
+    uint64_t run_total_ns;
     uint64_t queued_total_ns;
 };
 
