@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t offset = 0; offset < 1 << 20; offset = offset * 2 + 7) {
         if (!go_table_find(&table, table.text_start + offset, &function))
             continue;
-        assert(function.pcsp.at >= data && function.pcsp.at + function.pcsp.size <= data + size);
+        assert(function.pcsp.at >= data && function.pcsp.at + function.pcsp.left <= data + size);
         assert(!memchr(function.name, 0, function.name_size));
     }
     return 0;

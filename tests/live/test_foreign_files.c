@@ -181,7 +181,7 @@ static void a_file_cut_short_in_use_does_no_harm(void **state)
 
     uint64_t address = mapped_symbol(mapped, "shrinks", "shrinks", "hot");
     Elf *elf = image_elf(space_find(&mapped->space, address)->image);
-    const Elf_Data *code = elf_section_bytes(elf, ".text", &header);
+    const Elf_Data *code = elf_section_data(elf, ".text", &header);
 
     assert_string_equal(mapped_name(mapped, address)->function, "hot");
     shell_ok("truncate -s 0 shrinks");

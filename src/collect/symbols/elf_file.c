@@ -179,11 +179,18 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Data *elf_section_data(Elf *elf, const char *name, GElf_Shdr *header)
 {
     Elf_Data *data = elf_rawdata(elf_section(elf, name, header), NULL);
 
     return data && data->d_buf && data->d_size <= SECTION_SIZE_LIMIT ? data : NULL;
+}
+
+struct cursor elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    const Elf_Data *data = elf_section_data(elf, name, header);
+
+    return data ? (struct cursor){.at = data->d_buf, .left = data->d_size} : (struct cursor){0};
 }
 
 char *build_id_text(const void *bytes, size_t size)

@@ -1,6 +1,8 @@
 /* ELF files that may be damaged, or cut short while in use. Any thread, one Elf to a thread. */
 #pragma once
 
+#include "base/cursor.h"
+
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,8 +26,9 @@ bool elf_is_variable(Elf *elf, uint64_t address);
 /* NULL if there is none of that name with contents in this file. */
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* The bytes of such a section, as in the file; NULL if it has none. */
-Elf_Data *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
+/* The contents of such a section, as in the file; NULL or empty if it has none. */
+Elf_Data *elf_section_data(Elf *elf, const char *name, GElf_Shdr *header);
+struct cursor elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* Build ids in hex, for the caller to free. NULL if there is none. */
 char *build_id_text(const void *bytes, size_t size);

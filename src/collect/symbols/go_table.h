@@ -5,23 +5,20 @@
  */
 #pragma once
 
+#include "base/cursor.h"
+
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-struct go_bytes {
-    const uint8_t *at;
-    size_t size;
-};
 
 struct go_table {
     int version;      /* of the layout: 116, 118 or 120 */
     uint32_t quantum; /* the unit of steps of the pc */
     uint64_t text_start;
     size_t count;
-    struct go_bytes names;
-    struct go_bytes pc_tables;
-    struct go_bytes functions;
+    struct cursor names;
+    struct cursor pc_tables;
+    struct cursor functions;
 };
 
 struct go_function {
@@ -29,9 +26,9 @@ struct go_function {
     uint64_t end;
     const char *name; /* not to be read past name_size */
     size_t name_size;
-    struct go_bytes pcsp; /* its table of stack depths, and on to the end of all tables */
-    uint8_t id;           /* funcID */
-    uint8_t flags;        /* 1: outermost frame. 2: writes the stack pointer */
+    struct cursor pcsp; /* its table of stack depths, and on to the end of all tables */
+    uint8_t id;         /* funcID */
+    uint8_t flags;      /* 1: outermost frame. 2: writes the stack pointer */
 };
 
 /* False if it is no such table. */

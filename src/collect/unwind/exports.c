@@ -12,7 +12,7 @@ void exports_find(Elf *elf, GElf_Word type, const char *const *names, GElf_Sym *
 {
     GElf_Shdr header;
     GElf_Sym symbol;
-    Elf_Data *table = elf_section_bytes(elf, type == SHT_DYNSYM ? ".dynsym" : ".symtab", &header);
+    Elf_Data *table = elf_section_data(elf, type == SHT_DYNSYM ? ".dynsym" : ".symtab", &header);
 
     if (!table || header.sh_size > SYMBOL_LIMIT * sizeof symbol)
         return;

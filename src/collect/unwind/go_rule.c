@@ -9,31 +9,17 @@ enum {
 
 #define FRAME_SIZE_LIMIT (1 << 30)
 
-static bool take_number(struct go_bytes *bytes, uint32_t *number)
-{
-    *number = 0;
-    for (unsigned shift = 0; bytes->size && shift < 32; shift += 7) {
-        uint8_t byte = *bytes->at++;
-
-        bytes->size--;
-        *number |= (uint32_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
 /* The table is pairs of steps: a zigzag one of the depth, from -1, and one of the address. */
 static int64_t depth_at(const struct go_table *table, const struct go_function *function,
                         uint64_t address)
 {
-    struct go_bytes rest = function->pcsp;
+    struct cursor rest = function->pcsp;
     uint64_t end = function->entry;
     int64_t depth = -1;
-    uint32_t change;
-    uint32_t length;
 
-    while (take_number(&rest, &change) && change && take_number(&rest, &length)) {
+    for (uint32_t change; (change = (uint32_t)cursor_varint(&rest));) {
+        uint32_t length = (uint32_t)cursor_varint(&rest);
+
         depth += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
         end += (uint64_t)length * table->quantum;
         if (address < end)

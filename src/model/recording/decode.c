@@ -1,12 +1,7 @@
 #include "base/cpu_set.h"
+#include "base/cursor.h"
 #include "model/recording/payload.h"
 #include "model/recording/schema.h"
-
-struct cursor {
-    const uint8_t *at;
-    const uint8_t *end;
-    bool is_bad; /* it ran past the end, or met a value that does not fit */
-};
 
 struct decoder {
     struct update *update;
@@ -18,33 +13,6 @@ static void check(struct decoder *decoder, bool holds, const char *fault)
 {
     if (!holds && !decoder->decoding->fault)
         decoder->decoding->fault = fault;
-}
-
-static inline uint64_t get_number(struct cursor *cursor)
-{
-    uint64_t number = 0;
-
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->at++;
-
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    cursor->is_bad = true;
-    return 0;
-}
-
-/* The next `size` bytes as a cursor of their own, which is empty if there are fewer. */
-static struct cursor get_part(struct cursor *cursor, uint64_t size)
-{
-    const uint8_t *start = cursor->at;
-
-    if (size > (size_t)(cursor->end - start))
-        cursor->is_bad = true;
-    else
-        cursor->at += size;
-    return (struct cursor){.at = start, .end = cursor->at};
 }
 
 /* Accounts for memory before it is taken. False past the limit. */
@@ -84,12 +52,12 @@ static void get_numbers(struct cursor *from, struct schema_column column, struct
     uint64_t previous = 0;
 
     for (size_t i = 0; i < rows.count; i++) {
-        uint64_t number = get_number(&cursor);
+        uint64_t number = cursor_varint(&cursor);
 
         if (column.coding == CODING_DELTA)
             number = previous += unzigzag(number);
         if (number > most) {
-            cursor.is_bad = true;
+            cursor.overran = true; /* of its field */
             break;
         }
         if (column.coding == CODING_SIGNED || column.coding == CODING_VALUE)
@@ -102,10 +70,10 @@ static void get_numbers(struct cursor *from, struct schema_column column, struct
 static void get_text(struct decoder *decoder, struct cursor *cursor, struct schema_column column,
                      char *row)
 {
-    uint64_t size = get_number(cursor);
-    struct cursor part = get_part(cursor, size ? size - 1 : 0);
+    uint64_t size = cursor_varint(cursor);
+    struct cursor part = cursor_part(cursor, size ? size - 1 : 0);
 
-    if (!size || cursor->is_bad || !afford(decoder, size))
+    if (!size || cursor->overran || !afford(decoder, size))
         return;
     if (column.coding == CODING_CHARS) {
         memcpy(row + column.offset, part.at, (size < column.size ? size : column.size) - 1);
@@ -130,8 +98,7 @@ static void get_column(struct decoder *decoder, struct cursor cursor, struct sch
     else
         for (size_t i = 0; i < rows.count; i++)
             get_text(decoder, &cursor, column, rows.items + i * row_size);
-    check(decoder, !cursor.is_bad && cursor.at == cursor.end,
-          "a column that does not fit its rows");
+    check(decoder, !cursor.overran && !cursor.left, "a column that does not fit its rows");
 }
 
 static char *holder_of(struct update *update, enum holder holder)
@@ -155,7 +122,7 @@ static uint64_t get_table(struct decoder *decoder, struct cursor *cursor, uint64
     struct schema_rows rows = {holder_of(decoder->update, table->holder), count, count};
 
     /* Each row takes at least a byte. */
-    check(decoder, table->is_holder ? count == 1 : count <= (size_t)(cursor->end - cursor->at),
+    check(decoder, table->is_holder ? count == 1 : count <= cursor->left,
           "a table with more rows than bytes");
     if (decoder->decoding->fault || !afford(decoder, count * table->row_size))
         return 0;
@@ -169,7 +136,7 @@ static uint64_t get_table(struct decoder *decoder, struct cursor *cursor, uint64
         for (struct schema_column column = *columns; column.repeats--;
              column.offset += column.size) {
             if (width) {
-                get_column(decoder, get_part(cursor, get_number(cursor)), column, rows);
+                get_column(decoder, cursor_part(cursor, cursor_varint(cursor)), column, rows);
                 width--;
             } else if (column.coding == CODING_VALUE) {
                 for (size_t i = 0; i < count; i++)
@@ -220,15 +187,15 @@ static void check_values(struct decoder *decoder)
 
 struct update *payload_decode(const uint8_t *bytes, size_t size, struct payload_decoding *decoding)
 {
-    struct cursor cursor = {.at = bytes, .end = bytes + size};
+    struct cursor cursor = {.at = bytes, .left = size};
     struct decoder decoder = {update_new(), decoding, schema_tables};
 
     decoding->cost = (struct payload_cost){0};
     decoding->fault = NULL;
-    for (uint64_t previous = 0; cursor.at < cursor.end && !decoding->fault;) {
-        uint64_t tag = get_number(&cursor);
-        uint64_t count = get_number(&cursor);
-        uint64_t width = get_number(&cursor);
+    for (uint64_t previous = 0; cursor.left && !decoding->fault;) {
+        uint64_t tag = cursor_varint(&cursor);
+        uint64_t count = cursor_varint(&cursor);
+        uint64_t width = cursor_varint(&cursor);
 
         check(&decoder, tag > previous && count && width, "a table that is empty or out of order");
         previous = tag;
@@ -236,9 +203,9 @@ struct update *payload_decode(const uint8_t *bytes, size_t size, struct payload_
             decoder.table++;
         if (!decoding->fault && decoder.table->tag == tag && is_wanted(&decoder))
             width = get_table(&decoder, &cursor, count, width);
-        for (; width && !cursor.is_bad; width--)
-            get_part(&cursor, get_number(&cursor));
-        check(&decoder, !cursor.is_bad, "a table that runs past its block");
+        for (; width && !cursor.overran; width--)
+            cursor_part(&cursor, cursor_varint(&cursor));
+        check(&decoder, !cursor.overran, "a table that runs past its block");
     }
     check_values(&decoder);
     if (!decoding->fault)

@@ -5,85 +5,96 @@
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
 #define BUILD_ID_LIMIT 1000000
 
-void feature_read_build_ids(struct perf_header *header, struct fields *fields)
+char *feature_text(struct cursor fields)
+{
+    return must(strndup((const char *)fields.at, fields.left));
+}
+
+/* Text that follows its padded length. The caller frees it. */
+static char *take_string(struct cursor *fields)
+{
+    return feature_text(cursor_part(fields, cursor_u32(fields)));
+}
+
+void feature_read_build_ids(struct perf_header *header, struct cursor *fields)
 {
     while (fields->left && header->build_ids.count < BUILD_ID_LIMIT) {
         struct perf_event_header record;
         struct recorded_build_id entry;
 
-        fields_copy(fields, &record, sizeof record);
+        cursor_copy(fields, &record, sizeof record);
 
-        struct fields body = fields_part(fields, record.size - sizeof record);
+        struct cursor body = cursor_part(fields, record.size - sizeof record);
         unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
         uint8_t size[4];
 
-        fields_u32(&body); /* the pid of a guest */
-        fields_copy(&body, entry.id, sizeof entry.id);
-        fields_copy(&body, size, sizeof size);
+        cursor_u32(&body); /* the pid of a guest */
+        cursor_copy(&body, entry.id, sizeof entry.id);
+        cursor_copy(&body, size, sizeof size);
         entry.size = record.misc & MISC_HAS_BUILD_ID_SIZE ? size[0] : BUILD_ID_SIZE;
         if (body.overran || entry.size > BUILD_ID_SIZE)
             return;
         if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER) {
-            entry.path = fields_text(body);
+            entry.path = feature_text(body);
             vec_push(&header->build_ids, entry);
         }
     }
 }
 
-static void replace_string(char **text, struct fields *fields)
+static void replace_string(char **text, struct cursor *fields)
 {
     free(*text);
-    *text = fields_string(fields);
+    *text = take_string(fields);
     if (!**text) {
         free(*text);
         *text = NULL;
     }
 }
 
-static void read_host(struct perf_header *header, struct fields *fields)
+static void read_host(struct perf_header *header, struct cursor *fields)
 {
     replace_string(&header->machine.host, fields);
 }
 
-static void read_arch(struct perf_header *header, struct fields *fields)
+static void read_arch(struct perf_header *header, struct cursor *fields)
 {
     replace_string(&header->arch, fields);
 }
 
-static void read_cpu_model(struct perf_header *header, struct fields *fields)
+static void read_cpu_model(struct perf_header *header, struct cursor *fields)
 {
     replace_string(&header->machine.cpu_model, fields);
 }
 
-static void read_cpu_count(struct perf_header *header, struct fields *fields)
+static void read_cpu_count(struct perf_header *header, struct cursor *fields)
 {
-    uint32_t count = fields_u32(fields);
+    uint32_t count = cursor_u32(fields);
 
     header->machine.cpus.count = 0;
     for (int32_t cpu = 0; count <= CPU_LIMIT && cpu < (int32_t)count; cpu++)
         vec_push(&header->machine.cpus, (struct machine_cpu){cpu, {cpu, -1, -1, -1, -1}, ""});
 }
 
-static void read_event_names(struct perf_header *header, struct fields *fields)
+static void read_event_names(struct perf_header *header, struct cursor *fields)
 {
-    uint32_t count = fields_u32(fields);
-    uint32_t attr_size = fields_u32(fields);
+    uint32_t count = cursor_u32(fields);
+    uint32_t attr_size = cursor_u32(fields);
 
     for (size_t i = 0; i < count && i < header->events.count && !fields->overran; i++) {
-        fields_part(fields, attr_size);
+        cursor_part(fields, attr_size);
 
-        uint64_t id_count = fields_u32(fields);
+        uint64_t id_count = cursor_u32(fields);
 
         replace_string(&header->events.items[i].name, fields);
-        fields_part(fields, id_count * sizeof(uint64_t));
+        cursor_part(fields, id_count * sizeof(uint64_t));
     }
 }
 
 /* Reads a list of CPUs, and puts them in a group. `kind` may be NULL. */
-static void read_group(struct perf_header *header, struct fields *fields,
+static void read_group(struct perf_header *header, struct cursor *fields,
                        enum cpu_grouping grouping, uint32_t group, const char *kind)
 {
-    char *list = fields_string(fields);
+    char *list = take_string(fields);
     struct cpu_set cpus;
 
     if (group < CPU_LIMIT && cpu_set_parse(&cpus, list)) {
@@ -102,45 +113,45 @@ static void read_group(struct perf_header *header, struct fields *fields,
 }
 
 /* Counts down a list's entries, for as long as there are bytes. */
-static bool has_more(const struct fields *fields, uint32_t *left)
+static bool has_more(const struct cursor *fields, uint32_t *left)
 {
     return !fields->overran && (*left)-- > 0;
 }
 
-static void read_cores(struct perf_header *header, struct fields *fields)
+static void read_cores(struct perf_header *header, struct cursor *fields)
 {
-    uint32_t packages = fields_u32(fields);
+    uint32_t packages = cursor_u32(fields);
 
     while (has_more(fields, &packages))
-        fields_part(fields, fields_u32(fields));
-    for (uint32_t left = fields_u32(fields), core = 0; has_more(fields, &left); core++)
+        cursor_part(fields, cursor_u32(fields));
+    for (uint32_t left = cursor_u32(fields), core = 0; has_more(fields, &left); core++)
         read_group(header, fields, BY_CORE, core, NULL);
 }
 
-static void read_nodes(struct perf_header *header, struct fields *fields)
+static void read_nodes(struct perf_header *header, struct cursor *fields)
 {
-    for (uint32_t left = fields_u32(fields); has_more(fields, &left);) {
-        uint32_t node = fields_u32(fields);
+    for (uint32_t left = cursor_u32(fields); has_more(fields, &left);) {
+        uint32_t node = cursor_u32(fields);
 
-        fields_part(fields, 2 * sizeof(uint64_t)); /* its memory */
+        cursor_part(fields, 2 * sizeof(uint64_t)); /* its memory */
         read_group(header, fields, BY_NODE, node, NULL);
     }
 }
 
 /* They come by rising level, so the last level's groups are those that stay. */
-static void read_caches(struct perf_header *header, struct fields *fields)
+static void read_caches(struct perf_header *header, struct cursor *fields)
 {
     uint32_t level = 0;
     uint32_t group = 0;
 
-    if (fields_u32(fields) != 1) /* the section's version */
+    if (cursor_u32(fields) != 1) /* the section's version */
         return;
-    for (uint32_t left = fields_u32(fields); has_more(fields, &left);) {
-        uint32_t own_level = fields_u32(fields);
+    for (uint32_t left = cursor_u32(fields); has_more(fields, &left);) {
+        uint32_t own_level = cursor_u32(fields);
 
-        fields_part(fields, 3 * sizeof(uint32_t)); /* line size, sets and ways */
-        fields_part(fields, fields_u32(fields));   /* type */
-        fields_part(fields, fields_u32(fields));   /* size */
+        cursor_part(fields, 3 * sizeof(uint32_t)); /* line size, sets and ways */
+        cursor_part(fields, cursor_u32(fields));   /* type */
+        cursor_part(fields, cursor_u32(fields));   /* size */
         if (own_level > level) {
             level = own_level;
             group = 0;
@@ -149,36 +160,36 @@ static void read_caches(struct perf_header *header, struct fields *fields)
     }
 }
 
-static void read_core_kinds(struct perf_header *header, struct fields *fields)
+static void read_core_kinds(struct perf_header *header, struct cursor *fields)
 {
-    for (uint32_t left = fields_u32(fields), group = 0; has_more(fields, &left); group++) {
-        char *kind = fields_string(fields);
+    for (uint32_t left = cursor_u32(fields), group = 0; has_more(fields, &left); group++) {
+        char *kind = take_string(fields);
 
         read_group(header, fields, BY_CORE_KIND, group, kind);
         free(kind);
     }
 }
 
-static void read_folder_format(struct perf_header *header, struct fields *fields)
+static void read_folder_format(struct perf_header *header, struct cursor *fields)
 {
     (void)fields;
     header->is_folder_index = true;
 }
 
-static void read_clock(struct perf_header *header, struct fields *fields)
+static void read_clock(struct perf_header *header, struct cursor *fields)
 {
-    uint32_t version = fields_u32(fields);
+    uint32_t version = cursor_u32(fields);
 
-    fields_u32(fields); /* which clock */
+    cursor_u32(fields); /* which clock */
 
-    uint64_t wall_ns = fields_u64(fields);
-    uint64_t own_ns = fields_u64(fields);
+    uint64_t wall_ns = cursor_u64(fields);
+    uint64_t own_ns = cursor_u64(fields);
 
     if (version == 1 && wall_ns >= own_ns && wall_ns <= INT64_MAX / 2)
         header->wall_offset_ns = wall_ns - own_ns;
 }
 
-static void (*const readers[])(struct perf_header *, struct fields *) = {
+static void (*const readers[])(struct perf_header *, struct cursor *) = {
     [2] = feature_read_build_ids,
     [3] = read_host,
     [6] = read_arch,
@@ -198,7 +209,7 @@ bool feature_is_used(uint64_t number)
     return number < LENGTH(readers) && readers[number];
 }
 
-void feature_read(struct perf_header *header, uint64_t number, struct fields fields)
+void feature_read(struct perf_header *header, uint64_t number, struct cursor fields)
 {
     if (feature_is_used(number))
         readers[number](header, &fields);

@@ -24,7 +24,7 @@ struct file_header {
     uint64_t features[FEATURE_BITS / 64];
 };
 
-static bool add_event(struct perf_header *header, struct fields attr, struct fields ids)
+static bool add_event(struct perf_header *header, struct cursor attr, struct cursor ids)
 {
     struct recorded_event event = {0};
 
@@ -35,7 +35,7 @@ static bool add_event(struct perf_header *header, struct fields attr, struct fie
     event.layout = record_layout_of(&event.attr);
     vec_push(&header->events, event);
     while (ids.left >= sizeof(uint64_t))
-        map_insert(&header->event_by_id, fields_u64(&ids))->value = header->events.count;
+        map_insert(&header->event_by_id, cursor_u64(&ids))->value = header->events.count;
     return true;
 }
 
@@ -57,21 +57,21 @@ static bool read_events(struct perf_header *header, const struct input *input,
                         const struct file_header *file)
 {
     uint8_t *entries = load(input, file->attrs);
-    struct fields fields = {.at = entries, .left = file->attrs.size};
+    struct cursor fields = {.at = entries, .left = file->attrs.size};
     uint64_t id_bytes_left = ID_LIMIT * sizeof(uint64_t);
     bool is_sound = entries;
 
     while (is_sound && fields.left) {
-        struct fields attr = fields_part(&fields, file->attr_entry_size - sizeof(struct section));
+        struct cursor attr = cursor_part(&fields, file->attr_entry_size - sizeof(struct section));
         struct section place;
 
-        fields_copy(&fields, &place, sizeof place);
+        cursor_copy(&fields, &place, sizeof place);
 
         uint8_t *ids = place.size <= id_bytes_left ? load(input, place) : NULL;
 
         id_bytes_left -= place.size;
         is_sound = ids && !fields.overran &&
-                   add_event(header, attr, (struct fields){.at = ids, .left = place.size});
+                   add_event(header, attr, (struct cursor){.at = ids, .left = place.size});
         free(ids);
     }
     free(entries);
@@ -100,7 +100,7 @@ static void read_features(struct perf_header *header, const struct input *input,
         uint8_t *bytes = load(input, section);
 
         if (bytes)
-            feature_read(header, number, (struct fields){.at = bytes, .left = section.size});
+            feature_read(header, number, (struct cursor){.at = bytes, .left = section.size});
         header->lacks_features |= !bytes;
         free(bytes);
     }
@@ -153,26 +153,26 @@ void perf_header_fini(struct perf_header *header)
     free(header->arch);
 }
 
-static bool note_attr(struct perf_header *header, struct fields *fields)
+static bool note_attr(struct perf_header *header, struct cursor *fields)
 {
-    struct fields start = *fields;
+    struct cursor start = *fields;
 
-    fields_u32(&start); /* its type */
+    cursor_u32(&start); /* its type */
 
-    uint32_t size = fields_u32(&start);
-    struct fields attr = fields_part(fields, size ? size : PERF_ATTR_SIZE_VER0);
+    uint32_t size = cursor_u32(&start);
+    struct cursor attr = cursor_part(fields, size ? size : PERF_ATTR_SIZE_VER0);
 
     return add_event(header, attr, *fields);
 }
 
-static void note_id_index(struct perf_header *header, struct fields *fields)
+static void note_id_index(struct perf_header *header, struct cursor *fields)
 {
-    for (uint64_t left = fields_u64(fields); left; left--) {
+    for (uint64_t left = cursor_u64(fields); left; left--) {
         struct {
             uint64_t id, index, cpu, tid;
         } entry;
 
-        fields_copy(fields, &entry, sizeof entry);
+        cursor_copy(fields, &entry, sizeof entry);
         if (fields->overran)
             return;
         if (entry.cpu < CPU_LIMIT && map_find(&header->event_by_id, entry.id)) {
@@ -182,22 +182,22 @@ static void note_id_index(struct perf_header *header, struct fields *fields)
     }
 }
 
-static void note_update(struct perf_header *header, struct fields *fields)
+static void note_update(struct perf_header *header, struct cursor *fields)
 {
-    uint64_t kind = fields_u64(fields);
-    uint64_t place = map_get(&header->event_by_id, fields_u64(fields));
+    uint64_t kind = cursor_u64(fields);
+    uint64_t place = map_get(&header->event_by_id, cursor_u64(fields));
 
     if (kind == UPDATE_OF_NAME && place && !header->events.items[place - 1].name)
-        header->events.items[place - 1].name = fields_text(*fields);
+        header->events.items[place - 1].name = feature_text(*fields);
 }
 
 bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *bytes, size_t size)
 {
-    struct fields whole = {.at = bytes, .left = size};
-    struct fields fields = whole;
+    struct cursor whole = {.at = bytes, .left = size};
+    struct cursor fields = whole;
     uint64_t number;
 
-    fields_part(&fields, sizeof(struct perf_event_header));
+    cursor_part(&fields, sizeof(struct perf_event_header));
     switch (type) {
     case TOOL_ATTR:
         return note_attr(header, &fields);
@@ -209,14 +209,14 @@ bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *
         break;
     case TOOL_THREAD_MAP:
         /* The one thread -1 stands for all. */
-        number = fields_u64(&fields);
-        header->is_whole_machine |= number == 1 && (int32_t)fields_u64(&fields) == -1;
+        number = cursor_u64(&fields);
+        header->is_whole_machine |= number == 1 && (int32_t)cursor_u64(&fields) == -1;
         break;
     case TOOL_EVENT_UPDATE:
         note_update(header, &fields);
         break;
     case TOOL_FEATURE:
-        number = fields_u64(&fields);
+        number = cursor_u64(&fields);
         feature_read(header, number, fields);
         break;
     default:

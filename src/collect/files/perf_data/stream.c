@@ -1,6 +1,6 @@
 #include "collect/files/perf_data/stream.h"
 
-#include "collect/files/perf_data/fields.h"
+#include "base/cursor.h"
 #include "collect/files/perf_data/header.h"
 #include "collect/symbols/elf_file.h"
 
@@ -187,10 +187,10 @@ static bool take(struct record_stream *stream, struct window *window, struct raw
 }
 
 /* All compressed records together are one zstd stream, and a record may lie across two of them. */
-static void begin_expanding(struct record_stream *stream, uint32_t type, struct fields body)
+static void begin_expanding(struct record_stream *stream, uint32_t type, struct cursor body)
 {
     if (type == TOOL_COMPRESSED_PADDED)
-        body = fields_part(&body, fields_u64(&body));
+        body = cursor_part(&body, cursor_u64(&body));
     if (!stream->expander)
         stream->expander = must(ZSTD_createDStream());
     stream->packed_bytes += body.left;
@@ -201,7 +201,7 @@ static void begin_expanding(struct record_stream *stream, uint32_t type, struct 
 /* False for a record that is only a wrapper. One that a payload follows keeps only its header. */
 static bool unwrap(struct record_stream *stream, struct raw_record *record)
 {
-    struct fields body = {.at = record->bytes + sizeof record->header,
+    struct cursor body = {.at = record->bytes + sizeof record->header,
                           .left = record->header.size - sizeof record->header};
     uint32_t type = record->header.type;
 
@@ -211,7 +211,7 @@ static bool unwrap(struct record_stream *stream, struct raw_record *record)
     }
     if (type == TOOL_AUXTRACE || type == TOOL_TRACING_DATA) {
         record->header.size = 0;
-        skip(stream, type == TOOL_AUXTRACE ? fields_u64(&body) : fields_u32(&body));
+        skip(stream, type == TOOL_AUXTRACE ? cursor_u64(&body) : cursor_u32(&body));
     }
     return true;
 }

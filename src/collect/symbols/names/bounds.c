@@ -10,27 +10,22 @@
 
 /* A section's bytes. */
 struct area {
-    const char *bytes;
-    size_t size;
+    struct cursor bytes;
     uint64_t address;
 };
 
 static struct area area_of(Elf *elf, const char *name)
 {
     GElf_Shdr header;
-    const Elf_Data *data = elf_section_bytes(elf, name, &header);
+    struct cursor bytes = elf_section_bytes(elf, name, &header);
 
-    return data ? (struct area){data->d_buf, data->d_size, header.sh_addr} : (struct area){0};
+    return (struct area){bytes, bytes.left ? header.sh_addr : 0};
 }
 
 /* Sign-extended; 0 outside. */
 static uint64_t number_at(struct area area, uint64_t at)
 {
-    int32_t number = 0;
-
-    if (at < area.size && area.size - at >= sizeof number)
-        memcpy(&number, area.bytes + at, sizeof number);
-    return (uint64_t)number;
+    return (uint64_t)(int32_t)cursor_number_at(area.bytes, at, sizeof(int32_t));
 }
 
 /* A record has its length, its CIE, then the start and size in the form that compilers all use. */
@@ -64,16 +59,19 @@ static struct area index_of(struct bounds *bounds, Elf *elf, struct area frames)
 {
     struct area own = area_of(elf, ".eh_frame_hdr");
 
-    if (own.size >= HEADER_SIZE && !memcmp(own.bytes, USUAL_HEADER, 4)) {
-        size_t size = (uint32_t)number_at(own, 8) * sizeof(struct bounds_entry);
+    if (own.bytes.left >= HEADER_SIZE && !memcmp(own.bytes.at, USUAL_HEADER, 4)) {
+        struct cursor rest = cursor_from(own.bytes, HEADER_SIZE);
+        struct cursor entries =
+            cursor_part(&rest, (uint32_t)number_at(own, 8) * sizeof(struct bounds_entry));
 
-        if (size <= own.size - HEADER_SIZE)
-            return (struct area){own.bytes + HEADER_SIZE, size, own.address};
+        if (!rest.overran)
+            return (struct area){entries, own.address};
     }
     if (!bounds->is_made)
         make_index(bounds, frames);
-    return (struct area){(const char *)bounds->entries.items,
-                         bounds->entries.count * sizeof(struct bounds_entry), frames.address};
+    return (struct area){{.at = (const uint8_t *)bounds->entries.items,
+                          .left = bounds->entries.count * sizeof(struct bounds_entry)},
+                         frames.address};
 }
 
 bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct span *span)
@@ -84,7 +82,7 @@ bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct span 
     size_t after = 0;
 
     *span = (struct span){.end = UINT64_MAX};
-    for (size_t high = index.size / step; after < high;) {
+    for (size_t high = index.bytes.left / step; after < high;) {
         size_t middle = after + (high - after) / 2;
         uint64_t start = index.address + number_at(index, middle * step);
 

@@ -41,7 +41,7 @@ struct elf_names {
 static int unpack_debugdata(Elf *elf)
 {
     GElf_Shdr header;
-    const Elf_Data *packed = elf_section_bytes(elf, ".gnu_debugdata", &header);
+    const Elf_Data *packed = elf_section_data(elf, ".gnu_debugdata", &header);
     lzma_stream stream = LZMA_STREAM_INIT;
     uint8_t block[16384];
 

@@ -44,22 +44,18 @@ bool import_at_slot(Elf *elf, uint64_t slot, struct import *import)
     return false;
 }
 
-static uint32_t word_at(const Elf_Data *code, uint64_t at)
+static uint32_t word_at(struct cursor code, uint64_t at)
 {
-    uint32_t word = 0;
-
-    if (at < code->d_size && code->d_size - at >= sizeof word)
-        memcpy(&word, (const char *)code->d_buf + at, sizeof word);
-    return word;
+    return (uint32_t)cursor_number_at(code, at, sizeof(uint32_t));
 }
 
-static bool is_x86_jump(const Elf_Data *code, uint64_t at)
+static bool is_x86_jump(struct cursor code, uint64_t at)
 {
     return (word_at(code, at) & 0xffff) == 0x25ff; /* jmp *OFFSET(%rip) */
 }
 
 /* A stub has 16 bytes with the jump somewhere in them, or 8 with the jump first. */
-static bool x86_stub(const Elf_Data *code, uint64_t base, uint64_t at, struct span *stub,
+static bool x86_stub(struct cursor code, uint64_t base, uint64_t at, struct span *stub,
                      uint64_t *slot)
 {
     uint64_t start = at & ~UINT64_C(15);
@@ -78,7 +74,7 @@ static bool x86_stub(const Elf_Data *code, uint64_t base, uint64_t at, struct sp
 }
 
 /* [bti c;] adrp x16, PAGE; ldr x17, [x16, OFFSET]; add x16, x16, OFFSET; [autia1716;] br x17 */
-static bool arm64_stub(const Elf_Data *code, uint64_t base, uint64_t at, struct span *stub,
+static bool arm64_stub(struct cursor code, uint64_t base, uint64_t at, struct span *stub,
                        uint64_t *slot)
 {
     const uint32_t bti = 0xd503245f;
@@ -120,11 +116,14 @@ bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct span *stub
     if (!name || (strncmp(name, ".plt", 4) != 0 && strcmp(name, ".iplt") != 0))
         return false;
 
-    const Elf_Data *code = elf_rawdata(section, NULL);
+    const Elf_Data *data = elf_rawdata(section, NULL);
     uint64_t at = address - header.sh_addr;
 
-    if (!code || !code->d_buf)
+    if (!data || !data->d_buf)
         return false;
+
+    struct cursor code = {.at = data->d_buf, .left = data->d_size};
+
     if (file.e_machine == EM_X86_64)
         return x86_stub(code, header.sh_addr, at, stub, slot);
     return file.e_machine == EM_AARCH64 && arm64_stub(code, header.sh_addr, at, stub, slot);
