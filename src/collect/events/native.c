@@ -1,5 +1,7 @@
 #include "collect/events/native.h"
 
+#include "collect/library.h"
+
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <strings.h>
@@ -10,24 +12,40 @@ static struct {
     bool was_tried;
     void *library;
     VEC(pfm_pmu_info_t) models;
+    typeof(pfm_initialize) *initialize;
+    typeof(pfm_terminate) *terminate;
+    typeof(pfm_get_pmu_info) *get_pmu_info;
+    typeof(pfm_get_event_info) *get_event_info;
+    typeof(pfm_get_event_attr_info) *get_event_attr_info;
+    typeof(pfm_get_event_next) *get_event_next;
+    typeof(pfm_get_os_event_encoding) *get_os_event_encoding;
 } pfm;
-
-#define CALL(function, ...) ((typeof(function) *)must(dlsym(pfm.library, #function)))(__VA_ARGS__)
 
 static void load(void)
 {
+#define FUNCTION(name) LIBRARY_FUNCTION(pfm, pfm_, name)
+    static const struct library_function functions[] = {
+        FUNCTION(initialize),
+        FUNCTION(terminate),
+        FUNCTION(get_pmu_info),
+        FUNCTION(get_event_info),
+        FUNCTION(get_event_attr_info),
+        FUNCTION(get_event_next),
+        FUNCTION(get_os_event_encoding),
+    };
+
     if (pfm.was_tried)
         return;
     pfm.was_tried = true;
-    pfm.library = dlopen(LIBRARY, RTLD_LAZY);
-    if (!pfm.library || CALL(pfm_initialize, ) != PFM_SUCCESS)
+    pfm.library = library_load(LIBRARY, functions, LENGTH(functions));
+    if (!pfm.library || pfm.initialize() != PFM_SUCCESS)
         return;
 
     /* The library may know more models than its header did. */
     for (unsigned id = 0; id < 4 * PFM_PMU_MAX; id++) {
         pfm_pmu_info_t info = {.size = sizeof info};
 
-        if (CALL(pfm_get_pmu_info, (pfm_pmu_t)id, &info) == PFM_SUCCESS && info.is_present &&
+        if (pfm.get_pmu_info((pfm_pmu_t)id, &info) == PFM_SUCCESS && info.is_present &&
             info.type == PFM_PMU_TYPE_CORE && strncmp(info.name, "perf", strlen("perf")) != 0)
             vec_push(&pfm.models, info);
     }
@@ -36,7 +54,7 @@ static void load(void)
 void native_unload(void)
 {
     if (pfm.library) {
-        CALL(pfm_terminate, );
+        pfm.terminate();
         dlclose(pfm.library);
     }
     vec_free(&pfm.models);
@@ -59,8 +77,8 @@ bool native_encode(struct native_code *code, const char *model, const char *name
         name += length + 2;
 
     char *qualified = xasprintf("%s::%s", model, name);
-    int status = CALL(pfm_get_os_event_encoding, qualified, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-                      &argument);
+    int status =
+        pfm.get_os_event_encoding(qualified, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 
     free(qualified);
     *code = (struct native_code){
@@ -78,12 +96,12 @@ static void list_event(struct event_names *names, int index)
     pfm_event_info_t event = {.size = sizeof event};
     size_t before = names->names.count;
 
-    if (CALL(pfm_get_event_info, index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+    if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
         return;
     for (int i = 0; i < event.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
 
-        if (CALL(pfm_get_event_attr_info, index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+        if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
             event_names_add(names, EVENT_NATIVE, xasprintf("%s:%s", event.name, mask.name),
                             mask.desc);
@@ -94,7 +112,7 @@ static void list_event(struct event_names *names, int index)
 
 static void list_model(struct event_names *names, const pfm_pmu_info_t *model)
 {
-    for (int index = model->first_event; index >= 0; index = CALL(pfm_get_event_next, index))
+    for (int index = model->first_event; index >= 0; index = pfm.get_event_next(index))
         list_event(names, index);
 }
 

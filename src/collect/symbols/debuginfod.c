@@ -1,7 +1,8 @@
 #include "collect/symbols/debuginfod.h"
 
+#include "base/alloc.h"
+#include "collect/library.h"
 #include "collect/symbols/binary.h"
-#include "collect/symbols/library.h"
 
 #include <pthread.h>
 
@@ -20,10 +21,7 @@ static bool is_loaded;
 
 static void load(void)
 {
-#define FUNCTION(name)                     \
-    {                                      \
-        "debuginfod_" #name, &library.name \
-    }
+#define FUNCTION(name) LIBRARY_FUNCTION(library, debuginfod_, name)
     static const struct library_function functions[] = {
         FUNCTION(begin),          FUNCTION(end),           FUNCTION(find_debuginfo),
         FUNCTION(find_source),    FUNCTION(set_user_data), FUNCTION(get_user_data),

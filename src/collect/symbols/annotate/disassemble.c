@@ -1,7 +1,7 @@
 #include "collect/symbols/annotate/disassemble.h"
 
 #include "base/text.h"
-#include "collect/symbols/library.h"
+#include "collect/library.h"
 
 #include <capstone/capstone.h>
 #include <inttypes.h>
@@ -26,10 +26,7 @@ static bool is_loaded;
 
 static void load(void)
 {
-#define FUNCTION(name)              \
-    {                               \
-        "cs_" #name, &capstone.name \
-    }
+#define FUNCTION(name) LIBRARY_FUNCTION(capstone, cs_, name)
     static const struct library_function functions[] = {
         FUNCTION(open), FUNCTION(close),       FUNCTION(option),     FUNCTION(malloc),
         FUNCTION(free), FUNCTION(disasm_iter), FUNCTION(insn_group),
