@@ -4,11 +4,10 @@
 #include "collect/files/local_code.h"
 #include "collect/files/readers.h"
 #include "collect/symbols/guard.h"
+#include "collect/thread.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -134,24 +133,14 @@ static bool watch(struct file_feed *file, int fd)
 
 static int start(struct file_feed *file, const char *path, struct error *error)
 {
-    sigset_t all;
-    sigset_t before;
-
     if (channel_open(&file->updates) < 0 || file->room_fd < 0 || file->stop_fd < 0 ||
         !watch(file, file->updates.fd) || (file->code && !watch(file, local_code_fd(file->code))))
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (input_open(&file->input, path, file->stop_fd, error) < 0)
         return -1;
 
-    /* A fault cannot be put off, and must still reach its handler. */
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = thread_start(&file->reader, run_reader, file);
 
-    int failure = pthread_create(&file->reader, NULL, run_reader, file);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     file->is_running = !failure;
     return failure ? error_set(error, "cannot start a thread: %s", strerror(failure)) : 0;
 }

@@ -4,13 +4,10 @@
 #include "collect/symbols/annotate/annotate.h"
 #include "collect/symbols/debuginfod.h"
 #include "collect/symbols/kallsyms.h"
+#include "collect/thread.h"
 
 #include <malloc.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-
-/* Demangling a long name recurses deeply, whatever the user's own limit is. */
-#define STACK_SIZE (8 << 20)
 
 void tables_fini(struct tables *tables)
 {
@@ -83,21 +80,9 @@ static void *run(void *context)
 
 void job_start(struct job *job, int wake_fd)
 {
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigset_t before;
-
     job->wake_fd = wake_fd;
     job->started_ns = monotonic_ns();
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    job->has_thread = !pthread_create(&job->thread, &attributes, run, job);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
+    job->has_thread = !thread_start(&job->thread, run, job);
     /* A machine that has run out of threads is one that needs looking at. */
     if (!job->has_thread) {
         atomic_store(&job->is_cancelled, true);

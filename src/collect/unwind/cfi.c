@@ -1,11 +1,11 @@
 #include "collect/unwind/cfi.h"
 
 #include "base/alloc.h"
+#include "collect/thread.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -112,7 +112,7 @@ static struct cfi *start(struct cfi *cfi, int fd, bool may_wait)
     bool is_slow = cfi->owner || open_section(cfi, fd) > QUICK_SECTION_BYTES;
 
     cfi->has_reader = is_slow && !may_wait;
-    if (!cfi->has_reader || pthread_create(&cfi->reader, NULL, load, cfi)) {
+    if (!cfi->has_reader || thread_start(&cfi->reader, load, cfi)) {
         cfi->has_reader = false;
         load(cfi);
     }
