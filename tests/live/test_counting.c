@@ -53,8 +53,10 @@ static void a_storm_of_faults_is_not_charged_to_the_parent(void **state)
 {
     (void)state;
     need_perf();
+    need_program("/usr/bin/python3");
 
-    const json_t *lines = json_lines(shell_ok(JSON "-d 60 -- timeout 60 faulters 1 200000"));
+    const json_t *lines = json_lines(
+        shell(JSON "-d 60 -- timeout 3 /usr/bin/python3 -c 'while True: [0] * 5000000'").out);
     const json_t *parent = find_thread(last_line(lines), "timeout");
 
     require(parent, "the parent is missing");

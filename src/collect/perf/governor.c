@@ -116,8 +116,9 @@ static bool next_samples_faults(struct governor *governor, const struct load *lo
 
     if (!governor->samples_faults)
         return lasts(&governor->faults_ns, true, load, has_births ? CALM_NS : SETTLED_NS);
+    /* Many a program fills its memory first, and then starts the threads that need the records. */
     return !lasts(&governor->faults_ns, load->faults > (has_births ? MOST_FAULTS : LONE_FAULTS),
-                  load, STRAIN_NS);
+                  load, load->faults > MOST_FAULTS ? STRAIN_NS : CALM_NS);
 }
 
 /*

@@ -100,9 +100,13 @@ static void a_lone_threads_many_faults_are_counted_and_not_sampled(void **state)
     after(&governor, SECOND, (struct load){.faults = 100000, .forks = 20});
     assert_true(governor.samples_faults);
     after(&governor, SECOND, (struct load){.faults = 100000});
+    assert_true(governor.samples_faults);
+    after(&governor, SECOND, (struct load){.faults = 100000});
     assert_false(governor.samples_faults);
     after(&governor, 2 * SECOND, (struct load){.forks = 20});
     assert_true(governor.samples_faults);
+    after(&governor, SECOND / 2, (struct load){.faults = 500000});
+    assert_false(governor.samples_faults);
 }
 
 static struct sampler new_sampler(void)
