@@ -1,6 +1,7 @@
 #include "collect/files/input.h"
 
 #include "base/clock.h"
+#include "collect/symbols/guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,9 +27,7 @@ static int examine(struct input *input, struct error *error)
                            input->name);
     input->is_regular = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0;
     input->size = (uint64_t)status.st_size;
-    input->written_ns = input->is_regular ? (uint64_t)status.st_mtim.tv_sec * NS_PER_S +
-                                                (uint64_t)status.st_mtim.tv_nsec
-                                          : clock_ns(CLOCK_REALTIME);
+    input->written_ns = input->is_regular ? modified_ns(&status) : clock_ns(CLOCK_REALTIME);
     return 0;
 }
 
@@ -51,9 +50,7 @@ int input_open(struct input *input, const char *path, int stop_fd, struct error 
 
 void input_close(struct input *input)
 {
-    if (input->fd >= 0)
-        close(input->fd);
-    input->fd = -1;
+    fd_close(&input->fd);
 }
 
 static bool wait_for_bytes(struct input *input)

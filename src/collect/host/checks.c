@@ -198,18 +198,18 @@ static struct finding check_descriptors(const struct setting *setting)
     return found(VERDICT_WORKS, "", "up to %" PRIu64, limit);
 }
 
-/* 1 if addresses are shown, 0 if they are hidden, or -errno. The first few may truly be 0. */
+/* 1 if addresses are shown, 0 if they are hidden, or -errno. */
 static int kernel_shows_addresses(void)
 {
-    FILE *file = fopen(KALLSYMS_PATH, "re");
-    char line[1024];
-    bool has_address = false;
+    struct kallsyms_reader reader = {.file = fopen(KALLSYMS_PATH, "re")};
+    struct kernel_symbol symbol;
 
-    if (!file)
+    if (!reader.file)
         return -errno;
-    for (int count = 0; !has_address && count < 4096 && fgets(line, sizeof line, file); count++)
-        has_address = strtoull(line, NULL, 16) != 0;
-    fclose(file);
+
+    bool has_address = kallsyms_next(&reader, &symbol) && symbol.address;
+
+    fclose(reader.file);
     return has_address;
 }
 

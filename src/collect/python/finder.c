@@ -59,22 +59,6 @@ static struct interpreter_symbols *examine(struct image *image)
     return xmemdup(&found, sizeof found);
 }
 
-/* What is added to the file's addresses in this process. */
-static bool find_bias(const struct mapping *mapping, uint64_t *bias)
-{
-    GElf_Phdr segment;
-
-    for (int i = 0; gelf_getphdr(image_elf(mapping->image), i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-            segment.p_offset < mapping_offset(mapping, mapping->end) &&
-            segment.p_offset + segment.p_filesz > mapping->file_offset) {
-            *bias = mapping->start - mapping->file_offset + segment.p_offset - segment.p_vaddr;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool finder_search(struct finder *finder, struct space *space, struct interpreter_symbols *found)
 {
     if (finder->by_file.count > FILE_LIMIT)
@@ -93,7 +77,7 @@ bool finder_search(struct finder *finder, struct space *space, struct interprete
 
         const struct interpreter_symbols *symbols = map_pointer(&finder->by_file, key);
 
-        if (symbols && find_bias(mapping, &bias)) {
+        if (symbols && mapping_bias(mapping, &bias)) {
             *found = *symbols;
             found->runtime += bias;
             found->code_type += bias;

@@ -1,29 +1,22 @@
 #include "collect/python/runner.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "collect/symbols/guard.h"
+#include "collect/tasks/proc.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #define SHARE_PERIOD_NS (200 * NS_PER_MS)
 #define SHARE_BASIS_NS (40 * NS_PER_MS) /* run time is brought up to date only at timer ticks */
-#define FIELDS_FROM_STATE_TO_CPU 36
 
-static int inner_tid_of(int pid, int tid)
+static int inner_tid_of(int tid)
 {
-    char status[8192];
-    char *line = file_read(status, sizeof status, "/proc/%d/task/%d/status", pid, tid) > 0
-                     ? strstr(status, "\nNSpid:")
-                     : NULL;
+    struct view view = view_of_process(tid);
 
-    if (!line)
-        return tid;
-    *strchrnul(line + 1, '\n') = '\0';
-    line = strrchr(line, '\t');
-    return line ? (int)strtol(line, NULL, 10) : tid;
+    view_fini(&view);
+    return view.inner_pid ? view.inner_pid : tid;
 }
 
 bool runner_open(struct runner *runner, int pid, int tid)
@@ -34,7 +27,7 @@ bool runner_open(struct runner *runner, int pid, int tid)
     *runner = (struct runner){pid, tid, .stat_fd = open(path, O_RDONLY | O_CLOEXEC), .share = 1};
     if (runner->stat_fd < 0)
         return false;
-    runner->inner_tid = inner_tid_of(pid, tid);
+    runner->inner_tid = inner_tid_of(tid);
     return true;
 }
 
@@ -45,15 +38,14 @@ void runner_close(struct runner *runner)
 
 static void update_share(struct runner *runner, uint64_t now_ns)
 {
-    char text[96];
-    char *rest;
+    struct proc_schedstat totals;
 
     runner->share_due_ns = now_ns + SHARE_PERIOD_NS;
-    if (file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", runner->pid, runner->tid) <= 0)
+    if (!proc_read_schedstat(&totals, runner->pid, runner->tid))
         return;
 
-    uint64_t run_ns = strtoull(text, &rest, 10) - runner->run_ns;
-    uint64_t queued_ns = strtoull(rest, NULL, 10) - runner->queued_ns;
+    uint64_t run_ns = totals.run_ns - runner->run_ns;
+    uint64_t queued_ns = totals.queued_ns - runner->queued_ns;
 
     if (!run_ns || (runner->run_ns && run_ns + queued_ns < SHARE_BASIS_NS))
         return;
@@ -64,20 +56,16 @@ static void update_share(struct runner *runner, uint64_t now_ns)
 
 enum runner_state runner_poll(struct runner *runner, uint64_t now_ns, int *cpu)
 {
+    struct proc_stat stat;
     char text[1024];
     ssize_t size = pread(runner->stat_fd, text, sizeof text - 1, 0);
 
     if (size <= 0)
         return RUNNER_GONE;
     text[size] = '\0';
-
-    const char *field = strrchr(text, ')');
-
-    if (!field || strncmp(field, ") R", 3) != 0)
+    if (!proc_parse_stat(&stat, text) || stat.state != 'R')
         return RUNNER_ASLEEP;
-    for (int i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
-        field = strchr(field + 1, ' ');
-    *cpu = field ? (int)strtol(field, NULL, 10) : -1;
+    *cpu = stat.cpu;
     if (now_ns >= runner->share_due_ns)
         update_share(runner, now_ns);
     return RUNNER_RUNNING;

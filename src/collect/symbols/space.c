@@ -1,16 +1,14 @@
 #include "collect/symbols/space.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "collect/symbols/claim.h"
 #include "collect/symbols/sorted.h"
+#include "collect/tasks/proc.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 /* Above the kernel's default vm.max_map_count. There is no record of an unmapping. */
 #define MAPPING_LIMIT 131072
@@ -248,24 +246,16 @@ static bool scan_through(struct space *space, int tid)
 
 static void scan(struct space *space)
 {
-    char path[64];
+    struct id_list threads = {0};
 
     space->needs_scan = false;
     if (scan_through(space, space->pid))
         return;
-    snprintf(path, sizeof path, "/proc/%d/task", space->pid);
-
-    DIR *threads = opendir(path);
-
-    if (!threads)
-        return;
-    for (const struct dirent *entry; (entry = readdir(threads));) {
-        int tid = (int)strtol(entry->d_name, NULL, 10);
-
-        if (tid && tid != space->pid && scan_through(space, tid))
+    proc_list_threads(&threads, space->pid);
+    vec_each (tid, &threads.ids)
+        if (*tid != space->pid && scan_through(space, *tid))
             break;
-    }
-    closedir(threads);
+    vec_free(&threads.ids);
 }
 
 void space_copy(struct space *child, struct space *parent, int pid)
@@ -287,19 +277,12 @@ void space_copy(struct space *child, struct space *parent, int pid)
 /* On the wall clock, and rather too early than too late. */
 static uint64_t process_start_ns(int pid)
 {
-    char text[1024];
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    struct proc_stat stat;
 
-    file_read(text, sizeof text, "/proc/%d/stat", pid);
-
-    const char *field = strrchr(text, ')');
-
-    for (int number = 2; field && number < 22; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    if (!proc_read_stat(&stat, pid, pid))
         return now_ns - RECORD_LAG_NS;
-    return now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S +
-           strtoull(field, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S + stat.start_ns;
 }
 
 /* What tells the runtime: the JVM's library, or else the lowest file, which is the program. */
@@ -375,8 +358,7 @@ struct place space_place(struct space *space, uint64_t address)
     return mapping ? mapping_place(mapping, address) : place_of_mark(FILE_MARK, "[unknown]");
 }
 
-/* Where an address lies in the terms of the file that the mapping is part of. */
-static bool variable_in(const struct mapping *mapping, uint64_t address, uint64_t *variable)
+bool mapping_bias(const struct mapping *mapping, uint64_t *bias)
 {
     Elf *elf = image_elf(mapping->image);
     GElf_Phdr code;
@@ -385,8 +367,8 @@ static bool variable_in(const struct mapping *mapping, uint64_t address, uint64_
         if (code.p_type == PT_LOAD && code.p_flags & PF_X &&
             code.p_offset < mapping_offset(mapping, mapping->end) &&
             code.p_offset + code.p_filesz > mapping->file_offset) {
-            *variable = mapping_offset(mapping, address) - code.p_offset + code.p_vaddr;
-            return elf_is_variable(elf, *variable);
+            *bias = mapping->start - mapping->file_offset + code.p_offset - code.p_vaddr;
+            return true;
         }
     }
     return false;
@@ -402,12 +384,13 @@ struct place space_lock_place(struct space *space, uint64_t address)
 
     for (size_t i = after; i > 0 && after - i < LOCK_SEARCH_LIMIT; i--) {
         const struct mapping *mapping = space->slots.items[i - 1].mapping;
-        uint64_t variable;
+        uint64_t bias;
 
         if (!mapping->claim)
             continue;
-        if (variable_in(space_find(space, mapping->start), address, &variable))
-            return (struct place){.file = &mapping->image->lock_file, .offset = variable};
+        if (mapping_bias(space_find(space, mapping->start), &bias) &&
+            elf_is_variable(image_elf(mapping->image), address - bias))
+            return (struct place){.file = &mapping->image->lock_file, .offset = address - bias};
         break;
     }
     snprintf(space->images->lock_name, sizeof space->images->lock_name, "[lock 0x%" PRIx64 "]",

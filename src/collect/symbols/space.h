@@ -66,6 +66,9 @@ struct place space_place(struct space *space, uint64_t address);
  */
 struct place space_lock_place(struct space *space, uint64_t address);
 
+/* What is added to the file's addresses in this process. False if the file cannot tell. */
+bool mapping_bias(const struct mapping *mapping, uint64_t *bias);
+
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
 {
     return address - mapping->start + mapping->file_offset;

@@ -12,11 +12,6 @@ uint64_t unwind_regs_mask(void)
     return mask;
 }
 
-uint64_t unwind_syscall_regs_mask(void)
-{
-    return unwind_regs_mask();
-}
-
 void registers_of_sample(struct registers *registers, const struct record_sample *sample)
 {
     uint64_t by_perf_number[64];

@@ -39,9 +39,6 @@ struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_
 /* The user registers that samples must carry on this machine. */
 uint64_t unwind_regs_mask(void);
 
-/* The same for a sampler whose samples also go to unwind_syscall(). */
-uint64_t unwind_syscall_regs_mask(void);
-
 struct syscall_registers {
     int64_t number; /* -1 on x86-64, where the kernel overwrites it on entry */
     uint64_t arguments[4];
