@@ -59,11 +59,11 @@ static void a_past_spike_of_an_exited_process_is_drilled_to_its_chain(void **sta
         TMUX
         "new-session -d -x 100 -y 30 \"exec pmutop -d 0.5 -- sh -c 'spin 0.5; exec split 60'\"");
     wait_for("work ‹ sixty");
-    shell_ok(TMUX "send-keys '{' '{'");
-    for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS; strstr(wait_for("last 1"), " spin  ");) {
+    for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS; strstr(wait_for("split"), " spin  ");) {
         require(monotonic_ns() < until_ns, "the spike never left the window");
         usleep(50000);
     }
+    shell_ok(TMUX "send-keys '{' '{'");
     press("-N 100 [", "hot ‹ middle");
     assert_contains(press("Enter Enter", "Callers"), "middle ‹ outer ‹ main");
 }

@@ -1,5 +1,5 @@
 /* Files that perf record has just written, against what perf itself reads in them. */
-#include "support/shell.h"
+#include "support/figures.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -131,6 +131,31 @@ static void another_build_at_the_same_path_lends_no_names(void **state)
     assert_contains(strstr(diff, "New only"), "  wrong\n");
 }
 
+static void without_a_build_id_only_the_unchanged_file_lends_names(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    need_program("cc");
+    /* The pause is for perf's clock, which drifts from the wall clock. */
+    shell_ok("cc -O2 -o piped $SOURCE/tests/workloads/split.c && sleep 2");
+
+    pid_t pid = spawn("./piped 60");
+
+    await_threads(pid, "piped", 1);
+    shell_ok(RECORD "-e cpu-clock --call-graph dwarf -o - -p %d -- sleep 0.5 >attached.data", pid);
+    spawn_end(pid);
+    assert_contains(shell_ok("cat attached.data | pmutop replay - --format folded"),
+                    "piped;_start;");
+    /* The copy keeps the inode, and takes an old date. */
+    shell_ok("sleep 2 && cc -O2 -Dwork=wrong -o other $SOURCE/tests/workloads/split.c && "
+             "touch -d yesterday other && cp -p other piped");
+
+    const char *folded = shell_ok("cat attached.data | pmutop replay - --format folded");
+
+    assert_contains(folded, ";piped+0x");
+    assert_lacks(folded, "wrong");
+}
+
 static void switch_records_give_off_cpu_stacks(void **state)
 {
     (void)state;
@@ -146,4 +171,5 @@ TEST_MAIN(cmocka_unit_test(dwarf_stacks_agree_with_perf_report),
           cmocka_unit_test(compressed_and_piped_files_agree_with_perf_report),
           cmocka_unit_test(each_event_of_a_group_has_its_own_stacks),
           cmocka_unit_test(another_build_at_the_same_path_lends_no_names),
+          cmocka_unit_test(without_a_build_id_only_the_unchanged_file_lends_names),
           cmocka_unit_test(switch_records_give_off_cpu_stacks))

@@ -10,7 +10,7 @@ int scene_set_up(void **state)
     scene->now_ns = SCENE_START_NS;
     scene->focus.shows_idle = true;
     pipeline_init(&scene->pipeline, NULL, SCENE_START_NS, 0);
-    images_set_offline(&scene->pipeline.images, 0);
+    images_set_offline(&scene->pipeline.images, (struct recorded_time){0});
     model_init(&scene->model);
     *state = scene;
     return 0;

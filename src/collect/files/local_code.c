@@ -37,7 +37,7 @@ struct local_code *local_code_new(void)
     struct local_code *code = xcalloc(1, sizeof *code);
 
     images_init(&code->images);
-    images_set_offline(&code->images, 0);
+    images_set_offline(&code->images, (struct recorded_time){0});
     builder_init(&code->builder, 0, 0);
     code->namer = namer_new(&code->images, &code->builder);
     return code;

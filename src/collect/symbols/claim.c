@@ -82,8 +82,15 @@ static bool is_same_inode(const struct search *search, int fd, const struct stat
 
     if (has_generation && (uint32_t)generation != (uint32_t)claim->generation)
         return false;
-    if (search->images->offline.is_on)
-        return has_generation && modified_ns(status) <= search->images->offline.written_ns;
+    if (search->images->offline.is_on) {
+        struct recorded_time time = search->images->offline.time;
+
+        if (has_generation)
+            return modified_ns(status) <= time.written_ns;
+        /* perf knows none for what was mapped before it began, and many file systems have none. */
+        if (timespec_ns(status->st_ctim) > time.begun_ns)
+            return false;
+    }
     /* These two give stat() another device than they give the mapping. */
     return status->st_dev == claim->device ||
            (!fstatfs(fd, &system) &&

@@ -207,7 +207,7 @@ void fd_close(int *fd)
 
 uint64_t modified_ns(const struct stat *status)
 {
-    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    return timespec_ns(status->st_mtim);
 }
 
 uint64_t file_version(const struct stat *status)

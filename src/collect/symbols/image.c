@@ -191,10 +191,10 @@ void images_fini(struct images *images)
     map_fini(&images->by_key);
 }
 
-void images_set_offline(struct images *images, uint64_t written_ns)
+void images_set_offline(struct images *images, struct recorded_time time)
 {
     images->offline.is_on = true;
-    images->offline.written_ns = written_ns;
+    images->offline.time = time;
 }
 
 void images_expect(struct images *images, const char *path, const uint8_t *build_id, size_t size)

@@ -45,6 +45,12 @@ struct image {
     } jit;
 };
 
+/* On the wall clock. Each is rather too late than too early. */
+struct recorded_time {
+    uint64_t begun_ns;
+    uint64_t written_ns;
+};
+
 struct images {
     struct map by_key;
     struct image *kernel;
@@ -64,7 +70,7 @@ struct images {
     } modules;
     struct {
         bool is_on;
-        uint64_t written_ns;
+        struct recorded_time time;
         struct map build_ids;
         char *anchor_name; /* a kernel symbol, and where it was at the time */
         uint64_t anchor_address;
@@ -87,11 +93,11 @@ Elf *image_elf(struct image *image);
 struct place images_kernel_place(struct images *images, uint64_t address);
 
 /*
- * For records from a file, last written at that wall-clock time. Call it before any record. /proc
- * is not read for processes, and a local file lends names only if it has the recorded build id or,
- * where none was recorded, the recorded device, inode and generation and is no newer than the file.
+ * For records from a file. Call it before any record. /proc is not read for processes, and a local
+ * file lends names only if it has the recorded build id or, where none was recorded, is the
+ * recorded inode and has not changed since.
  */
-void images_set_offline(struct images *images, uint64_t written_ns);
+void images_set_offline(struct images *images, struct recorded_time time);
 
 /* The build id that a path had; also for "[kernel.kallsyms]" and "[vdso]". Before its samples. */
 void images_expect(struct images *images, const char *path, const uint8_t *build_id, size_t size);

@@ -56,7 +56,7 @@ struct job *naming_job(struct image *image, enum job_kind kind)
 
 static struct jit_source jit_source_of(const struct images *images, const struct image *image)
 {
-    uint64_t written_ns = images->offline.written_ns;
+    uint64_t written_ns = images->offline.time.written_ns;
     const char *kernel = images_expected(images, KERNEL_RECORDED_PATH);
     uint64_t since_ns = !images->offline.is_on                 ? image->jit.since_ns
                         : kernel && !kernel_is_running(kernel) ? UINT64_MAX /* another machine's */

@@ -117,7 +117,7 @@ static bool has_run(struct proc_source *source, struct map *times, int pid)
     struct timespec time;
 
     if (!entry->value && clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0)
-        entry->value = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+        entry->value = timespec_ns(time);
     return !entry->value || entry->value != map_get(&source->processes, (uint32_t)pid);
 }
 

@@ -5,6 +5,7 @@
 #include "collect/files/perf_data/usage.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 
 /* A longer silence becomes one interval, whatever its length. */
@@ -50,6 +51,14 @@ static bool samples_switches(const struct recorded_event *event)
                       strncmp(event->name, SWITCH_TRACEPOINT, strlen(SWITCH_TRACEPOINT)) == 0);
 }
 
+/* perf's clock counts from a boot, which was no later than this one. */
+static struct recorded_time recorded_time_of(uint64_t start_ns, uint64_t written_ns)
+{
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns();
+
+    return (struct recorded_time){MIN(boot_ns + MIN(start_ns, written_ns), written_ns), written_ns};
+}
+
 struct session *session_new(const struct perf_header *header, struct outlet *outlet,
                             uint64_t start_ns, uint64_t written_ns)
 {
@@ -63,7 +72,7 @@ struct session *session_new(const struct perf_header *header, struct outlet *out
     session->is_foreign =
         header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
     pipeline_init(&session->pipeline, NULL, start_ns, header->wall_offset_ns);
-    images_set_offline(&session->pipeline.images, written_ns);
+    images_set_offline(&session->pipeline.images, recorded_time_of(start_ns, written_ns));
     pipeline_wish(&session->pipeline,
                   &(struct wishes){.source_lines = outlet->config->wants_source_lines});
     usage_init(&session->usage, &session->pipeline, header);
