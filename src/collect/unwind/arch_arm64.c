@@ -56,17 +56,36 @@ static bool pushes_record(uint32_t word)
     return (word & 0xffc07fff) == 0xa9807bfd;
 }
 
+/* At either instruction of the trampoline, or in its system call. */
+static bool is_in_sigreturn(const struct code *code)
+{
+    for (int index = -2; index <= 0; index++)
+        if (instruction(code, index) == MOV_X8(139U) && instruction(code, index + 1) == SVC)
+            return true;
+    return false;
+}
+
+/* A PLT stub has no table, and is adrp x16; ldr x17, [x16, #N]; add x16, x16, #N; br x17. */
+static bool is_in_stub(const struct code *code, int at)
+{
+    for (int load = at - 2; load <= at + 1 && load < CODE_REACH / 4 - 1; load++)
+        if ((instruction(code, load) & 0xffc003ff) == 0xf9400211 &&
+            (instruction(code, load + 1) & 0xffc003ff) == 0x91000210)
+            return instruction(code, load - 2) != 0xa9bf7bf0; /* the first stub pushes x16, x30 */
+    return false;
+}
+
 enum shape arch_shape(const struct code *code)
 {
     int index = skip_hints(code);
     uint32_t first = instruction(code, index);
     uint32_t second = instruction(code, index + 1);
 
-    if (!index && first == MOV_X8(139U) && second == SVC)
+    if (is_in_sigreturn(code))
         return SHAPE_SIGRETURN;
     if (first == MOV_X8(93U) && second == SVC)
         return SHAPE_OUTERMOST;
-    if (first == RET || pushes_record(first))
+    if (first == RET || pushes_record(first) || is_in_stub(code, index))
         return SHAPE_LEAF;
     if (first == MOV_FP_SP && instruction(code, index - 1) == 0xa9bf7bfd)
         return SHAPE_RECORD;
