@@ -1,6 +1,6 @@
 #include "model/budget.h"
 
-#include "base/hash.h"
+#include "model/brief_threads.h"
 
 #define INTERVAL_LIMIT 2048
 #define FEWEST_KEPT_INTERVALS 16 /* merging fewer, and so larger, ones would take ever longer */
@@ -57,108 +57,39 @@ static size_t best_pair(const struct model *model)
     return best;
 }
 
-/* The one thread that stands for all retired threads of this one's name and cgroup. */
-static uint32_t stand_in(struct catalog *catalog, uint32_t id)
-{
-    struct thread thread = catalog->threads.items[id];
-    struct process process = {
-        .pid = -1, .key = hash_pair(hash_text(thread.comm), 0), .name = thread.comm};
-
-    thread.process = catalog_find_process(catalog, process.key);
-    if (!thread.process)
-        thread.process = catalog_add_process(catalog, &process);
-    thread.key = hash_pair(process.key, 1);
-    thread.tid = -1;
-    thread.birth_ns = 0;
-    thread.kind = THREAD_KIND_OTHER;
-    return catalog_add_thread(catalog, &thread);
-}
-
-static int largest_value_first(const void *first, const void *second)
-{
-    return COMPARE(((const struct map_entry *)second)->value,
-                   ((const struct map_entry *)first)->value);
-}
-
-/* The keys of the threads that exited in the span, but for the `spared` busiest. */
-static void find_brief_threads(struct map *brief, const struct catalog *catalog, struct span span,
-                               size_t spared)
-{
-    VEC(struct map_entry) ranked = {0};
-
-    span_each (interval, span)
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
-            if (row->value[THREAD_EXIT_NS] != MISSING)
-                map_insert(brief, catalog->threads.items[row->id].key);
-    span_each (interval, span) {
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
-            struct map_entry *entry = map_find(brief, catalog->threads.items[row->id].key);
-
-            if (entry && row->value[THREAD_RUN_NS] > 0)
-                entry->value += (uint64_t)row->value[THREAD_RUN_NS];
-        }
-    }
-    map_each (entry, brief)
-        vec_push(&ranked, *entry);
-    vec_sort(&ranked, largest_value_first);
-    for (size_t i = 0; i < ranked.count && i < spared; i++)
-        map_remove(brief, ranked.items[i].key);
-    vec_free(&ranked);
-}
-
-static void retire(struct catalog *catalog, const struct map *brief, struct interval *interval)
-{
-    uint32_t last = 0;
-    uint32_t last_shown = 0;
-
-    vec_each (sample, &interval->samples) {
-        if (sample->thread != last) {
-            last = sample->thread;
-            last_shown =
-                map_find(brief, catalog->threads.items[last].key) ? stand_in(catalog, last) : last;
-        }
-        sample->thread = last_shown;
-    }
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
-        if (map_find(brief, catalog->threads.items[row->id].key)) {
-            row->id = stand_in(catalog, row->id);
-            values_clear(row->value + THREAD_PRIORITY, THREAD_VALUE_COUNT - THREAD_PRIORITY);
-        }
-    }
-}
-
-static void drop_threadless_processes(const struct catalog *catalog, struct interval *interval)
-{
-    struct table *processes = &interval->tables[SUBJECT_PROCESS];
-    struct map living = {0};
-    size_t kept = 0;
-
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
-        map_insert(&living, catalog->threads.items[row->id].process);
-    vec_each (row, &processes->rows)
-        if (map_find(&living, row->id))
-            processes->rows.items[kept++] = *row;
-    processes->rows.count = kept;
-    vec_trim(&processes->rows);
-    map_fini(&living);
-}
-
 /* Merging gains nothing while every thread is new, as on a build machine, so most are retired. */
 static void merge_run(struct model *model, size_t at, size_t count, size_t spared_threads)
 {
     struct span run = {model->history.intervals.items + at, count};
     struct map brief = {0};
 
-    find_brief_threads(&brief, &model->catalog, run, spared_threads);
-    for (size_t i = 0; brief.count && i < count; i++)
-        retire(&model->catalog, &brief, run.items[i]);
-
-    struct interval *merged = span_merge(run);
-
-    if (brief.count)
-        drop_threadless_processes(&model->catalog, merged);
-    history_replace(&model->history, at, count, merged);
+    brief_threads_find(&brief, &model->catalog, run, spared_threads);
+    history_replace(&model->history, at, count, brief_threads_merge(&brief, &model->catalog, run));
     map_fini(&brief);
+}
+
+/* The newest half of the limit stay themselves, and a quarter for being the busiest of the rest. */
+static void limit_exits(struct model *model)
+{
+    struct history *history = &model->history;
+    struct span old = history_all(history);
+    struct map brief = {0};
+
+    for (size_t recent = 0; old.count > 0; old.count--) {
+        recent += interval_exits(old.items[old.count - 1]);
+        if (recent > model->exit_limit / 2 && old.count <= touchable(model))
+            break;
+    }
+    brief_threads_find(&brief, &model->catalog, old, model->exit_limit / 4);
+    for (size_t at = 0; at < old.count; at++)
+        if (brief_threads_are_in(&brief, &model->catalog, old.items[at]))
+            history_replace(
+                history, at, 1,
+                brief_threads_merge(&brief, &model->catalog, (struct span){old.items + at, 1}));
+    map_fini(&brief);
+    model->exits = 0;
+    vec_each (interval, &history->intervals)
+        model->exits += interval_exits(*interval);
 }
 
 /* False if nothing more can be done. */
@@ -249,6 +180,8 @@ void budget_keep(struct model *model)
     size_t budget = model->budget_bytes;
     size_t catalog = catalog_bytes(&model->catalog);
 
+    if (model->exit_limit && model->exits > model->exit_limit)
+        limit_exits(model);
     if (catalog > budget / 2 && catalog > model->compacted_bytes + model->compacted_bytes / 2) {
         /* If the last compaction left it this large, it is the history that keeps it so. */
         if (model->compacted_bytes > budget / 2) {

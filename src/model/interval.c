@@ -63,6 +63,15 @@ size_t interval_bytes(const struct interval *interval)
     return bytes;
 }
 
+size_t interval_exits(const struct interval *interval)
+{
+    size_t count = 0;
+
+    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+        count += row->value[THREAD_EXIT_NS] != MISSING;
+    return count;
+}
+
 void interval_trim(struct interval *interval)
 {
 #define TRIM(array) vec_trim(&interval->array)

@@ -175,6 +175,9 @@ struct interval *interval_copy(const struct interval *interval);
 void interval_free(struct interval *interval);
 size_t interval_bytes(const struct interval *interval);
 
+/* How many threads exited in it. */
+size_t interval_exits(const struct interval *interval);
+
 /* Gives back the room that building it left unused. */
 void interval_trim(struct interval *interval);
 

@@ -76,6 +76,7 @@ int model_apply(struct model *model, struct update *update)
     if (result == 0) {
         take_state(model, update);
         if (update->interval) {
+            model->exits += interval_exits(update->interval);
             history_add(&model->history, update->interval);
             update->interval = NULL;
             model->interval_total++;

@@ -11,6 +11,7 @@ struct model {
     size_t budget_bytes; /* for the history and the catalog together */
     size_t spared;       /* so many newest intervals are never merged: a writer still needs them */
     bool keeps_all;      /* merge, but never drop: the whole run's totals are wanted */
+    size_t exit_limit;   /* of exited threads that keep a row of their own; 0 for any number */
 
     struct catalog catalog;
     struct history history;
@@ -26,6 +27,7 @@ struct model {
     uint64_t catalog_epoch;  /* rises when the catalog is rebuilt, and all its ids change */
 
     struct importer importer;
+    size_t exits; /* in the history, or more */
     size_t compacted_bytes;
     size_t coarsened_bytes; /* with keeps_all: the history after it was last merged */
     uint64_t grain_ns;      /* likewise: the length that it is merged to */

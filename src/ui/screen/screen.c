@@ -68,12 +68,17 @@ static void take_updates(struct loop *loop)
 
 static void take_keys(struct loop *loop)
 {
+    uint64_t began_ns = monotonic_ns();
     int x = 0;
     int y = 0;
 
     loop->ui.is_done |= terminal_is_gone(&loop->terminal);
-    for (int code; !loop->ui.is_done && (code = terminal_read(&loop->terminal, &x, &y));)
+    for (int code; !loop->ui.is_done && (code = terminal_read(&loop->terminal, &x, &y));) {
         ui_press(&loop->ui, code, x, y);
+        /* Keys may come faster than a long window can be drawn. */
+        if (monotonic_ns() > MAX(loop->drawn_ns, began_ns) + LOADING_GAP_NS)
+            show(loop);
+    }
     if (!loop->ui.is_done)
         show(loop);
 }

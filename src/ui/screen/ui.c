@@ -7,6 +7,7 @@
 
 #define LEVEL_LIMIT 64
 #define QUICK_INTERVALS 60
+#define EXITED_ROW_LIMIT 16000 /* a table of threads takes time and memory by the row */
 
 int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, struct error *error)
 {
@@ -27,6 +28,7 @@ int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, st
     vec_push(&ui->levels, top);
     model_init(&ui->model);
     ui->model.keeps_all = !feed->is_live;
+    ui->model.exit_limit = EXITED_ROW_LIMIT;
     ui_settle(ui);
     return 0;
 }

@@ -97,6 +97,37 @@ static void ever_new_names_push_the_oldest_out(void **state)
     check_totals(told, history_last(&told->model.history, 1), last_ms);
 }
 
-TEST_MAIN(told_test(merging_and_compacting_change_no_total),
+static void old_brief_threads_share_a_row_and_the_busiest_stays(void **state)
+{
+    struct told *told = *state;
+    struct actor busiest = {.comm = "cc1", .pid = 7};
+    uint64_t total_ms = 500;
+    struct task_table threads;
+
+    told->model.exit_limit = 400;
+    story_run(&told->story, busiest, "main;compile", 500);
+    builder_values(&told->story.builder, SUBJECT_THREAD, story_thread(&told->story, busiest),
+                   0)[THREAD_EXIT_NS] = (int64_t)(STORY_START_NS + NS_PER_S);
+    for (uint64_t second = 0; second < 300; second++)
+        total_ms += churn(told, second, 30);
+
+    struct scope scope = {&told->model, history_all(&told->model.history), &told->focus};
+
+    assert_int_equal(scope.span.count, 300);
+    check_totals(told, scope.span, total_ms);
+    tasks_query(&threads, &scope, BY_THREAD);
+    assert_in_range(threads.rows.count, 300, 401);
+    assert_int_equal(told->model.catalog.threads.items[threads.rows.items[0].thread].tid, -1);
+    assert_int_equal(told->model.catalog.threads.items[threads.rows.items[1].thread].tid, 7);
+    task_table_fini(&threads);
+
+    scope.span = history_last(&told->model.history, 10);
+    tasks_query(&threads, &scope, BY_THREAD);
+    assert_int_equal(threads.rows.count, 200);
+    task_table_fini(&threads);
+}
+
+TEST_MAIN(told_test(old_brief_threads_share_a_row_and_the_busiest_stays),
+          told_test(merging_and_compacting_change_no_total),
           told_test(a_whole_run_is_kept_in_bounded_memory),
           told_test(ever_new_names_push_the_oldest_out))
