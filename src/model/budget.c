@@ -25,8 +25,8 @@ static void drop_detail(struct model *model, size_t allowed)
     struct history *history = &model->history;
     size_t held = 0;
 
-    vec_each (interval, &history->intervals)
-        held += detail_bytes(*interval);
+    for (size_t i = 0; i < history->intervals.count; i++)
+        held += detail_bytes(history->intervals.items[i]);
     for (size_t i = 0; i < touchable(model) && held > allowed; i++) {
         struct interval *interval = history->intervals.items[i];
 
@@ -88,8 +88,8 @@ static void limit_exits(struct model *model)
                 brief_threads_merge(&brief, &model->catalog, (struct span){old.items + at, 1}));
     map_fini(&brief);
     model->exits = 0;
-    vec_each (interval, &history->intervals)
-        model->exits += interval_exits(*interval);
+    for (size_t at = 0; at < history->intervals.count; at++)
+        model->exits += interval_exits(history->intervals.items[at]);
 }
 
 /* False if nothing more can be done. */

@@ -151,12 +151,13 @@ static int64_t blocked_ns(const struct query *query, const struct member *member
     const int64_t *value = member->value;
     uint64_t from_ns = span_start_ns(query->scope->span);
     uint64_t to_ns = span_end_ns(query->scope->span);
-    uint64_t birth_ns = query->catalog->threads.items[member->thread].birth_ns;
+    const struct thread *thread = &query->catalog->threads.items[member->thread];
 
-    if (value[THREAD_PREEMPTED_NS] == MISSING || query->scope->focus->has_cpus)
+    if (value[THREAD_PREEMPTED_NS] == MISSING || query->scope->focus->has_cpus ||
+        thread->kind == THREAD_KIND_OTHER)
         return MISSING;
-    if (birth_ns > from_ns)
-        from_ns = birth_ns;
+    if (thread->birth_ns > from_ns)
+        from_ns = thread->birth_ns;
     if (value[THREAD_EXIT_NS] > 0 && (uint64_t)value[THREAD_EXIT_NS] < to_ns)
         to_ns = (uint64_t)value[THREAD_EXIT_NS];
 

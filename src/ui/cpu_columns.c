@@ -56,7 +56,7 @@ static struct figure top_thread(const struct column *column, struct sheet *sheet
     (void)column;
     if (row->is_offline || !row->top_thread)
         return figure_of_text(row->is_offline ? "offline, or not watched" : NULL);
-    return sheet_text(sheet, xasprintf("%s (%d) %s%%", thread->comm, thread->tid,
+    return sheet_text(sheet, xasprintf("%s%s %s%%", thread->comm, format_id(thread->tid).text,
                                        format_percent(percent_of(row->top_thread_ns,
                                                                  (int64_t)sheet->cpus->duration_ns))
                                            .text));

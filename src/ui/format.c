@@ -94,6 +94,15 @@ struct short_text format_letter(double value)
     return out;
 }
 
+struct short_text format_id(int32_t id)
+{
+    struct short_text out = {""};
+
+    if (id >= 0)
+        snprintf(out.text, sizeof out.text, " (%d)", id);
+    return out;
+}
+
 struct short_text format_clock(uint64_t wall_ns)
 {
     struct short_text out = {"-"};

@@ -17,5 +17,8 @@ struct short_text format_time(double ns);       /* "40 us", "112 ms", "5 s", "2.
 struct short_text format_signed(double value);  /* "+12.3", "-0.4" */
 struct short_text format_letter(double value);
 
+/* " (812)", to follow a name. Empty for a row that stands for several tasks, and has no id. */
+struct short_text format_id(int32_t id);
+
 /* The local time of day. */
 struct short_text format_clock(uint64_t wall_ns);

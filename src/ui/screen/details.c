@@ -53,7 +53,7 @@ static void write_process(struct page *page, const struct catalog *catalog,
     const int64_t *values = row->process_value;
     char *command_line = process_command_line(process);
 
-    page_entry(page, "process", "%s (%d)%s%s", process->name, process->pid,
+    page_entry(page, "process", "%s%s%s%s", process->name, format_id(process->pid).text,
                process->user ? " of " : "", process->user ? process->user : "");
     if (process->args)
         page_entry(page, "command", "%s", command_line);

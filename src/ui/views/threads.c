@@ -35,9 +35,10 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
         return;
     }
     selection->process = row->process;
-    snprintf(selection->label, sizeof selection->label, "%.60s (%d)%s", name,
-             grouping == BY_THREAD ? catalog->threads.items[row->thread].tid
-                                   : catalog->processes.items[row->process].pid,
+    snprintf(selection->label, sizeof selection->label, "%.56s%s%s", name,
+             format_id(grouping == BY_THREAD ? catalog->threads.items[row->thread].tid
+                                             : catalog->processes.items[row->process].pid)
+                 .text,
              grouping == BY_TREE ? " tree" : "");
 }
 

@@ -223,7 +223,8 @@ static void select_thread(struct ui *ui, void *state, struct selection *selectio
     }
     focus->thread_key = thread->key;
     selection->process = thread->process;
-    snprintf(selection->label, sizeof selection->label, "%s (%d)", thread->comm, thread->tid);
+    snprintf(selection->label, sizeof selection->label, "%s%s", thread->comm,
+             format_id(thread->tid).text);
 }
 
 static void drill(struct ui *ui, struct timeline *timeline)

@@ -8,6 +8,15 @@
 
 #include <stdio.h>
 
+static void end(struct told *told, struct actor actor, uint64_t second)
+{
+    int64_t *values = builder_values(&told->story.builder, SUBJECT_THREAD,
+                                     story_thread(&told->story, actor), actor.cpu);
+
+    values[THREAD_PREEMPTED_NS] = 0;
+    values[THREAD_EXIT_NS] = (int64_t)(STORY_START_NS + (second + 1) * NS_PER_S);
+}
+
 /* Twenty processes that live for one second. Gives the milliseconds spent in "compile". */
 static uint64_t churn(struct told *told, uint64_t second, uint64_t names)
 {
@@ -22,9 +31,7 @@ static uint64_t churn(struct told *told, uint64_t second, uint64_t names)
 
         snprintf(chain, sizeof chain, "main;compile;pass%u", (unsigned)((dice >> 16) % names));
         story_run(&told->story, actor, chain, ms);
-        builder_values(&told->story.builder, SUBJECT_THREAD, story_thread(&told->story, actor),
-                       actor.cpu)[THREAD_EXIT_NS] =
-            (int64_t)(STORY_START_NS + (second + 1) * NS_PER_S);
+        end(told, actor, second);
         total_ms += (uint64_t)ms;
     }
     told_cut(told);
@@ -106,8 +113,7 @@ static void old_brief_threads_share_a_row_and_the_busiest_stays(void **state)
 
     told->model.exit_limit = 400;
     story_run(&told->story, busiest, "main;compile", 500);
-    builder_values(&told->story.builder, SUBJECT_THREAD, story_thread(&told->story, busiest),
-                   0)[THREAD_EXIT_NS] = (int64_t)(STORY_START_NS + NS_PER_S);
+    end(told, busiest, 0);
     for (uint64_t second = 0; second < 300; second++)
         total_ms += churn(told, second, 30);
 
@@ -118,6 +124,7 @@ static void old_brief_threads_share_a_row_and_the_busiest_stays(void **state)
     tasks_query(&threads, &scope, BY_THREAD);
     assert_in_range(threads.rows.count, 300, 401);
     assert_int_equal(told->model.catalog.threads.items[threads.rows.items[0].thread].tid, -1);
+    assert_true(threads.rows.items[0].blocked_ns == MISSING);
     assert_int_equal(told->model.catalog.threads.items[threads.rows.items[1].thread].tid, 7);
     task_table_fini(&threads);
 
