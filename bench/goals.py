@@ -134,18 +134,16 @@ def perf_data(repeats):
 
 
 def slowdown(repeats):
-    """The target times itself, so that a profiler's own start and end do not count."""
-    target = ["sh", "-c", 'a=$(date +%s%N); "$@"; echo $(($(date +%s%N) - a)) >took', "sh", *BUSY_PYTHON, "requests", "60000"]
-
+    """The target times its own pauses, so that a profiler's start and end do not count."""
     def under(*profiler):
-        Finished([*profiler, *target])
-        with open(scratch("took")) as took:
-            return int(took.read())
+        Finished([*profiler, "sh", "-c", "exec bench_steady >lost"])
+        with open(scratch("lost")) as lost:
+            return float(lost.read())
     runs = in_turns(
         3 * repeats, alone=under,
         pmutop=lambda: under("pmutop", "-F", "999", "--format", "json", "-o", "slow.json", "--"),
         perf=lambda: under("perf", "record", "-N", "-F", "999", "--call-graph", "dwarf", "-o", "slow.data", "--"))
-    ours, theirs = ([100 * (took / alone - 1) for took, alone in zip(runs[name], runs["alone"])]
+    ours, theirs = ([lost - statistics.median(runs["alone"]) for lost in runs[name]]
                     for name in ("pmutop", "perf"))
     with open(scratch("slow.json")) as output:
         bounded("Slowdown of a CPU-bound target", ours, "%", statistics.median(theirs),
@@ -182,10 +180,12 @@ def sched_pipe(repeats):
 
 
 def redraw(repeats):
-    def slowest():
-        return max(float(line.split("\t")[1]) for line in Finished(["bench_redraw"]).out.splitlines())
-    bounded("Slowest key to redrawn screen: ten minutes, 100,000 stacks", [slowest() for _ in range(repeats)],
-            " ms", 16)
+    runs = [[line.split("\t") for line in Finished(["bench_redraw"]).out.splitlines()] for _ in range(repeats)]
+    for title, window, column in (("Key to redrawn screen, 5 s window: slowest press", "5 s", 1),
+                                  ("The same, 10 min window: slowest key's median", "10 min", 2),
+                                  ("The same: slowest press", "10 min", 1)):
+        bounded(title, [max(float(row[column]) for row in run if row[0].endswith(window)) for run in runs],
+                " ms", 16)
 
 
 def drain(_):

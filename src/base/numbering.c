@@ -39,6 +39,12 @@ uint32_t numbering_find(const struct numbering *numbering, uint64_t key)
     return numbering->slots ? *slot_of(numbering, key, hash_mix(key)) & numbering->mask : 0;
 }
 
+void numbering_prefetch(const struct numbering *numbering, uint64_t key)
+{
+    if (numbering->slots)
+        __builtin_prefetch(&numbering->slots[hash_mix(key) & numbering->mask]);
+}
+
 uint32_t numbering_claim(struct numbering *numbering, uint64_t key)
 {
     if (numbering->keys.count >= numbering->mask / 4 * 3)

@@ -18,6 +18,9 @@ struct numbering {
 /* 0 if the key has none. */
 uint32_t numbering_find(const struct numbering *numbering, uint64_t key);
 
+/* Starts to fetch what a look-up of the key will read. */
+void numbering_prefetch(const struct numbering *numbering, uint64_t key);
+
 /* The key's number. A new one is keys.count. */
 uint32_t numbering_claim(struct numbering *numbering, uint64_t key);
 

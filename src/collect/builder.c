@@ -8,6 +8,7 @@
 #define EPOCH_THREADS 20000
 
 #define TICK_LIMIT 65536
+#define PREFETCHED_FRAMES 12
 
 static void begin_interval(struct builder *builder, uint64_t start_ns)
 {
@@ -27,7 +28,6 @@ static void forget_ids(struct builder *builder)
     for (int kind = 0; kind < ID_KIND_COUNT; kind++)
         numbering_fini(&builder->ids[kind]);
     builder->thread_count = 0;
-    vec_free(&builder->last_stack);
     builder->epoch++;
 }
 
@@ -38,6 +38,7 @@ void builder_fini(struct builder *builder)
     interval_free(builder->draft.interval);
     draft_fini(&builder->draft);
     vec_free(&builder->unnamed);
+    vec_free(&builder->stack_keys);
 }
 
 /* Finds or gives out the id for a key. True if it is new. */
@@ -116,11 +117,17 @@ static uint32_t define_frame(struct builder *builder, const struct place *place)
     return id;
 }
 
-uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const struct place *place)
+static uint64_t stack_key(uint64_t callers_key, const struct place *place)
+{
+    return hash_mix(callers_key + hash_pair(place->file->key, place->offset));
+}
+
+static uint32_t define_stack(struct builder *builder, uint64_t key, uint32_t callers,
+                             const struct place *place)
 {
     uint32_t stack;
 
-    if (claim(builder, ID_STACK, hash_pair(place->file->key + callers, place->offset), &stack)) {
+    if (claim(builder, ID_STACK, key, &stack)) {
         uint32_t frame = define_frame(builder, place);
 
         vec_push(&builder->update->stacks, (struct stack){stack, callers, frame});
@@ -128,32 +135,39 @@ uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const str
     return stack;
 }
 
+uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const struct place *place)
+{
+    uint64_t callers_key = callers ? builder->ids[ID_STACK].keys.items[callers - 1] : 0;
+
+    return define_stack(builder, stack_key(callers_key, place), callers, place);
+}
+
+/* Each look-up misses the cache, so the search starts at the leaf and stops at what is known. */
 uint32_t builder_stack(struct builder *builder, const struct place *places, size_t count)
 {
-    const struct place *place = places + count;
-    size_t shared = 0;
+    const struct numbering *stacks = &builder->ids[ID_STACK];
+    uint64_t key = 0;
+    uint32_t stack = 0;
+    size_t unknown = 0;
 
-    /* Most callers are those of the sample before, and cost no look-up. */
-    while (shared < count && shared < builder->last_stack.count &&
-           builder->last_stack.items[shared].offset == place[-1].offset &&
-           builder->last_stack.items[shared].file_key == place[-1].file->key) {
-        shared++;
-        place--;
+    vec_reserve(&builder->stack_keys, count);
+
+    uint64_t *keys = builder->stack_keys.items;
+
+    for (size_t i = count; i-- > 0;) {
+        keys[i] = key = stack_key(key, &places[i]);
+        if (i < PREFETCHED_FRAMES)
+            numbering_prefetch(stacks, key);
     }
-    builder->last_stack.count = shared;
-
-    uint32_t stack = shared ? vec_last(&builder->last_stack)->stack : 0;
-
-    while (place != places) {
-        stack = builder_stack_push(builder, stack, --place);
-        vec_push(&builder->last_stack, (struct step){place->file->key, place->offset, stack});
-    }
+    while (unknown < count && !(stack = numbering_find(stacks, keys[unknown])))
+        unknown++;
+    while (unknown-- > 0)
+        stack = define_stack(builder, keys[unknown], stack, &places[unknown]);
     return stack;
 }
 
 struct place place_of_mark(enum file_kind kind, const char *name)
 {
-    /* Keys are far apart, like hashes, since builder_stack() adds ids to them. */
     static const struct file files[FILE_KIND_COUNT] = {
         [FILE_MARK] = {.kind = FILE_MARK, .key = UINT64_C(1) << 56},
         [FILE_WAIT] = {.kind = FILE_WAIT, .key = UINT64_C(2) << 56},

@@ -36,12 +36,8 @@ struct builder {
     VEC(struct unnamed_frame) unnamed; /* new frames without a name; the namer empties this */
 
     struct numbering ids[ID_KIND_COUNT];
-    uint32_t thread_count; /* threads are never looked up */
-    VEC(struct step {
-        uint64_t file_key;
-        uint64_t offset;
-        uint32_t stack;
-    }) last_stack;
+    uint32_t thread_count;    /* threads are never looked up */
+    VEC(uint64_t) stack_keys; /* scratch */
     uint64_t notice_hashes[NOTICE_TOPIC_COUNT];
 };
 

@@ -131,6 +131,7 @@ size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, u
         .weight = record->sample.period,
     };
 
+    task->process->sampled_ns = record->time_ns;
     builder_sample(builder, &sample, record->time_ns);
     builder_health(builder, HEALTH_SAMPLES, 1);
     if (trace.quality != STACK_ABSENT)

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#define CACHE_LINE 64
+#define PREFETCHED_BYTES 2048
+
 int ring_open(struct ring *ring, int fd, size_t size)
 {
     struct perf_event_mmap_page *page;
@@ -53,6 +56,18 @@ const struct perf_event_header *ring_record(const struct ring *ring,
         return header;
     memcpy(mempcpy(scratch, header, before_end), ring->data, header->size - before_end);
     return (const void *)scratch;
+}
+
+void ring_prefetch_next(const struct ring *ring, const struct perf_event_header *header)
+{
+    uint64_t next = ring->tail + header->size;
+    size_t mask = ring->size - 1;
+
+    if (header->size < PREFETCHED_BYTES || ring->head - next < header->size)
+        return;
+    for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(ring->data + ((next + at) & mask));
+    __builtin_prefetch(ring->data + ((next + header->size - sizeof(uint64_t)) & mask));
 }
 
 void ring_skip(struct ring *ring, size_t size)

@@ -39,5 +39,11 @@ const struct perf_event_header *ring_record(const struct ring *ring,
                                             const struct perf_event_header *header,
                                             uint64_t scratch[RECORD_SIZE_LIMIT / 8]);
 
+/*
+ * After a sample with a stack copy, starts to fetch both ends of the next record, taken to be as
+ * large. Another CPU wrote them, and they lie too far apart for the hardware to guess.
+ */
+void ring_prefetch_next(const struct ring *ring, const struct perf_event_header *header);
+
 /* Moves on, and gives the record's room back to the kernel. */
 void ring_skip(struct ring *ring, size_t size);

@@ -215,6 +215,7 @@ void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, 
         struct ring *ring = &heap->from->ring;
         const struct perf_event_header *header = ring_peek(ring);
 
+        ring_prefetch_next(ring, header);
         reader(context, ring_record(ring, header, rings->scratch), ring_word(ring, id_word(header)),
                heap->from->cpu);
         ring_skip(ring, header->size);

@@ -13,6 +13,7 @@
 
 #define BUILD_ID_LIMIT 64
 #define RECORDED_ID_DIGITS 40
+#define LARGE_FILE_BYTES (8 << 20)
 #define SEGMENT_LIMIT 256
 #define NOTE_SIZE_LIMIT (16 << 20)
 #define SECTION_SIZE_LIMIT (1 << 30)
@@ -117,6 +118,14 @@ void elf_release_pages(Elf *elf)
     /* A file that libelf could not map is on the heap, where nothing starts on a page. */
     if (bytes && (uintptr_t)bytes % page_size == 0)
         madvise(bytes, size, MADV_DONTNEED);
+}
+
+void elf_limit_pages(Elf *elf)
+{
+    size_t size;
+
+    if (elf_rawfile(elf, &size) && size > LARGE_FILE_BYTES)
+        elf_release_pages(elf);
 }
 
 static bool next_load(Elf *elf, int *index, GElf_Phdr *segment)

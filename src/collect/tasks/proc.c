@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -130,12 +131,12 @@ bool proc_parse_stat(struct proc_stat *stat, const char *text)
     const char *next = close + 3;
 
     for (int i = STAT_PARENT; i <= STAT_CPU; i++) {
-        char *end;
-
-        field[i] = strtoull(next, &end, 10);
-        if (end == next)
+        if (next[0] != ' ' || !next[1])
             return false;
-        next = end;
+        /* Those between are long addresses, and Python's threads are read 100 times a second. */
+        if (i <= STAT_START || i == STAT_CPU)
+            field[i] = strtoull(next, NULL, 10);
+        next = strchrnul(next + 1, ' ');
     }
 
     uint64_t tick_ns = proc_tick_ns();
@@ -151,7 +152,7 @@ bool proc_parse_stat(struct proc_stat *stat, const char *text)
         .faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],
         .start_ns = field[STAT_START] * tick_ns,
     };
-    snprintf(stat->comm, sizeof stat->comm, "%.*s", (int)(close - open - 1), open + 1);
+    memcpy(stat->comm, open + 1, MIN((size_t)(close - open - 1), sizeof stat->comm - 1));
     return true;
 }
 

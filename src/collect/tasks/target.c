@@ -1,7 +1,9 @@
 #include "collect/tasks/target.h"
 
+#include "base/clock.h"
 #include "collect/tasks/registry.h"
 
+#define JUST_NOW_NS (50 * NS_PER_MS)
 #define REVIEW_LIMIT 256
 
 /* The process that a thread's number belongs to, or NULL. */
@@ -151,7 +153,8 @@ static bool has_living_thread(const struct tasks *tasks, const struct task_proce
     struct id_list threads = {0};
     struct proc_stat stat;
 
-    if (is_alive(tasks, process->pid, process->pid, process->alive_ns))
+    if ((!process->has_exited && monotonic_ns() < process->sampled_ns + JUST_NOW_NS) ||
+        is_alive(tasks, process->pid, process->pid, process->alive_ns))
         return true;
     /* The first thread stays as a zombie until the last has ended. */
     if (proc_read_stat(&stat, process->pid, process->pid) &&

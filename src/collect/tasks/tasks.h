@@ -33,6 +33,7 @@ struct task_process {
     bool is_gone;         /* about to be freed */
     uint32_t task_count;  /* that we hold */
     uint64_t alive_ns;    /* a time at which it had its pid */
+    uint64_t sampled_ns;  /* the time of its latest sample */
     uint64_t losses_seen; /* tasks->losses, when it was last checked against /proc */
 
     /* The census's. */

@@ -234,6 +234,6 @@ struct rule cfi_rule(struct cfi *cfi, uint64_t address)
         free(frame);
     }
     if (++cfi->lookups % LOOKUPS_PER_RELEASE == 0)
-        elf_release_pages(cfi->elf);
+        elf_limit_pages(cfi->elf);
     return rule;
 }

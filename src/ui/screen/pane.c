@@ -132,28 +132,42 @@ void pane_draw(struct ui *ui, struct pen title, struct rect area)
         draw_no_stacks(ui, area);
 }
 
-static void find_stall(struct ui *ui, const struct scope *scope)
+/* Weighing the functions costs as much as finding their runs, so only a focus on one does it. */
+static void list_functions(struct function_table *table, const struct scope *scope)
 {
-    const struct function_row *worst = NULL;
-    struct function_table table;
     struct profile profile;
 
+    if (!scope->focus->function_key && !scope->focus->library_key) {
+        *table = (struct function_table){0};
+        for (uint32_t id = 1; id < scope->model->catalog.functions.count; id++)
+            vec_push(&table->rows, (struct function_row){.function = id});
+        return;
+    }
     profile_query(&profile, scope);
-    functions_query(&table, scope, &profile, BY_FUNCTION);
+    functions_query(table, scope, &profile, BY_FUNCTION);
+    profile_fini(&profile);
+}
+
+static void find_stall(struct ui *ui, const struct scope *scope)
+{
+    const struct catalog *catalog = &scope->model->catalog;
+    const struct function_row *worst = NULL;
+    struct function_table table;
+
+    list_functions(&table, scope);
     functions_find_runs(&table, scope);
     vec_each (row, &table.rows)
-        if (row->is_stall && !profile.catalog->functions.items[row->function].is_pending &&
+        if (row->is_stall && !catalog->functions.items[row->function].is_pending &&
             (!worst || row->longest_run_ns > worst->longest_run_ns))
             worst = row;
     ui->pane.stall[0] = '\0';
     if (worst)
         snprintf(ui->pane.stall, sizeof ui->pane.stall,
                  "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
-                 profile.catalog->functions.items[worst->function].name,
+                 catalog->functions.items[worst->function].name,
                  format_time((double)worst->longest_run_ns).text, worst->long_runs,
-                 format_time((double)profile.duration_ns).text);
+                 format_time((double)span_duration_ns(scope->span)).text);
     vec_free(&table.rows);
-    profile_fini(&profile);
 }
 
 const char *pane_stall(struct ui *ui)

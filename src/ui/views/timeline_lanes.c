@@ -21,18 +21,23 @@ struct sorter {
     struct lanes *lanes;
     struct thread_filter filter;
     struct stretch ranked;
-    struct map by_key; /* index + 1 */
+    struct map by_key;       /* index + 1 */
+    VEC(uint32_t) by_cpu;    /* likewise, to spare each slice a hash */
+    VEC(uint32_t) by_thread; /* likewise */
 };
 
-static struct lane *lane_with(struct sorter *sorter, struct lane like)
+static struct lane *lane_with(struct sorter *sorter, uint32_t *known, uint64_t key, int16_t cpu)
 {
-    struct map_entry *entry = map_insert(&sorter->by_key, like.key);
+    if (!*known) {
+        struct map_entry *entry = map_insert(&sorter->by_key, key);
 
-    if (!entry->value) {
-        vec_push(&sorter->lanes->all, like);
-        entry->value = sorter->lanes->all.count;
+        if (!entry->value) {
+            vec_push(&sorter->lanes->all, (struct lane){.key = key, .cpu = cpu});
+            entry->value = sorter->lanes->all.count;
+        }
+        *known = (uint32_t)entry->value;
     }
-    return &sorter->lanes->all.items[entry->value - 1];
+    return &sorter->lanes->all.items[*known - 1];
 }
 
 static void add_slice(struct sorter *sorter, const struct slice *slice)
@@ -43,12 +48,12 @@ static void add_slice(struct sorter *sorter, const struct slice *slice)
         vec_push(&sorter->lanes->uncertain, (struct stretch){slice->start_ns, slice->end_ns});
 
     struct lane *lane =
-        lane_with(sorter, (struct lane){.key = (uint64_t)slice->cpu + 1, .cpu = slice->cpu});
+        lane_with(sorter, &sorter->by_cpu.items[slice->cpu], (uint64_t)slice->cpu + 1, slice->cpu);
 
     vec_push(&lane->slices, slice);
     if (!thread_has_lane(thread) || !thread_filter_has(&sorter->filter, slice->thread))
         return;
-    lane = lane_with(sorter, (struct lane){.key = thread->key, .cpu = CPU_UNKNOWN});
+    lane = lane_with(sorter, &sorter->by_thread.items[slice->thread], thread->key, CPU_UNKNOWN);
     lane->thread = slice->thread;
     if (slice->start_ns < sorter->ranked.end_ns && slice->end_ns > sorter->ranked.start_ns)
         lane->rank_ns += MIN(slice->end_ns, sorter->ranked.end_ns) -
@@ -166,6 +171,8 @@ void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch 
         .window = {covered_ns, span_end_ns(scope->span)},
         .lane_of_thread = xcalloc(scope->model->catalog.threads.count, sizeof(uint32_t)),
     };
+    vec_resize(&sorter.by_cpu, CPU_LIMIT);
+    vec_resize(&sorter.by_thread, scope->model->catalog.threads.count);
     thread_filter_init(&sorter.filter, scope);
     span_each (interval, scope->span) {
         uint64_t known_ns = lacks_detail(interval) ? interval->end_ns : interval->start_ns;
@@ -182,6 +189,8 @@ void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch 
     join_uncertain(lanes);
     thread_filter_fini(&sorter.filter);
     map_fini(&sorter.by_key);
+    vec_free(&sorter.by_cpu);
+    vec_free(&sorter.by_thread);
 }
 
 void lanes_fini(struct lanes *lanes)

@@ -91,7 +91,7 @@ bool file_names_answer(struct file_names *names, const struct file_request *requ
     prepare(names, request, elf);
     vec_each (frame, &questions->frames) {
         if (answers->names.count % NAMES_BETWEEN_RELEASES == NAMES_BETWEEN_RELEASES - 1)
-            elf_release_pages(elf);
+            elf_limit_pages(elf);
         is_all_named &= frame->file_key == request->lock_key
                             ? name_lock(names->symbols, *frame, answers)
                             : name_code(names, request, elf, *frame, &span, answers);
