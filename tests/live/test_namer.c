@@ -323,7 +323,7 @@ static void a_job_that_is_left_behind_frees_itself(void **state)
     /* Reading the kernel's symbols outlasts a deadline in the past. The pipe tells of the end. */
     require(pipe2(ends, O_CLOEXEC) == 0, "no pipe");
     job->fetched_fd = ends[1];
-    job_start(job, -1);
+    job_start(job, &(struct crew){0}, -1);
     if (job_stop(job, 0))
         job_free(job);
     assert_int_equal(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 60000), 1);

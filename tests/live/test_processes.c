@@ -204,7 +204,22 @@ static void a_chosen_thread_s_children_are_not_in_the_target(void **state)
     assert_contains(output.err, "has exited");
 }
 
-TEST_MAIN(cmocka_unit_test(a_chosen_thread_s_children_are_not_in_the_target),
+static void naming_new_code_starts_no_new_threads(void **state)
+{
+    (void)state;
+    need_namespace();
+    need_program("/usr/bin/python3");
+
+    /* Each of the forty intervals has frames that none before had. */
+    const char *tids = shell_ok(
+        IN_NAMESPACE JSON "-a -d 0.1 -n 40 -- /usr/bin/python3 $SOURCE/bench/busy.py varied | "
+                          "grep -o '\"pid\": *1, *\"tid\": *[0-9]*' | sort -u | wc -l");
+
+    assert_in_range(strtol(tids, NULL, 10), 2, 20);
+}
+
+TEST_MAIN(cmocka_unit_test(naming_new_code_starts_no_new_threads),
+          cmocka_unit_test(a_chosen_thread_s_children_are_not_in_the_target),
           cmocka_unit_test(a_command_s_life_begins_at_its_exec),
           cmocka_unit_test(short_processes_are_named_from_records),
           cmocka_unit_test(an_orphan_has_the_right_names_before_and_after_its_exec),

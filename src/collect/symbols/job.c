@@ -4,7 +4,6 @@
 #include "collect/symbols/annotate/annotate.h"
 #include "collect/symbols/debuginfod.h"
 #include "collect/symbols/kallsyms.h"
-#include "collect/thread.h"
 
 #include <malloc.h>
 #include <sys/eventfd.h>
@@ -55,14 +54,14 @@ static void annotate_function(struct job *job)
     malloc_trim(0);
 }
 
-/* The thread does this as it ends, and the collector if it stops waiting. The second frees. */
+/* The worker does this last, and the collector if it stops waiting. The second frees. */
 static void let_go(struct job *job)
 {
     if (atomic_exchange(&job->is_let_go, true))
         job_free(job);
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     static void (*const bodies[])(struct job * job) = {
         [JOB_FILE_NAMES] = name_file,       [JOB_JIT_NAMES] = name_jit,
@@ -75,38 +74,34 @@ static void *run(void *context)
     atomic_store(&job->is_done, true);
     eventfd_write(job->wake_fd, 1);
     let_go(job);
-    return NULL;
 }
 
-void job_start(struct job *job, int wake_fd)
+void job_start(struct job *job, struct crew *crew, int wake_fd)
 {
     job->wake_fd = wake_fd;
     job->started_ns = monotonic_ns();
-    job->has_thread = !thread_start(&job->thread, run, job);
+    job->worker = crew_assign(crew, run, job);
     /* A machine that has run out of threads is one that needs looking at. */
-    if (!job->has_thread) {
+    if (!job->worker) {
         atomic_store(&job->is_cancelled, true);
         run(job);
     }
 }
 
-bool job_has_ended(struct job *job)
+bool job_has_ended(struct job *job, struct crew *crew)
 {
     if (!atomic_load(&job->is_done))
         return false;
-    if (job->has_thread)
-        pthread_join(job->thread, NULL);
+    if (job->worker)
+        crew_take_back(crew, job->worker);
     return true;
 }
 
 bool job_stop(struct job *job, uint64_t deadline_ns)
 {
-    struct timespec deadline = timespec_of(deadline_ns);
-
     atomic_store(&job->is_cancelled, true);
-    if (!job->has_thread || !pthread_timedjoin_np(job->thread, NULL, &deadline))
+    if (!job->worker || worker_stop(job->worker, deadline_ns))
         return true;
-    pthread_detach(job->thread);
     let_go(job);
     return false;
 }

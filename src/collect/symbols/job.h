@@ -1,18 +1,17 @@
 /*
- * One slow piece of work about one image, on a thread of its own.
+ * One slow piece of work about one image, for a worker thread.
  *
  * A job owns copies of all that it needs, and points to nothing of the collector's but `image`,
- * which its thread never touches. Starting the thread hands the job over and joining it hands it
- * back, so there is no lock, and a job that hangs on a slow file can be left behind.
+ * which the worker never touches. The job is handed over whole and handed back whole, so there is
+ * no lock, and one that hangs on a slow file can be left behind.
  */
 #pragma once
 
+#include "collect/crew.h"
 #include "collect/symbols/names/file_names.h"
 #include "collect/symbols/names/jit_names.h"
 #include "collect/symbols/names/kernel_names.h"
 #include "model/annotation.h"
-
-#include <pthread.h>
 
 /* What is loaded for an image. It goes out with each job for names, and comes back. */
 struct tables {
@@ -37,8 +36,7 @@ struct job {
     struct image *image;
     uint64_t started_ns;
     bool is_overdue;
-    pthread_t thread;
-    bool has_thread;
+    struct worker *worker; /* NULL if there was none to be had */
 
     /* Both sides may read these. */
     enum job_kind kind;
@@ -69,10 +67,10 @@ struct job {
 };
 
 /* Counts 1 on the eventfd `wake_fd` once the job is done. */
-void job_start(struct job *job, int wake_fd);
+void job_start(struct job *job, struct crew *crew, int wake_fd);
 
 /* Takes the job back if it is done. */
-bool job_has_ended(struct job *job);
+bool job_has_ended(struct job *job, struct crew *crew);
 
 /*
  * Cancels it and waits until that wall-clock time. False if it has not ended by then: it is then no

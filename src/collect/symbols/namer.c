@@ -30,6 +30,7 @@ struct namer {
     VEC(struct image *) queue;   /* each is held, and needs a job for names */
     VEC(struct image *) fetches; /* each is held, and needs its debug file */
     VEC(struct job *) jobs;
+    struct crew crew;
     bool wants_lines;
     bool spares_kernel;
     struct {
@@ -60,6 +61,7 @@ void namer_free(struct namer *namer)
     }
     if (has_all_stopped)
         fd_close(&namer->wake_fd);
+    crew_fini(&namer->crew);
     vec_free(&namer->jobs);
     vec_free(&namer->queue);
     vec_free(&namer->fetches);
@@ -100,7 +102,7 @@ static void take_unnamed(struct namer *namer)
 static void start(struct namer *namer, struct job *job)
 {
     vec_push(&namer->jobs, job);
-    job_start(job, namer->wake_fd);
+    job_start(job, &namer->crew, namer->wake_fd);
 }
 
 static size_t count_jobs(const struct namer *namer, enum job_kind kind)
@@ -315,7 +317,7 @@ bool namer_collect(struct namer *namer)
 
     eventfd_read(namer->wake_fd, &wakes);
     vec_each (job, &namer->jobs) {
-        if (job_has_ended(*job)) {
+        if (job_has_ended(*job, &namer->crew)) {
             finish(namer, *job);
         } else {
             check_deadline(namer, *job, now_ns);
