@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is ended too
 SCRATCH = tempfile.TemporaryDirectory(prefix="pmutop-bench-")
 
 

@@ -1,4 +1,4 @@
-"""Watches process and thread churn while pressing random keys. scripts/soak prepares for it."""
+"""Watches churn of processes, threads and code while pressing random keys. scripts/soak prepares for it."""
 import json
 import random
 import statistics
@@ -13,6 +13,7 @@ CHURN = """
 cp "$(command -v spin)" spin0
 while :; do /bin/true; ./spin0 0.01; cp spin0 spin1; mv spin1 spin0; sleep 0.01; done &
 while :; do echo 'int f(int x) { return x * 3; }' | gcc -O2 -xc -c -o /dev/null -; sleep 0.2; done &
+sprawl &
 /usr/bin/python3 -c '
 import threading, time
 while True:
@@ -49,6 +50,7 @@ def main(minutes):
         for minute in range(1, minutes + 1):
             rows.append(one_minute(terminal, dice))
             print_row(str(minute), *(f"{value:.1f}" for value in rows[-1]))
+        print(f"\nPeak: {memory_mb(terminal.pid):.0f} MB")
     with open(scratch("soak.json")) as lines:
         intervals = [(interval["duration_s"], len(interval["threads"]), interval["health"]["lost"])
                      for interval in (json.loads(line) for line in lines if line.endswith("\n"))]

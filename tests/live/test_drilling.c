@@ -57,7 +57,7 @@ static void a_past_spike_of_an_exited_process_is_drilled_to_its_chain(void **sta
     need_program("tmux");
     shell_ok(
         TMUX
-        "new-session -d -x 100 -y 30 \"exec pmutop -d 0.5 -- sh -c 'spin 0.5; exec split 60'\"");
+        "new-session -d -x 100 -y 30 \"exec pmutop -d 0.5 -- sh -c 'spin 1.2; exec split 60'\"");
     wait_for("work ‹ sixty");
     for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS; strstr(wait_for("split"), " spin  ");) {
         require(monotonic_ns() < until_ns, "the spike never left the window");

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -20,14 +21,14 @@
     } while (0)
 
 /* Fails with a message. Unlike cmocka's assertions, analysers can see that it does not return. */
-#define require(condition, ...)       \
-    do {                              \
-        if (!(condition)) {           \
-            print_error(__VA_ARGS__); \
-            print_error("\n");        \
-            fail();                   \
-            abort();                  \
-        }                             \
+#define require(condition, ...)           \
+    do {                                  \
+        if (!(condition)) {               \
+            fprintf(stderr, __VA_ARGS__); \
+            fputc('\n', stderr);          \
+            fail();                       \
+            abort();                      \
+        }                                 \
     } while (0)
 
 #define assert_near(value, expected, tolerance) \
