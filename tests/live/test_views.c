@@ -49,6 +49,7 @@ static void two_threads_on_one_cpu_alternate(void **state)
     shell_ok(TMUX "send-keys -N 25 + && " TMUX
                   "send-keys -N 12 -- -"); /* all the way in, and back */
     wait_until(CAPTURE " | grep -q ' 1 ms/cell'");
+    shell_ok(TMUX "send-keys End"); /* the first lane may be of a CPU that they have left */
     wait_until(TMUX "send-keys n && " CAPTURE " | grep 'CPU [0-9]* ' | tr -cd AB | tr -s AB | "
                     "grep -q ABAB");
     wait_until(TMUX "send-keys n && " CAPTURE " | grep -q 'preempted by spin ([0-9]*, priority'");

@@ -6,6 +6,7 @@
 #include "ui/screen/terminal.h"
 #include "ui/screen/ui.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -13,6 +14,7 @@
 #define NAMES_WAIT_NS (30 * NS_PER_MS)
 #define FRAME_GAP_NS (40 * NS_PER_MS)
 #define LOADING_GAP_NS (250 * NS_PER_MS)
+#define TRIM_GAP_NS (20 * NS_PER_S)
 #define NEVER UINT64_MAX
 
 struct loop {
@@ -21,6 +23,7 @@ struct loop {
     bool has_more; /* the feed was left before it ran dry */
     uint64_t drawn_ns;
     uint64_t due_ns;
+    uint64_t trimmed_ns;
 };
 
 static void show(struct loop *loop)
@@ -47,6 +50,19 @@ static void plan_frame(struct loop *loop)
     loop->due_ns = MIN(loop->due_ns, due_ns);
 }
 
+/* Intervals lie in the collector's heap, so what they free is of no use to the catalog or queries.
+ */
+static void give_back_memory(struct loop *loop)
+{
+    const struct model *model = &loop->ui.model;
+
+    if (model->history.bytes > model->budget_bytes / 8 &&
+        monotonic_ns() > loop->trimmed_ns + TRIM_GAP_NS) {
+        malloc_trim(0);
+        loop->trimmed_ns = monotonic_ns();
+    }
+}
+
 static void take_updates(struct loop *loop)
 {
     struct ui *ui = &loop->ui;
@@ -64,6 +80,7 @@ static void take_updates(struct loop *loop)
     }
     if (ui->model.version != ui->drawn_version)
         plan_frame(loop);
+    give_back_memory(loop);
 }
 
 static void take_keys(struct loop *loop)
