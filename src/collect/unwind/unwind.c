@@ -103,7 +103,7 @@ static bool is_newborn(struct walk *walk)
     const struct mapping *mapping = space_find(walk->space, walk_pc(walk));
     struct code code;
 
-    if (walk->count != 1 || walk->is_return || mapping_is_jit(mapping) ||
+    if (walk->count != 1 || walk->is_return || !mapping || mapping_is_jit(mapping) ||
         rules_at(walk->rules, walk->space, mapping, walk_pc(walk), false)->kind != RULE_BARE ||
         !code_at(walk->space, mapping, walk_pc(walk), &code) || !arch_follows_syscall(&code))
         return false;

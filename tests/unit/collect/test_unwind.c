@@ -200,6 +200,38 @@ static void samples_that_cannot_be_walked_keep_their_place(void **state)
     check_places(trace.places, captures->pcs, 1);
 }
 
+static volatile uintptr_t handler_s_caller;
+
+static void note_caller(int number)
+{
+    (void)number;
+    handler_s_caller = (uintptr_t)__builtin_return_address(0);
+}
+
+static uint64_t signal_trampoline(void)
+{
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = note_caller}, NULL);
+    raise(SIGUSR2);
+    return handler_s_caller;
+}
+
+static void signal_frame_that_leads_nowhere_is_cut(void **state)
+{
+    static const uint64_t zeros[512];
+    struct registers registers = {0};
+    uint64_t regs[REGISTER_COUNT];
+
+    (void)state;
+    registers.value[REGISTER_PC] = signal_trampoline();
+    registers.value[REGISTER_SP] = (uintptr_t)zeros;
+
+    struct record record = sampled_record(&registers, regs, zeros, sizeof zeros);
+    struct trace trace = unwind(&record, 7);
+
+    assert_int_equal(trace.quality, STACK_CUT);
+    assert_int_equal(trace.count, 2);
+}
+
 static void chain_ends_before_its_first_junk_address(void **state)
 {
     (void)state;
@@ -281,5 +313,6 @@ TEST_MAIN(TEST(agrees_with_libunwind_wherever_a_signal_falls),
           TEST(short_copy_is_cut_or_joined_within_its_thread),
           TEST(frame_seen_under_two_callers_is_not_joined),
           TEST(samples_that_cannot_be_walked_keep_their_place),
+          TEST(signal_frame_that_leads_nowhere_is_cut),
           TEST(chain_ends_before_its_first_junk_address),
           TEST(sleeping_thread_is_walked_without_a_frame_pointer))
