@@ -175,6 +175,26 @@ static void shrink_history(struct model *model, size_t allowed)
         continue;
 }
 
+/* Merging frees the threads that have exited, and only dropping frees stacks. */
+static void release_catalog(struct model *model)
+{
+    struct history *history = &model->history;
+    struct span all = history_all(history);
+    size_t count = 0;
+
+    if (model->keeps_all) {
+        model->coarsened_bytes = 0;
+        coarsen(model, history->bytes / 2);
+        return;
+    }
+
+    uint64_t until_ns = span_start_ns(all) + span_duration_ns(all) / 3;
+
+    while (count < touchable(model) && all.items[count]->start_ns < until_ns)
+        count++;
+    history_replace(history, 0, count, NULL);
+}
+
 void budget_keep(struct model *model)
 {
     size_t budget = model->budget_bytes;
@@ -182,14 +202,10 @@ void budget_keep(struct model *model)
 
     if (model->exit_limit && model->exits > model->exit_limit)
         limit_exits(model);
-    if (catalog > budget / 2 && catalog > model->compacted_bytes + model->compacted_bytes / 2) {
+    if (catalog > budget / 2 && catalog > model->compacted_bytes + model->compacted_bytes / 3) {
         /* If the last compaction left it this large, it is the history that keeps it so. */
-        if (model->compacted_bytes > budget / 2) {
-            model->coarsened_bytes = 0;
-            shrink_history(model, model->history.bytes / 2);
-            if (!model->keeps_all)
-                history_replace(&model->history, 0, (touchable(model) + 3) / 4, NULL);
-        }
+        if (model->compacted_bytes > budget / 8 * 3)
+            release_catalog(model);
         model_compact(model);
         catalog = model->compacted_bytes;
     }

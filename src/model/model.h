@@ -4,7 +4,7 @@
 #include "model/history.h"
 #include "model/import.h"
 
-#define MODEL_DEFAULT_BUDGET ((size_t)64 << 20)
+#define MODEL_DEFAULT_BUDGET ((size_t)96 << 20)
 
 struct model {
     /* Settings. */

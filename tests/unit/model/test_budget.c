@@ -93,11 +93,17 @@ static void ever_new_names_push_the_oldest_out(void **state)
 {
     struct told *told = *state;
     uint64_t last_ms = 0;
+    uint64_t held_ns = 0;
 
     told->model.budget_bytes = 24 << 20;
     for (uint64_t second = 0; second < 15000; second++) {
         last_ms = churn(told, second, UINT32_MAX);
-        assert_in_range(model_bytes(&told->model), 0, 2 * told->model.budget_bytes);
+
+        uint64_t now_held_ns = span_duration_ns(history_all(&told->model.history));
+
+        assert_in_range(model_bytes(&told->model), 0, told->model.budget_bytes / 4 * 5);
+        assert_true(now_held_ns >= held_ns / 2);
+        held_ns = now_held_ns;
     }
     assert_true(span_start_ns(history_all(&told->model.history)) > STORY_START_NS);
     assert_int_equal(span_duration_ns(history_last(&told->model.history, 60)), 60 * NS_PER_S);
