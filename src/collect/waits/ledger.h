@@ -24,8 +24,9 @@ struct waits {
     size_t next;
     bool needs_list;
     uint64_t listed_ns;
-    uint64_t rounds;   /* since the restart */
-    uint64_t round_ns; /* when the last one began */
+    uint64_t rounds;        /* since the restart */
+    uint64_t round_ns;      /* when the last one began */
+    uint64_t usual_work_ns; /* of a tick, while polling */
     uint64_t deadline_ns;
     uint64_t looks; /* in this interval */
     uint64_t denials;

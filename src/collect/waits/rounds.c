@@ -17,6 +17,7 @@
 #define WORK_NS (2 * NS_PER_MS)
 #define REST_WHEN_POLLING 49
 #define REST_WHEN_FINDING 4
+#define WORK_MEMORY 32 /* ticks */
 
 /* Records trail the present by less than this, so an older wait that they have not ended goes on.
  */
@@ -175,8 +176,13 @@ void waits_tick(struct waits *waits, uint64_t now_ns)
     /* One-off work, such as reading a file's unwind tables, must not leave a long gap. */
     if (work_ns > WORK_NS)
         work_ns = WORK_NS;
-    waits->deadline_ns = now_ns + work_ns * (is_sampled || waits->rounds == 1 ? REST_WHEN_FINDING
-                                                                              : REST_WHEN_POLLING);
+    if (is_sampled || waits->rounds == 1) {
+        waits->deadline_ns = now_ns + work_ns * REST_WHEN_FINDING;
+    } else {
+        /* A new wait is dearer to look at. A rest that followed each cost would skip short ones. */
+        waits->usual_work_ns = (waits->usual_work_ns * (WORK_MEMORY - 1) + work_ns) / WORK_MEMORY;
+        waits->deadline_ns = now_ns + waits->usual_work_ns * REST_WHEN_POLLING;
+    }
     if (waits->next == waits->list.threads.count)
         waits->deadline_ns =
             is_sampled ? UINT64_MAX : MAX(waits->deadline_ns, next_poll_ns(waits, now_ns));
