@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define IDLE_LIMIT 3
 
@@ -17,17 +18,18 @@ struct worker {
     void *_Atomic work;
 };
 
-static void await(sem_t *semaphore)
+/* NULL once it is dismissed. */
+static void *await_work(struct worker *worker)
 {
-    while (sem_wait(semaphore) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(sem_wait(&worker->is_called));
+    return atomic_exchange(&worker->work, NULL);
 }
 
 static void *serve(void *context)
 {
     struct worker *worker = context;
 
-    for (void *work; await(&worker->is_called), (work = atomic_exchange(&worker->work, NULL));) {
+    for (void *work; (work = await_work(worker));) {
         worker->body(work);
         sem_post(&worker->has_returned);
     }
@@ -72,7 +74,7 @@ struct worker *crew_assign(struct crew *crew, void (*body)(void *work), void *wo
 
 void crew_take_back(struct crew *crew, struct worker *worker)
 {
-    await(&worker->has_returned);
+    TEMP_FAILURE_RETRY(sem_wait(&worker->has_returned));
     if (crew->idle.count < IDLE_LIMIT)
         vec_push(&crew->idle, worker);
     else
@@ -82,12 +84,10 @@ void crew_take_back(struct crew *crew, struct worker *worker)
 bool worker_stop(struct worker *worker, uint64_t deadline_ns)
 {
     struct timespec deadline = timespec_of(deadline_ns);
-    int result;
+    bool is_idle = TEMP_FAILURE_RETRY(sem_timedwait(&worker->has_returned, &deadline)) == 0;
 
-    while ((result = sem_timedwait(&worker->has_returned, &deadline)) < 0 && errno == EINTR)
-        continue;
-    dismiss(worker, result == 0);
-    return result == 0;
+    dismiss(worker, is_idle);
+    return is_idle;
 }
 
 void crew_fini(struct crew *crew)
