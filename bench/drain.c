@@ -4,9 +4,9 @@
  * program, written again under other threads and CPUs.
  */
 #include "base/clock.h"
-#include "collect/perf/perf_source.h"
-#include "collect/perf/record.h"
-#include "collect/perf/ring.h"
+#include "collect/abi/record.h"
+#include "collect/abi/ring.h"
+#include "collect/live/perf_source.h"
 #include "support/fake_kernel.h"
 #include "support/fake_sysfs.h"
 

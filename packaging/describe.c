@@ -1,6 +1,6 @@
 /* describe man|bash|zsh|fish: writes the manual page or a completion from pmutop's own tables. */
 #include "app/commands.h"
-#include "ui/screen/keys.h"
+#include "ui/widgets/keys.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Loads two files, and has them compared. */
-#include "ui/batch/diff.h"
+#include "ui/output/diff.h"
 #include "app/commands.h"
 #include "app/replay.h"
-#include "collect/files/file_feed.h"
+#include "collect/replay/file_feed.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -3,7 +3,7 @@
 #include "app/screen_check.h"
 #include "app/user_screens.h"
 #include "base/text.h"
-#include "collect/host/checks.h"
+#include "collect/live/checks.h"
 
 #include <stdio.h>
 

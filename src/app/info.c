@@ -1,10 +1,10 @@
 /* pmutop info: CPUs, caches, TLBs, NUMA nodes and PMUs. */
 #include "app/commands.h"
 #include "collect/events/native.h"
-#include "collect/events/pmu.h"
 #include "collect/host/host.h"
+#include "collect/host/pmu.h"
 #include "collect/host/topology.h"
-#include "ui/format.h"
+#include "ui/present/format.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "collect/events/names.h"
 #include "collect/events/presets.h"
-#include "collect/events/trial.h"
+#include "collect/events/test_open.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

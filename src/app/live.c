@@ -3,7 +3,7 @@
 #include "app/launch.h"
 #include "app/present.h"
 #include "app/quit.h"
-#include "collect/collector.h"
+#include "collect/live/collector.h"
 
 static enum launch_output output_for(const struct options *options)
 {

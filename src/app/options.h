@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "collect/config.h"
-#include "ui/config.h"
+#include "ui/present/config.h"
 
 /* Which commands take an option. */
 enum {

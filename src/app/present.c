@@ -2,8 +2,8 @@
 
 #include "app/screen_check.h"
 #include "app/user_screens.h"
-#include "ui/batch/batch.h"
-#include "ui/screen/screen.h"
+#include "ui/output/batch.h"
+#include "ui/shell/screen.h"
 
 #include <unistd.h>
 

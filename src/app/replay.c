@@ -4,7 +4,7 @@
 #include "app/commands.h"
 #include "app/present.h"
 #include "app/quit.h"
-#include "collect/files/file_feed.h"
+#include "collect/replay/file_feed.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/options.h"
-#include "collect/files/file_config.h"
+#include "collect/replay/file_config.h"
 
 /* It borrows from the options. */
 struct file_config file_config_of(const struct options *options);

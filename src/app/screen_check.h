@@ -1,7 +1,7 @@
 /* Finds mistyped events in the user's screens, which the model cannot tell from real ones. */
 #pragma once
 
-#include "model/screens.h"
+#include "model/query/screens.h"
 
 /*
  * Refuses, with file and line, any name that is a near miss of a generic event or preset, and in

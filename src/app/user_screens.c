@@ -1,6 +1,6 @@
 #include "app/user_screens.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -8,10 +8,11 @@
  */
 #pragma once
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
-#define COMM_SIZE 64
 #define STACK_DEPTH_LIMIT 4096
 
 enum id_kind {

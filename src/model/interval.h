@@ -1,13 +1,12 @@
 /* One refresh period's measurements. Nothing changes an interval once it is in the history. */
 #pragma once
 
+#include "base/missing.h"
 #include "base/vec.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A value that was not measured. */
-#define MISSING INT64_MIN
 #define CPU_UNKNOWN (-1)
 
 /* Recordings store the numbers of every enum here: add at the end. */
@@ -202,17 +201,6 @@ static inline struct reading *interval_readings(const struct interval *interval,
 static inline uint64_t interval_duration_ns(const struct interval *interval)
 {
     return interval->end_ns - interval->start_ns;
-}
-
-/* Adds to a value that may be MISSING. Saturates, as a recording may hold anything. */
-static inline void value_add(int64_t *value, int64_t amount)
-{
-    if (amount == MISSING)
-        return;
-    if (*value == MISSING)
-        *value = amount;
-    else if (__builtin_add_overflow(*value, amount, value))
-        *value = INT64_MAX;
 }
 
 void values_clear(int64_t *values, size_t count);

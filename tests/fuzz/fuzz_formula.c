@@ -1,7 +1,7 @@
 /* A formula that parses must evaluate, and never to an infinity. */
 #include "fuzz/fuzz.h"
 
-#include "model/formula.h"
+#include "model/query/formula.h"
 
 #include <assert.h>
 #include <math.h>

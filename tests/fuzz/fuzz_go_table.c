@@ -1,6 +1,6 @@
 /* The bytes as Go's table of functions. */
 
-#include "collect/symbols/go_table.h"
+#include "collect/dso/go_table.h"
 #include "fuzz/fuzz.h"
 
 #include <assert.h>

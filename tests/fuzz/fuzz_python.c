@@ -1,5 +1,5 @@
 /* The Python frame reader, over an interpreter whose memory is the input. */
-#include "collect/python/frames.h"
+#include "collect/samplers/python/frames.h"
 #include "fuzz/fuzz.h"
 
 #include <assert.h>

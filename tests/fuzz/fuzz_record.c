@@ -1,6 +1,6 @@
 /* Five words of layout, then one record. Everything that the decoder points to is read. */
 #include "base/alloc.h"
-#include "collect/perf/record.h"
+#include "collect/abi/record.h"
 #include "fuzz/fuzz.h"
 
 #include <string.h>

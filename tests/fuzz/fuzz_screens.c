@@ -1,7 +1,7 @@
 /* A user's file of screens. One that is refused must change nothing. */
 #include "fuzz/fuzz.h"
 
-#include "model/screens.h"
+#include "model/query/screens.h"
 
 #include <assert.h>
 

@@ -1,8 +1,8 @@
 /* The collector on PMUs and kernels that this machine does not have. */
 #include "base/clock.h"
-#include "collect/collector.h"
 #include "collect/host/host.h"
-#include "model/figures.h"
+#include "collect/live/collector.h"
+#include "model/query/tables.h"
 #include "support/fake_pmu.h"
 #include "support/fake_sysfs.h"
 #include "support/figures.h"

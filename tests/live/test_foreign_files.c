@@ -1,6 +1,6 @@
 /* Files and paths that another user chose neither hang us nor show what that user may not read. */
 #include "base/clock.h"
-#include "collect/symbols/claim.h"
+#include "collect/dso/dso_id.h"
 #include "support/built.h"
 #include "support/mapped.h"
 #include "support/test.h"

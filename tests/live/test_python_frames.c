@@ -1,7 +1,7 @@
 /* The frame reader against what each interpreter says of itself, and against its headers. */
-#include "base/file.h"
-#include "collect/python/finder.h"
-#include "collect/python/frames.h"
+#include "collect/samplers/python/finder.h"
+#include "collect/samplers/python/frames.h"
+#include "os/file.h"
 #include "support/pythons.h"
 #include "support/sampled.h"
 #include "support/shell.h"

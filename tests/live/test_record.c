@@ -1,11 +1,11 @@
 /* record, replay and diff, on the real binary. */
 #include "base/clock.h"
-#include "collect/collector.h"
-#include "collect/files/file_feed.h"
+#include "collect/live/collector.h"
+#include "collect/replay/file_feed.h"
 #include "support/replayed.h"
 #include "support/shell.h"
 #include "support/test.h"
-#include "ui/batch/save.h"
+#include "ui/output/save.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/story.h"
-#include "ui/screen/ui.h"
+#include "ui/shell/ui.h"
 
 struct display {
     struct feed feed; /* live; it only keeps the wishes */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "collect/perf/sys.h"
+#include "collect/abi/sys.h"
 
 #include <stdbool.h>
 #include <stdint.h>

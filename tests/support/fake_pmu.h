@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/cpu_set.h"
-#include "collect/perf/sys.h"
+#include "collect/abi/sys.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 #include "support/fake_sysfs.h"
 
-#include "collect/events/pmu.h"
-#include "collect/host/sysfs.h"
+#include "collect/host/pmu.h"
+#include "os/sysfs.h"
 #include "support/shell.h"
 
 #define CPU_DIR "sys/devices/system/cpu"

@@ -1,8 +1,8 @@
 /* The namer on files that a test maps by hand, so that chosen addresses are asked about. */
 #pragma once
 
-#include "collect/symbols/namer.h"
-#include "collect/symbols/space.h"
+#include "collect/dso/maps.h"
+#include "collect/symbols/symbolizer.h"
 
 struct mapped {
     struct images images;

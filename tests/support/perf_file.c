@@ -1,7 +1,7 @@
 #include "support/perf_file.h"
 
 #include "base/clock.h"
-#include "collect/files/perf_data/header.h"
+#include "collect/replay/perf_header.h"
 #include "support/replayed.h"
 
 #include <stdio.h>

@@ -1,13 +1,13 @@
 #include "support/replayed.h"
 
-#include "collect/files/readers.h"
-#include "model/compare.h"
+#include "collect/replay/readers.h"
+#include "model/query/compare.h"
+#include "model/query/series.h"
 #include "model/recording/block.h"
-#include "model/series.h"
 #include "support/memory_file.h"
 #include "support/shell.h"
 #include "support/test.h"
-#include "ui/batch/save.h"
+#include "ui/output/save.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Recordings and perf.data files in memory, and the models that they give. */
 #pragma once
 
-#include "collect/files/file_config.h"
+#include "collect/replay/file_config.h"
 #include "model/recording/payload.h"
 
 void bytes_add(struct bytes *bytes, const void *more, size_t size);

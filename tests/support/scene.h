@@ -1,8 +1,8 @@
 /* Made-up kernel records, played through the pipeline into a model. /proc is never read. */
 #pragma once
 
-#include "collect/pipeline.h"
-#include "model/figures.h"
+#include "collect/pipeline/pipeline.h"
+#include "model/query/tables.h"
 
 #define SCENE_START_NS UINT64_C(1000000000000)
 

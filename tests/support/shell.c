@@ -1,7 +1,7 @@
 #include "support/shell.h"
 
-#include "base/file.h"
 #include "base/vec.h"
+#include "os/file.h"
 #include "support/test.h"
 
 #include <ftw.h>

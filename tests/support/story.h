@@ -1,7 +1,7 @@
 /* Known intervals, written as text, for tests of the model and of what shows it. */
 #pragma once
 
-#include "collect/builder.h"
+#include "model/builder.h"
 #include "model/model.h"
 
 #define STORY_START_NS UINT64_C(1800000000000000000) /* wall clock; the builder counts from 0 */

@@ -1,7 +1,7 @@
 /* A story and the model that it is told to, as a cmocka fixture. */
 #pragma once
 
-#include "model/functions.h"
+#include "model/query/functions.h"
 #include "support/story.h"
 
 struct told {

@@ -1,9 +1,9 @@
 /* A way to divide the counters between threads. Each embeds this as its first member. */
 #pragma once
 
-#include "collect/counters/ledger.h"
-#include "collect/perf/tap.h"
-#include "collect/pipeline.h"
+#include "collect/abi/evsel.h"
+#include "collect/counters/counts_table.h"
+#include "collect/pipeline/pipeline.h"
 
 /* Opened disabled, so that one can take over from another within microseconds. */
 struct counts {

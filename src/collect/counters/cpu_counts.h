@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collect/counters/counts.h"
-#include "collect/perf/pulse.h"
+#include "collect/counters/load_stats.h"
 
 /* With `timer_ns`, a timer is the trigger instead. A CPU that refuses a group goes without it. */
 struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger, struct taps *taps,

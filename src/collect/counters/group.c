@@ -1,6 +1,6 @@
 #include "collect/counters/group.h"
 
-#include "collect/perf/sys.h"
+#include "collect/abi/sys.h"
 
 #include <errno.h>
 

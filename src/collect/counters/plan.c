@@ -1,7 +1,7 @@
 #include "collect/counters/plan.h"
 
 #include "base/clock.h"
-#include "collect/perf/sys.h"
+#include "collect/abi/sys.h"
 
 #include <stdio.h>
 

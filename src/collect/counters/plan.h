@@ -1,7 +1,7 @@
 /* Which counters to publish, the native events behind them, and how those are grouped. */
 #pragma once
 
-#include "collect/perf/access.h"
+#include "collect/events/access.h"
 
 /* The group of everything that takes no hardware counter. It is always running. */
 #define SOFTWARE_GROUP 0

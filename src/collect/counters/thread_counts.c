@@ -1,7 +1,7 @@
 #include "collect/counters/thread_counts.h"
 
 #include "base/clock.h"
-#include "collect/counters/family.h"
+#include "collect/counters/inherit_group.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "collect/events/pmu.h"
+#include "collect/host/pmu.h"
 
 #include <linux/perf_event.h>
 

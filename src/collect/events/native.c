@@ -1,6 +1,6 @@
 #include "collect/events/native.h"
 
-#include "collect/library.h"
+#include "os/library.h"
 
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>

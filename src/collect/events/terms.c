@@ -1,6 +1,6 @@
 #include "collect/events/terms.h"
 
-#include "collect/host/sysfs.h"
+#include "os/sysfs.h"
 
 #include <ctype.h>
 #include <errno.h>

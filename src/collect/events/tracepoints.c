@@ -1,6 +1,6 @@
 #include "collect/events/tracepoints.h"
 
-#include "collect/host/sysfs.h"
+#include "os/sysfs.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 #include "collect/host/advice.h"
 
-#include "collect/events/pmu.h"
+#include "collect/host/pmu.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 
 #ifdef __aarch64__
 
-#include "collect/host/sysfs.h"
+#include "os/sysfs.h"
 
 static const struct {
     long implementer;

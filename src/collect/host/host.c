@@ -1,8 +1,8 @@
 #include "collect/host/host.h"
 
-#include "collect/events/pmu.h"
 #include "collect/host/arch.h"
-#include "collect/host/sysfs.h"
+#include "collect/host/pmu.h"
+#include "os/sysfs.h"
 
 #include <sched.h>
 #include <stdio.h>

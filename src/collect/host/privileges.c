@@ -1,6 +1,6 @@
 #include "collect/host/privileges.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <linux/capability.h>
 #include <sys/prctl.h>

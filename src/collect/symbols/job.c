@@ -1,9 +1,9 @@
 #include "collect/symbols/job.h"
 
 #include "base/clock.h"
+#include "collect/dso/debuginfod.h"
+#include "collect/dso/kallsyms.h"
 #include "collect/symbols/annotate/annotate.h"
-#include "collect/symbols/debuginfod.h"
-#include "collect/symbols/kallsyms.h"
 
 #include <malloc.h>
 #include <sys/eventfd.h>

@@ -7,11 +7,11 @@
  */
 #pragma once
 
-#include "collect/crew.h"
 #include "collect/symbols/names/file_names.h"
 #include "collect/symbols/names/jit_names.h"
 #include "collect/symbols/names/kernel_names.h"
 #include "model/annotation.h"
+#include "os/worker_pool.h"
 
 /* What is loaded for an image. It goes out with each job for names, and comes back. */
 struct tables {

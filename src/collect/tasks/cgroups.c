@@ -1,9 +1,9 @@
 #include "collect/tasks/cgroups.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
-#include "collect/tasks/proc.h"
+#include "os/file.h"
+#include "os/procfs.h"
 
 #include <fts.h>
 #include <limits.h>

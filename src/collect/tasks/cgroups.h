@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "collect/builder.h"
+#include "model/builder.h"
 
 /* A folder of the cpu controller. */
 struct quota {

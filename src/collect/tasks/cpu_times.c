@@ -1,6 +1,6 @@
 #include "collect/tasks/cpu_times.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 /* Room for the most CPUs. Only the pages that are filled cost anything. */
 #define TEXT_SIZE (CPU_LIMIT * 128)

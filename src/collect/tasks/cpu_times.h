@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cpu_set.h"
-#include "collect/builder.h"
+#include "model/builder.h"
 
 /* The columns of a CPU's line. */
 enum cpu_column {

@@ -1,6 +1,7 @@
 /* Fills in what records do not say of a task, and defines it for the model. */
-#include "base/file.h"
+#include "collect/tasks/proc_status.h"
 #include "collect/tasks/registry.h"
+#include "os/file.h"
 
 #include <pwd.h>
 #include <sched.h>

@@ -1,7 +1,7 @@
 /* The timeline's slices: so many for an interval, and a gap on each CPU where the rest would be. */
 #pragma once
 
-#include "collect/builder.h"
+#include "model/builder.h"
 
 /* A zeroed one is ready. */
 struct slices {

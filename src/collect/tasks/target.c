@@ -1,6 +1,7 @@
 #include "collect/tasks/target.h"
 
 #include "base/clock.h"
+#include "collect/tasks/proc_status.h"
 #include "collect/tasks/registry.h"
 
 #define JUST_NOW_NS (50 * NS_PER_MS)

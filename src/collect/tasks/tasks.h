@@ -5,9 +5,9 @@
 #pragma once
 
 #include "collect/config.h"
-#include "collect/symbols/space.h"
+#include "collect/dso/maps.h"
 #include "collect/tasks/cgroups.h"
-#include "collect/tasks/proc.h"
+#include "os/procfs.h"
 
 struct task_process {
     int pid;

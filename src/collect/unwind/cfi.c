@@ -1,7 +1,7 @@
 #include "collect/unwind/cfi.h"
 
 #include "base/alloc.h"
-#include "collect/thread.h"
+#include "os/thread.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -1,7 +1,7 @@
 /* One section of DWARF call frame information, read through libdw. */
 #pragma once
 
-#include "collect/symbols/binary.h"
+#include "collect/dso/binary.h"
 #include "collect/unwind/rule.h"
 
 struct cfi;

@@ -1,7 +1,7 @@
 /* Rules for Go code, from the table of stack depths that its runtime unwinds with. */
 #pragma once
 
-#include "collect/symbols/go_table.h"
+#include "collect/dso/go_table.h"
 #include "collect/unwind/rule.h"
 
 /* RULE_BARE if the address is not in Go code. */

@@ -1,7 +1,7 @@
 /* A frame's registers, and the part of its thread's stack that is at hand. */
 #pragma once
 
-#include "collect/perf/record.h"
+#include "collect/abi/record.h"
 #include "collect/unwind/arch.h"
 
 #include <string.h>

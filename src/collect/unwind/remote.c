@@ -1,6 +1,6 @@
 #include "collect/unwind/remote.h"
 
-#include "collect/symbols/elf_file.h"
+#include "collect/dso/elf_file.h"
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/table.h"
 

@@ -1,7 +1,7 @@
 /* libunwind over a stack copy, for the frames whose tables hold DWARF expressions. */
 #pragma once
 
-#include "collect/symbols/space.h"
+#include "collect/dso/maps.h"
 #include "collect/unwind/registers.h"
 
 struct remote;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbering.h"
-#include "collect/symbols/space.h"
+#include "collect/dso/maps.h"
 #include "collect/unwind/rule.h"
 
 struct known_rules {

@@ -1,10 +1,9 @@
 #include "collect/unwind/table.h"
 
-#include "collect/symbols/elf_file.h"
+#include "collect/dso/elf_file.h"
+#include "collect/dso/exports.h"
 #include "collect/unwind/cfi.h"
-#include "collect/unwind/exports.h"
 #include "collect/unwind/go_rule.h"
-#include "collect/unwind/unwind.h"
 
 enum source {
     SOURCE_EH_FRAME,
@@ -39,6 +38,13 @@ struct unwind_table {
     GElf_Sym landmarks[LANDMARK_COUNT];
 };
 
+static void table_free(struct unwind_table *table)
+{
+    for (int i = 0; i < table->sources_opened; i++)
+        cfi_close(table->sources[i]);
+    free(table);
+}
+
 static struct unwind_table *table_of(struct image *image)
 {
     if (image->unwind_table)
@@ -55,14 +61,8 @@ static struct unwind_table *table_of(struct image *image)
         table->entry = header.e_entry;
         table->is_go = go_table_of(&table->go, elf);
     }
+    image->free_unwind_table = table_free;
     return image->unwind_table = table;
-}
-
-void unwind_table_free(struct unwind_table *table)
-{
-    for (int i = 0; table && i < table->sources_opened; i++)
-        cfi_close(table->sources[i]);
-    free(table);
 }
 
 bool table_read(struct image *image, uint64_t offset, void *bytes, size_t size)

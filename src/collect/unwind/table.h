@@ -1,7 +1,7 @@
 /* What one file says about the frames of its code. Each part is read when it is first needed. */
 #pragma once
 
-#include "collect/symbols/image.h"
+#include "collect/dso/dso.h"
 #include "collect/unwind/rule.h"
 
 /* `is_return`: the offset is a return address, so the frame is that of the call before it. */

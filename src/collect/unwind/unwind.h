@@ -1,8 +1,8 @@
 /* Turns a sample into the places on its stack. */
 #pragma once
 
-#include "collect/builder.h"
-#include "collect/symbols/space.h"
+#include "collect/dso/maps.h"
+#include "model/builder.h"
 
 enum stack_quality {
     STACK_WHOLE,
@@ -49,5 +49,3 @@ struct syscall_registers {
  * lacks them.
  */
 bool unwind_syscall(const struct record_sample *sample, struct syscall_registers *call);
-
-void unwind_table_free(struct unwind_table *table);

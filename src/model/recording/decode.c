@@ -1,5 +1,5 @@
+#include "base/byte_reader.h"
 #include "base/cpu_set.h"
-#include "base/cursor.h"
 #include "model/recording/payload.h"
 #include "model/recording/schema.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ui/views/annotate_listing.h"
+#include "model/query/listing.h"
 #include "ui/views/view.h"
 #include "ui/widgets/cursor.h"
 

@@ -1,5 +1,5 @@
 /* The annotation's picture: rows of source and of instructions, and the lines around them. */
-#include "ui/format.h"
+#include "ui/present/format.h"
 #include "ui/views/annotate.h"
 #include "ui/widgets/graphs.h"
 #include "ui/widgets/page.h"

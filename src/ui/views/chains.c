@@ -1,8 +1,8 @@
 /* The Chains view: the hottest chains, a call tree, or one function's callers and callees. */
+#include "model/query/hot_lines.h"
 #include "ui/views/view.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/cursor.h"
-#include "ui/widgets/hot_lines.h"
 #include "ui/widgets/outline.h"
 #include "ui/widgets/page.h"
 

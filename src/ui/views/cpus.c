@@ -1,5 +1,5 @@
 /* The CPUs view. */
-#include "model/series.h"
+#include "model/query/series.h"
 #include "ui/views/view.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/graphs.h"

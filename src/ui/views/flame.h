@@ -1,7 +1,7 @@
 /* The Flame view's state, shared by its keys (flame.c) and its picture (flame_draw.c). */
 #pragma once
 
-#include "ui/views/flame_tree.h"
+#include "model/query/flame_tree.h"
 #include "ui/views/view.h"
 
 /* A frame on the screen. */

@@ -1,5 +1,5 @@
 /* The flame graph's layout and picture. Callers stand above their callees. */
-#include "ui/format.h"
+#include "ui/present/format.h"
 #include "ui/views/flame.h"
 
 #include <math.h>

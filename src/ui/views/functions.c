@@ -1,8 +1,8 @@
 /* The Functions view. */
+#include "model/query/hot_lines.h"
 #include "ui/views/view.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/graphs.h"
-#include "ui/widgets/hot_lines.h"
 #include "ui/widgets/table.h"
 
 #include <math.h>

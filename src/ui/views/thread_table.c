@@ -1,7 +1,7 @@
 #include "ui/views/thread_table.h"
 
 #include "base/hash.h"
-#include "model/series.h"
+#include "model/query/series.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/command_line.h"
 #include "ui/widgets/graphs.h"

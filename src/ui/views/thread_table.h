@@ -1,7 +1,7 @@
 /* The rows of the Threads view, with the columns that only the screen has. */
 #pragma once
 
-#include "ui/views/thread_waits.h"
+#include "model/query/waits.h"
 #include "ui/views/view.h"
 #include "ui/widgets/table.h"
 

@@ -1,7 +1,7 @@
 /* The Timeline view's state, shared by its keys (timeline.c) and its picture (timeline_draw.c). */
 #pragma once
 
-#include "ui/views/timeline_lanes.h"
+#include "model/query/lanes.h"
 #include "ui/views/view.h"
 #include "ui/widgets/cursor.h"
 

@@ -1,6 +1,6 @@
 /* The timeline's picture: the axis, the lanes, and the words for the cursor's moment. */
 #include "base/clock.h"
-#include "ui/format.h"
+#include "ui/present/format.h"
 #include "ui/views/timeline.h"
 
 #include <inttypes.h>

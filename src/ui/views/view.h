@@ -1,10 +1,10 @@
 /* What a view is, and all that it may ask of the screen around it. */
 #pragma once
 
-#include "model/compare.h"
 #include "model/feed.h"
-#include "ui/columns.h"
-#include "ui/screen/keys.h"
+#include "model/query/compare.h"
+#include "ui/present/columns.h"
+#include "ui/widgets/keys.h"
 #include "ui/widgets/theme.h"
 
 struct ui;

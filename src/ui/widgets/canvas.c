@@ -140,25 +140,6 @@ struct pen pen_take_right(struct pen *pen, int width)
     return part;
 }
 
-static int width_of(wchar_t character)
-{
-    int width = character >= ' ' && character < 0x7f ? 1 : wcwidth(character);
-
-    return width < 0 ? 1 : width;
-}
-
-/* Reads one character and moves past it. What cannot be shown gives '?'. */
-static wchar_t decode(const char **text)
-{
-    wchar_t character = (unsigned char)**text;
-    size_t size = character < 0x80 ? 1 : mbrtowc(&character, *text, MB_LEN_MAX, &(mbstate_t){0});
-
-    *text += size > MB_LEN_MAX ? 1 : size;
-    if (size == 1)
-        return character >= ' ' && character < 0x7f ? character : '?';
-    return size > MB_LEN_MAX || wcwidth(character) < 0 ? '?' : character;
-}
-
 static void set_cell(struct pen *pen, struct style style, wchar_t character)
 {
     struct cell *cell = &pen->canvas->cells[pen->y * pen->canvas->width + pen->x];
@@ -174,7 +155,7 @@ static void set_cell(struct pen *pen, struct style style, wchar_t character)
 
 void pen_put(struct pen *pen, struct style style, wchar_t character)
 {
-    int width = width_of(character);
+    int width = character_width(character);
 
     if (!width || width > pen_room(pen))
         return;
@@ -193,24 +174,6 @@ void pen_repeat(struct pen *pen, struct style style, wchar_t character, int coun
         set_cell(pen, style, character);
 }
 
-int text_width(const char *text)
-{
-    int width = 0;
-
-    while (*text)
-        width += width_of(decode(&text));
-    return width;
-}
-
-size_t text_fit(const char *text, int width)
-{
-    const char *end = text;
-
-    for (const char *next = text; *next && (width -= width_of(decode(&next))) >= 0;)
-        end = next;
-    return (size_t)(end - text);
-}
-
 void pen_text(struct pen *pen, struct style style, const char *text)
 {
     int room = pen_room(pen);
@@ -219,7 +182,7 @@ void pen_text(struct pen *pen, struct style style, const char *text)
     const char *end = text + (is_cut ? text_fit(text, room - 1) : size);
 
     while (text < end)
-        pen_put(pen, style, decode(&text));
+        pen_put(pen, style, text_next(&text));
     if (is_cut) {
         pen_put(pen, style, L'…');
         pen_repeat(pen, style, ' ', pen_room(pen));
@@ -233,7 +196,7 @@ void pen_text_tail(struct pen *pen, struct style style, const char *text)
     if (excess > 0) {
         pen_put(pen, style, L'…');
         while (*text && excess >= 0)
-            excess -= width_of(decode(&text));
+            excess -= character_width(text_next(&text));
     }
     pen_text(pen, style, text);
 }

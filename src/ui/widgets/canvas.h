@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "ui/present/text_width.h"
 
 #include <locale.h>
 #include <stdbool.h>
@@ -109,9 +110,3 @@ void pen_field(struct pen *pen, struct style style, const char *text, int width,
 
 void pen_put(struct pen *pen, struct style style, wchar_t character);
 void pen_repeat(struct pen *pen, struct style style, wchar_t character, int count);
-
-/* In cells. */
-int text_width(const char *text);
-
-/* How many of the text's bytes fit in so many cells. */
-size_t text_fit(const char *text, int width);

@@ -1,6 +1,6 @@
 #include "ui/widgets/change.h"
 
-#include "ui/format.h"
+#include "ui/present/format.h"
 #include "ui/widgets/theme.h"
 
 #include <math.h>

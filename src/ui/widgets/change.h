@@ -1,7 +1,7 @@
 /* A change against the baseline, as a cell. What sampling noise could explain shows as "≈". */
 #pragma once
 
-#include "model/compare.h"
+#include "model/query/compare.h"
 #include "ui/widgets/canvas.h"
 
 #define SHARE_CHANGE_WIDTH 6

@@ -1,8 +1,8 @@
 /* A place in a list whose rows come, go and change order. */
 #pragma once
 
-#include "ui/screen/keys.h"
 #include "ui/widgets/canvas.h"
+#include "ui/widgets/keys.h"
 
 /* Zeroed, it rests on the top row; once moved, it follows its row's key. */
 struct cursor {

@@ -1,7 +1,7 @@
 /* Callchains and call trees as a list of rows, for the Chains view and the lower pane. */
 #pragma once
 
-#include "model/compare.h"
+#include "model/query/compare.h"
 #include "ui/widgets/canvas.h"
 
 enum row_kind {

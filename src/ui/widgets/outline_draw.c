@@ -1,8 +1,8 @@
-#include "ui/format.h"
-#include "ui/go_between.h"
+#include "model/query/hot_lines.h"
+#include "model/query/wait_wrapper.h"
+#include "ui/present/format.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/graphs.h"
-#include "ui/widgets/hot_lines.h"
 #include "ui/widgets/outline.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Rows under sortable columns, of which as many are shown as there is room for. */
 #pragma once
 
-#include "ui/columns.h"
+#include "ui/present/columns.h"
 #include "ui/widgets/cursor.h"
 #include "ui/widgets/page.h"
 

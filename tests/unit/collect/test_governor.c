@@ -1,6 +1,6 @@
 /* How the mode, the rate and the stack copy answer to the load. */
 #include "base/clock.h"
-#include "collect/perf/sampler.h"
+#include "collect/live/sampling.h"
 #include "support/test.h"
 
 #define SECOND 10 /* windows */

@@ -1,6 +1,6 @@
 /* The decoder, on bytes. */
 #include "base/alloc.h"
-#include "collect/perf/record.h"
+#include "collect/abi/record.h"
 #include "support/test.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* From raw counts and times to readings. */
-#include "collect/counters/ledger.h"
+#include "collect/counters/counts_table.h"
 #include "support/test.h"
 
 #define SECOND UINT64_C(1000000000)

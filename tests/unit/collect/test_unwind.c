@@ -1,7 +1,7 @@
 /* The unwinder on this process's own stacks, with libunwind as the oracle. */
 /* guest: --cpus 1 */
-#include "base/file.h"
 #include "collect/unwind/rules.h"
+#include "os/file.h"
 #include "support/sampled.h"
 #include "support/test.h"
 

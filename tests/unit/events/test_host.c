@@ -1,7 +1,7 @@
 /* The description of faked machines, and the advice for refusals under given settings. */
-#include "collect/events/trial.h"
+#include "collect/events/test_open.h"
 #include "collect/host/host.h"
-#include "collect/host/sysfs.h"
+#include "os/sysfs.h"
 #include "support/fake_events.h"
 #include "support/fake_pmu.h"
 #include "support/shell.h"

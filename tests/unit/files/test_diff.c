@@ -2,7 +2,7 @@
 #include "support/shell.h"
 #include "support/story.h"
 #include "support/test.h"
-#include "ui/batch/diff.h"
+#include "ui/output/diff.h"
 
 struct part {
     const char *chain;

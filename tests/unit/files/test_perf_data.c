@@ -1,6 +1,6 @@
 /* perf.data files with known contents, in both forms. */
 #include "base/clock.h"
-#include "collect/files/perf_data/header.h"
+#include "collect/replay/perf_header.h"
 #include "support/perf_file.h"
 #include "support/replayed.h"
 #include "support/shell.h"

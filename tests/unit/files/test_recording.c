@@ -7,8 +7,8 @@
 #include "support/shell.h"
 #include "support/test.h"
 #include "support/told.h"
-#include "ui/batch/save.h"
-#include "ui/batch/writer.h"
+#include "ui/output/save.h"
+#include "ui/output/writer.h"
 
 #include <endian.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "model/budget.h"
-#include "model/figures.h"
+#include "model/query/tables.h"
 #include "support/test.h"
 #include "support/told.h"
 

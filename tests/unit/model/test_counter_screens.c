@@ -1,6 +1,6 @@
 /* Formulas, files of screens, and metrics over rows. */
 /* guest: --cpus 1 */
-#include "model/screens.h"
+#include "model/query/screens.h"
 #include "support/test.h"
 
 #include <math.h>

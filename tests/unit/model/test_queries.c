@@ -1,8 +1,8 @@
 /* Tables and profiles over known intervals. */
 #include "base/clock.h"
-#include "model/compare.h"
 #include "model/path.h"
-#include "model/series.h"
+#include "model/query/compare.h"
+#include "model/query/series.h"
 #include "support/test.h"
 #include "support/told.h"
 

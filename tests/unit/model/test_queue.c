@@ -1,6 +1,6 @@
 /* The lock-free queue. Under ThreadSanitizer this also checks its orderings. */
 #include "base/alloc.h"
-#include "model/queue.h"
+#include "base/queue.h"
 #include "support/test.h"
 
 #include <pthread.h>

@@ -2,7 +2,8 @@
 #include "base/clock.h"
 #include "collect/tasks/cgroups.h"
 #include "collect/tasks/cpu_times.h"
-#include "collect/tasks/proc.h"
+#include "collect/tasks/proc_status.h"
+#include "os/procfs.h"
 #include "support/shell.h"
 #include "support/test.h"
 

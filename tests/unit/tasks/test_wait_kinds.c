@@ -1,7 +1,7 @@
 /* What a wait is for, and how long it counts. */
 #include "base/clock.h"
-#include "collect/waits/kernel_waits.h"
-#include "collect/waits/sleeper.h"
+#include "collect/samplers/waits/kernel_waits.h"
+#include "collect/samplers/waits/sleeper.h"
 #include "support/scene.h"
 #include "support/test.h"
 

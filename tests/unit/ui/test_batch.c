@@ -2,7 +2,7 @@
 #include "support/shell.h"
 #include "support/story.h"
 #include "support/test.h"
-#include "ui/batch/batch.h"
+#include "ui/output/batch.h"
 
 #include <math.h>
 #include <stdio.h>

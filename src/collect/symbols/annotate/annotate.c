@@ -2,13 +2,13 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/sorted.h"
 #include "base/text.h"
-#include "collect/symbols/annotate/debug_info.h"
+#include "collect/dso/debuginfod.h"
 #include "collect/symbols/annotate/disassemble.h"
 #include "collect/symbols/annotate/source_file.h"
-#include "collect/symbols/debuginfod.h"
 #include "collect/symbols/names/advice.h"
-#include "collect/symbols/sorted.h"
+#include "collect/symbols/names/debug_info.h"
 
 #include <errno.h>
 #include <unistd.h>

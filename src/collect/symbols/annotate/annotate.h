@@ -1,7 +1,7 @@
 /* Puts together a function's instructions and source. For a worker. */
 #pragma once
 
-#include "collect/symbols/binary.h"
+#include "collect/dso/binary.h"
 #include "model/annotation.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "collect/symbols/annotate/disassemble.h"
 
 #include "base/text.h"
-#include "collect/library.h"
+#include "os/library.h"
 
 #include <capstone/capstone.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "collect/symbols/names/advice.h"
 
 #include "base/alloc.h"
-#include "collect/symbols/debuginfod.h"
+#include "collect/dso/debuginfod.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What to install or do about missing names. The caller frees each text. */
 #pragma once
 
-#include "collect/symbols/binary.h"
+#include "collect/dso/binary.h"
 
 /* How to get the file's symbols and debug information. */
 char *advice_for_binary(const struct binary *binary);

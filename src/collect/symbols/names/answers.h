@@ -1,7 +1,7 @@
 /* What a worker is asked about the frames of one image, and what it finds. */
 #pragma once
 
-#include "collect/builder.h"
+#include "model/builder.h"
 
 struct questions {
     VEC(struct unnamed_frame) frames; /* by file key and offset */

@@ -1,6 +1,6 @@
 #include "collect/symbols/names/bounds.h"
 
-#include "collect/symbols/elf_file.h"
+#include "collect/dso/elf_file.h"
 
 /* Version 1; a relative pointer to .eh_frame; a 32-bit count; pairs of 32-bit offsets. */
 #define USUAL_HEADER "\x01\x1b\x03\x3b"

@@ -1,6 +1,6 @@
 #include "collect/symbols/names/elf_names.h"
 
-#include "collect/symbols/go_table.h"
+#include "collect/dso/go_table.h"
 #include "collect/symbols/names/bounds.h"
 #include "collect/symbols/names/demangle.h"
 #include "collect/symbols/names/plt.h"

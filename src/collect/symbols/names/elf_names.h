@@ -1,7 +1,7 @@
 /* All that names the code and variables of one ELF file. For a worker: loading may be slow. */
 #pragma once
 
-#include "collect/symbols/binary.h"
+#include "collect/dso/binary.h"
 #include "collect/symbols/names/symbol_table.h"
 
 struct elf_names;

@@ -1,8 +1,8 @@
 /* Names the frames and locks of one program or library. For a worker. */
 #pragma once
 
-#include "collect/symbols/annotate/debug_info.h"
 #include "collect/symbols/names/answers.h"
+#include "collect/symbols/names/debug_info.h"
 #include "collect/symbols/names/elf_names.h"
 
 /* What is loaded for a file. Zeroed, it is empty. */

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "collect/symbols/names/advice.h"
 #include "collect/symbols/names/jit_file.h"
-#include "collect/symbols/sorted.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Names one process's compiled code, from its perf map or jitdump file. For a worker. */
 #pragma once
 
-#include "collect/symbols/guard.h"
 #include "collect/symbols/names/answers.h"
+#include "os/safe_open.h"
 
 /* The strings are owned. */
 struct jit_source {

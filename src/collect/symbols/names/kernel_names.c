@@ -1,12 +1,12 @@
 #include "collect/symbols/names/kernel_names.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "collect/symbols/elf_file.h"
-#include "collect/symbols/kallsyms.h"
-#include "collect/symbols/modules.h"
+#include "collect/dso/elf_file.h"
+#include "collect/dso/kallsyms.h"
+#include "collect/dso/modules.h"
 #include "collect/symbols/names/demangle.h"
 #include "collect/symbols/names/symbol_table.h"
+#include "os/file.h"
 
 /* kallsyms gives no sizes. Outside the kernel itself, unlisted code may follow any symbol. */
 #define OUTER_SIZE_LIMIT 32768

@@ -1,6 +1,6 @@
 #include "collect/symbols/names/plt.h"
 
-#include "collect/symbols/elf_file.h"
+#include "collect/dso/elf_file.h"
 
 static bool import_of(Elf *elf, const GElf_Shdr *header, const GElf_Rela *relocation,
                       struct import *import)

@@ -1,6 +1,6 @@
 #include "collect/symbols/names/symbol_table.h"
 
-#include "collect/symbols/sorted.h"
+#include "base/sorted.h"
 
 #include <unistd.h>
 

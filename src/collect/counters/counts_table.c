@@ -1,0 +1,211 @@
+#include "collect/counters/counts_table.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+#include <math.h>
+
+/* The groups of a hybrid CPU are read one after another, so their times never agree exactly. */
+#define WHOLE_COVERAGE 0.9999
+#define WHOLE_HYBRID_COVERAGE 0.99
+#define DOUBT_SHARE 0.01
+#define TURN_NS (20 * NS_PER_MS) /* no group waits longer than this for each other group */
+
+static uint64_t key_of(const struct task *task, int cpu)
+{
+    return hash_pair((uintptr_t)task, (uint64_t)cpu);
+}
+
+struct account *ledger_account(struct ledger *ledger, struct task *task, int cpu)
+{
+    struct map_entry *entry = map_insert(&ledger->accounts, key_of(task, cpu));
+
+    if (!entry->pointer) {
+        struct account *account =
+            xcalloc(1, sizeof *account + ledger->plan->natives.count * sizeof(struct cell));
+
+        account->task = task;
+        account->cpu = cpu;
+        entry->pointer = account;
+    }
+    return entry->pointer;
+}
+
+void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
+                 bool is_doubtful)
+{
+    account->run_ns += run_ns;
+    vec_each (native, &plan->groups.items[SOFTWARE_GROUP].natives)
+        if (plan->natives.items[*native].kind == NATIVE_CLOCK)
+            cell_add(&account->cells[*native], run_ns, run_ns, run_ns, is_doubtful);
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+    map_each (entry, &ledger->accounts)
+        free(entry->pointer);
+    map_fini(&ledger->accounts);
+    ledger->hides_cpus = false;
+}
+
+/* A counter over all kinds of core, before scaling. */
+struct sum {
+    double value;
+    double enabled_ns;
+    double running_ns;
+    double doubtful_ns;
+    size_t cores;
+};
+
+/* Adds the terms of one core PMU, and gives the first of the next. */
+static const struct plan_term *add_core(struct sum *sum, const struct plan *plan,
+                                        const struct plan_term *term, const struct plan_term *end,
+                                        const struct account *account, const struct account *cpu)
+{
+    int core = plan->natives.items[term->native].core;
+    double running_ns = INFINITY;
+    double rate = 0;
+
+    for (; term < end && plan->natives.items[term->native].core == core; term++) {
+        const struct cell *cell = &account->cells[term->native];
+        const struct cell *whole = cpu ? &cpu->cells[term->native] : NULL;
+        uint64_t enabled_ns = cell->enabled_ns;
+
+        /* While a CPU's group was off the PMU, only the software group saw who ran. */
+        if (whole && whole->enabled_ns > whole->running_ns)
+            enabled_ns = account->run_ns;
+        sum->enabled_ns = fmax(sum->enabled_ns, (double)enabled_ns);
+        sum->doubtful_ns = fmax(sum->doubtful_ns, (double)cell->doubtful_ns);
+        running_ns = fmin(running_ns, (double)cell->running_ns);
+        if (cell->running_ns)
+            rate += term->weight * (double)cell->value / (double)cell->running_ns;
+    }
+    sum->value += rate * running_ns;
+    sum->running_ns += running_ns;
+    sum->cores++;
+    return term;
+}
+
+static struct sum sum_of(const struct plan *plan, const struct plan_counter *counter,
+                         const struct account *account, const struct account *cpu)
+{
+    const struct plan_term *end = counter->terms.items + counter->terms.count;
+    struct sum sum = {0};
+
+    for (const struct plan_term *term = counter->terms.items; term < end;)
+        term = add_core(&sum, plan, term, end, account, cpu);
+    /* Time on a kind of core that lacks the event is not time spent waiting for the PMU. */
+    if (counter->is_partial && !cpu && account->task)
+        sum.enabled_ns = sum.running_ns;
+    return sum;
+}
+
+struct reading ledger_reading(const struct plan *plan, const struct plan_counter *counter,
+                              const struct account *account, const struct account *cpu)
+{
+    struct sum sum = sum_of(plan, counter, account, cpu);
+
+    if (sum.running_ns == 0)
+        return (struct reading){0};
+
+    double coverage = sum.running_ns / sum.enabled_ns;
+
+    if (coverage >= (sum.cores > 1 ? WHOLE_HYBRID_COVERAGE : WHOLE_COVERAGE))
+        coverage = 1;
+    return (struct reading){
+        .value = (uint64_t)(fmin(fmax(sum.value / coverage, 0), 0x1p63) + 0.5),
+        .coverage = (float)coverage,
+        .is_estimated = sum.doubtful_ns > DOUBT_SHARE * sum.running_ns,
+    };
+}
+
+static const struct account *cpu_of(const struct ledger *ledger, const struct account *account)
+{
+    if (!account->task || ledger->hides_cpus)
+        return NULL;
+    return map_pointer(&ledger->accounts, key_of(NULL, account->cpu));
+}
+
+static void review(struct ledger *ledger, struct plan_counter *counter, bool is_final)
+{
+    const struct plan *plan = ledger->plan;
+    double patience_ns = (double)(TURN_NS * plan->groups.count);
+    double busy_ns = 0;
+
+    counter->is_starved = false;
+    map_each (entry, &ledger->accounts) {
+        const struct account *account = entry->pointer;
+        const struct account *cpu = cpu_of(ledger, account);
+        struct sum sum = sum_of(plan, counter, account, cpu);
+
+        vec_each (term, &counter->terms)
+            counter->has_counted |= account->cells[term->native].value > 0;
+        if (account->task && account->task->tid != 0)
+            busy_ns += sum.running_ns;
+        counter->is_starved |= !cpu && sum.running_ns == 0 && sum.enabled_ns > patience_ns;
+    }
+
+    uint64_t earlier_ns = counter->silent_ns;
+
+    counter->silent_ns += (uint64_t)busy_ns;
+    if (!is_final && !counter_is_silent(counter))
+        counter->silent_ns = earlier_ns;
+}
+
+void ledger_review(struct ledger *ledger, bool is_final)
+{
+    vec_each (counter, &ledger->plan->counters)
+        if (counter->is_hardware)
+            review(ledger, counter, is_final);
+}
+
+/*
+ * A thread that was renamed has run time in rows under its former ids. Its counts are all in the
+ * latest, and those rows must not look as if they had gone uncounted.
+ */
+static void cover_former_rows(struct ledger *ledger, struct tasks *tasks,
+                              const struct plan_counter *counter, size_t column)
+{
+    struct interval *interval = builder_interval(tasks->builder);
+    const struct table *table = &interval->tables[SUBJECT_THREAD];
+
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct row *row = &table->rows.items[i];
+        struct reading *reading = &interval_readings(interval, SUBJECT_THREAD, i)[column];
+        const struct account *account =
+            reading->coverage > 0 || row->id >= tasks->by_id.count
+                ? NULL
+                : map_pointer(&ledger->accounts, key_of(tasks->by_id.items[row->id], row->cpu));
+
+        if (account && account->task)
+            reading->coverage =
+                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account)).coverage;
+    }
+}
+
+void ledger_publish(struct ledger *ledger, struct tasks *tasks)
+{
+    struct builder *builder = tasks->builder;
+
+    ledger_review(ledger, true);
+    vec_each (counter, &ledger->plan->counters) {
+        uint32_t id = builder_counter(builder, counter->name, counter->is_time);
+        size_t column = interval_counter_column(builder_interval(builder), id);
+
+        if (counter->is_generic && counter_is_silent(counter))
+            continue;
+        map_each (entry, &ledger->accounts) {
+            const struct account *account = entry->pointer;
+            struct reading reading =
+                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account));
+
+            if (account->task)
+                builder_count(builder, SUBJECT_THREAD, task_id(tasks, account->task), account->cpu,
+                              id, reading);
+            else if (!ledger->hides_cpus)
+                builder_count(builder, SUBJECT_CPU, 0, account->cpu, id, reading);
+        }
+        cover_former_rows(ledger, tasks, counter, column);
+    }
+    ledger_clear(ledger);
+}

@@ -1,0 +1,39 @@
+/* Counts what happens on each CPU in one of the governor's windows. */
+#pragma once
+
+#include "base/vec.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What happened in one window, by the second. */
+struct load {
+    uint64_t duration_ns;
+    double switches;     /* on the CPU that had most */
+    double all_switches; /* on all together */
+    double faults;       /* sampled, on the CPU that had most */
+    double forks;        /* in the target */
+    double samples;
+    double own_share; /* of one CPU, that the collector took */
+    bool has_lost;
+};
+
+struct pulse {
+    VEC(struct cpu_pulse {
+        uint64_t switches;
+        uint64_t faults;
+    }) cpus;
+    uint64_t forks;
+    uint64_t samples;
+    uint64_t lost;
+};
+
+static inline struct cpu_pulse *pulse_of(struct pulse *pulse, int cpu)
+{
+    if ((size_t)cpu >= pulse->cpus.count)
+        vec_resize(&pulse->cpus, (size_t)cpu + 1);
+    return &pulse->cpus.items[cpu];
+}
+
+/* The rates over the time for which it was counting. Starts afresh. */
+struct load pulse_take(struct pulse *pulse, uint64_t duration_ns);

@@ -1,0 +1,356 @@
+#include "collect/live/collector.h"
+
+#include "base/clock.h"
+#include "collect/host/host.h"
+#include "collect/live/perf_source.h"
+#include "collect/live/proc_source.h"
+#include "collect/tasks/target.h"
+#include "collect/tasks/target_label.h"
+#include "os/channel.h"
+#include "os/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* On the screen there should soon be something to read, at the start and after a change of events.
+ */
+#define SHORT_INTERVAL_NS (200 * NS_PER_MS)
+#define TARGET_CHECK_NS (240 * NS_PER_MS)
+#define RETRY_NS (50 * NS_PER_MS) /* while the queue is full, or the last names are awaited */
+
+struct collector {
+    struct feed feed;
+    const struct collect_config *config;
+    struct channel updates;
+    struct channel wishes;
+    pthread_t thread;
+    atomic_bool is_finishing;
+    atomic_bool is_closing;
+    struct wishes *unsent; /* the caller's own: a wish that found the queue full */
+
+    /* The rest is the thread's own. */
+    struct pipeline pipeline;
+    struct source *source;
+    struct wishes wished;
+    struct cpu_set online;
+    uint64_t drain_ns;
+    uint64_t cut_ns;
+    uint64_t target_check_ns;
+    uint64_t cuts;
+    uint64_t own_cpu_ns;
+    bool wants_short_interval;
+    bool has_target_ended;
+};
+
+/* Only this thread sends, so there is room until it does. */
+static bool has_room(struct collector *collector)
+{
+    return !queue_is_full(&collector->updates.queue);
+}
+
+static void take_wishes(struct collector *collector)
+{
+    struct source *source = collector->source;
+
+    for (struct wishes *wishes; (wishes = channel_receive(&collector->wishes)); free(wishes)) {
+        if (source && wishes_differ_in_events(wishes, &collector->wished)) {
+            collector->cut_ns =
+                MIN(collector->cut_ns, collector->pipeline.builder.start_ns + SHORT_INTERVAL_NS);
+            collector->wants_short_interval = true;
+        }
+        collector->wished = *wishes;
+        pipeline_wish(&collector->pipeline, wishes);
+        if (source && source->wish)
+            source->wish(source, wishes);
+    }
+}
+
+static void send_names(struct collector *collector)
+{
+    struct update *update =
+        has_room(collector) ? builder_flush(&collector->pipeline.builder) : NULL;
+
+    if (update)
+        channel_send(&collector->updates, update);
+}
+
+/* Sleeps until the deadline or until there is work, and serves wishes and names. True to drain. */
+static bool wait_until(struct collector *collector, uint64_t deadline_ns)
+{
+    struct pollfd fds[] = {
+        {.fd = collector->source ? collector->source->fd : -1, .events = POLLIN},
+        {.fd = collector->wishes.fd, .events = POLLIN},
+        {.fd = namer_fd(collector->pipeline.namer), .events = POLLIN},
+    };
+    uint64_t now_ns = monotonic_ns();
+
+    if (!has_room(collector))
+        deadline_ns = MIN(deadline_ns, now_ns + RETRY_NS);
+
+    struct timespec timeout = timespec_of(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
+
+    ppoll(fds, LENGTH(fds), deadline_ns == UINT64_MAX ? NULL : &timeout, NULL);
+    if (fds[1].revents)
+        take_wishes(collector);
+    if (fds[1].revents || fds[2].revents)
+        namer_collect(collector->pipeline.namer);
+    return fds[0].revents;
+}
+
+static void add_own_cost(struct collector *collector)
+{
+    struct builder *builder = &collector->pipeline.builder;
+    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    char statm[256];
+    const char *resident =
+        file_read(statm, sizeof statm, "/proc/self/statm") > 0 ? strchr(statm, ' ') : NULL;
+
+    builder_health(builder, HEALTH_OWN_CPU_NS, (int64_t)(cpu_ns - collector->own_cpu_ns));
+    collector->own_cpu_ns = cpu_ns;
+    if (resident)
+        builder_health(builder, HEALTH_OWN_RSS_BYTES, strtoll(resident, NULL, 10) * getpagesize());
+}
+
+/* At the start, and whenever a CPU has come or gone. */
+static void describe_machine(struct collector *collector)
+{
+    struct update *update = collector->pipeline.builder.update;
+    struct cpu_set online;
+
+    host_online_cpus(&online);
+    if (memcmp(&online, &collector->online, sizeof online) == 0)
+        return;
+    collector->online = online;
+    machine_free(update->machine);
+    update->machine = host_describe();
+    update->machine->target = subject_label(&collector->config->target);
+}
+
+static void cut(struct collector *collector)
+{
+    struct source *source = collector->source;
+
+    if (source->prepare_cut)
+        source->prepare_cut(source);
+
+    uint64_t end_ns = monotonic_ns();
+    uint64_t interval_ns = collector->config->interval_ns;
+
+    source->cut(source, end_ns);
+    describe_machine(collector);
+    add_own_cost(collector);
+    channel_send(&collector->updates, pipeline_cut(&collector->pipeline, end_ns));
+    collector->cuts++;
+
+    /* Keep to the beat, unless that would leave the next interval much too short. */
+    collector->cut_ns += interval_ns;
+    if (collector->cut_ns < end_ns + interval_ns / 2)
+        collector->cut_ns = end_ns + interval_ns;
+    if (collector->wants_short_interval)
+        collector->cut_ns = end_ns + MIN(interval_ns, SHORT_INTERVAL_NS);
+    collector->wants_short_interval = false;
+}
+
+static void drain(struct collector *collector, uint64_t now_ns)
+{
+    struct source *source = collector->source;
+    struct pipeline *pipeline = &collector->pipeline;
+
+    collector->drain_ns = source->drain ? source->drain(source, now_ns) : now_ns + TARGET_CHECK_NS;
+    if (now_ns >= collector->target_check_ns || now_ns >= collector->cut_ns) {
+        collector->has_target_ended |= target_has_ended(&pipeline->tasks);
+        collector->target_check_ns = now_ns + TARGET_CHECK_NS;
+    }
+    /* Symbols take a while to load, so the first ones are asked for before they are shown. */
+    if (!collector->cuts)
+        namer_submit(pipeline->namer);
+}
+
+/* Returns after the last interval. */
+static void measure(struct collector *collector)
+{
+    struct pipeline *pipeline = &collector->pipeline;
+    struct source *source = collector->source;
+
+    while (!atomic_load(&collector->is_closing)) {
+        /* With the queue full the interval grows, and nothing is lost. */
+        uint64_t cut_ns = has_room(collector) ? collector->cut_ns : UINT64_MAX;
+        uint64_t due_ns = MIN(cut_ns, collector->drain_ns);
+        uint64_t tick_ns = pipeline_deadline_ns(pipeline);
+        bool has_work = wait_until(collector, MIN(due_ns, tick_ns));
+        uint64_t now_ns = monotonic_ns();
+
+        if (has_work || now_ns >= due_ns) {
+            drain(collector, now_ns);
+        }
+        pipeline_tick(pipeline, now_ns);
+
+        bool is_last = collector->has_target_ended || atomic_load(&collector->is_finishing);
+
+        if (has_room(collector) && (is_last || now_ns >= collector->cut_ns)) {
+            cut(collector);
+            if (is_last || collector->cuts == collector->config->interval_limit)
+                return;
+            if (source->resume)
+                source->resume(source);
+            namer_collect(pipeline->namer);
+        }
+        send_names(collector);
+    }
+}
+
+static void *run(void *context)
+{
+    struct collector *collector = context;
+    struct pipeline *pipeline = &collector->pipeline;
+    const struct target *target = &collector->config->target;
+    bool has_ended = false;
+
+    namer_collect(pipeline->namer);
+    measure(collector);
+    /* In batch the caller tells of a command's end, by its exit status. */
+    if (collector->has_target_ended &&
+        (collector->config->is_interactive || !target->launched_pid)) {
+        char *label = subject_label(target);
+        char *text = xasprintf("%s has exited", label ? label : "the target");
+
+        builder_notice(&pipeline->builder, NOTICE_TARGET, text);
+        free(text);
+        free(label);
+    }
+
+    /* Closing events can take a while, so the last names go out first if they are ready. */
+    while (!atomic_load(&collector->is_closing)) {
+        bool awaits_names = namer_collect(pipeline->namer);
+
+        if (!awaits_names && !has_ended && has_room(collector))
+            has_ended = pipeline->builder.update->ends = true;
+        send_names(collector);
+        if (collector->source)
+            collector->source->close(collector->source);
+        collector->source = NULL;
+        /* What was measured stays to browse, so annotations are still served. */
+        wait_until(collector, awaits_names || !has_ended ? monotonic_ns() + RETRY_NS : UINT64_MAX);
+    }
+    return NULL;
+}
+
+static void send_wish(struct collector *collector)
+{
+    if (collector->unsent && channel_send(&collector->wishes, collector->unsent))
+        collector->unsent = NULL;
+}
+
+static struct update *next(struct feed *feed)
+{
+    struct collector *collector = (struct collector *)feed;
+
+    send_wish(collector);
+    return channel_receive(&collector->updates);
+}
+
+static void wish(struct feed *feed, const struct wishes *wishes)
+{
+    struct collector *collector = (struct collector *)feed;
+
+    free(collector->unsent);
+    collector->unsent = xmemdup(wishes, sizeof *wishes);
+    send_wish(collector);
+}
+
+static void finish(struct feed *feed)
+{
+    struct collector *collector = (struct collector *)feed;
+
+    atomic_store(&collector->is_finishing, true);
+    channel_wake(&collector->wishes);
+}
+
+static void discard_update(void *update)
+{
+    update_free(update);
+}
+
+static void collector_free(struct collector *collector)
+{
+    if (collector->source)
+        collector->source->close(collector->source);
+    pipeline_fini(&collector->pipeline);
+    channel_close(&collector->updates, discard_update);
+    channel_close(&collector->wishes, free);
+    free(collector->unsent);
+    free(collector);
+}
+
+static void close_feed(struct feed *feed)
+{
+    struct collector *collector = (struct collector *)feed;
+
+    atomic_store(&collector->is_closing, true);
+    channel_wake(&collector->wishes);
+    pthread_join(collector->thread, NULL);
+    collector_free(collector);
+}
+
+static int open_source(struct collector *collector, struct error *error)
+{
+    const struct collect_config *config = collector->config;
+    struct pipeline *pipeline = &collector->pipeline;
+    bool is_refused;
+
+    if (subject_check_cpus(&config->target, error) < 0 || pipeline_aim(pipeline, error) < 0)
+        return -1;
+    collector->source = perf_source_open(pipeline, config, &is_refused, error);
+    if (collector->source)
+        return 0;
+    if (!is_refused || config->needs_perf)
+        return -1;
+    builder_notice(&pipeline->builder, NOTICE_NO_STACKS, error->text);
+    collector->source = proc_source_open(pipeline, config);
+    return 0;
+}
+
+static int start(struct collector *collector, struct error *error)
+{
+    const struct collect_config *config = collector->config;
+    int updates = channel_open(&collector->updates);
+    int wishes = channel_open(&collector->wishes);
+
+    if (updates < 0 || wishes < 0)
+        return error_set(error, "cannot start collecting: %s; raise the limit with ulimit -n",
+                         strerror(updates < 0 ? -updates : -wishes));
+    if (open_source(collector, error) < 0)
+        return -1;
+    collector->feed = (struct feed){collector->updates.fd, true, next, wish, finish, close_feed};
+    collector->wished = config->wishes;
+    collector->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    collector->cut_ns = collector->pipeline.builder.start_ns +
+                        (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
+                                                : config->interval_ns);
+    describe_machine(collector);
+
+    int result = pthread_create(&collector->thread, NULL, run, collector);
+
+    if (result != 0)
+        return error_set(error, "cannot start a thread: %s; raise the limit with ulimit -u",
+                         strerror(result));
+    return 0;
+}
+
+struct feed *collector_open(const struct collect_config *config, struct error *error)
+{
+    struct collector *collector = xcalloc(1, sizeof *collector);
+
+    collector->config = config;
+    pipeline_init(&collector->pipeline, config, monotonic_ns(),
+                  clock_ns(CLOCK_REALTIME) - monotonic_ns());
+    if (start(collector, error) == 0) {
+        *error = (struct error){0}; /* of what was tried and done without */
+        return &collector->feed;
+    }
+    collector_free(collector);
+    return NULL;
+}

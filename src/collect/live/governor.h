@@ -1,0 +1,72 @@
+/*
+ * Chooses how closely to watch, so that watching takes a bounded share of any CPU. Exact figures
+ * cost time at every context switch. Pure: rates go in, a mode comes out.
+ */
+#pragma once
+
+#include "collect/counters/load_stats.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GOVERNOR_WINDOW_NS UINT64_C(100000000)
+
+enum watch_mode {
+    WATCH_THREADS,    /* events on the target's threads, which their children inherit */
+    WATCH_BURSTS,     /* the same, for a moment now and then; figures come from /proc */
+    WATCH_CPUS,       /* events on every CPU, read at each switch */
+    WATCH_CPUS_TIMED, /* the same, read on a timer */
+};
+
+struct governor {
+    enum watch_mode mode;
+    bool samples_faults; /* WATCH_THREADS: each page fault is recorded, to tell whose it is */
+
+    /* The caller keeps these up to date. */
+    bool may_watch_cpus;
+    bool has_switch_records;
+    bool is_target_small;
+    bool wants_waits;
+    bool has_many_cpus; /* so that each new thread inherits many events */
+    size_t hardware_groups;
+
+    uint64_t strained_ns; /* how long the load has been over the budget */
+    uint64_t calm_ns;     /* how long a dearer or lighter mode would have done */
+    uint64_t churn_ns;    /* how long the target has been making many threads */
+    uint64_t faults_ns;   /* how long there has been reason to change `samples_faults` */
+};
+
+/* Sets the first mode. */
+void governor_start(struct governor *governor);
+
+/* True if the mode or `samples_faults` has changed. */
+bool governor_observe(struct governor *governor, const struct load *load);
+
+/* The switches a second that one CPU may make in an exact mode. */
+double governor_budget(const struct governor *governor, enum watch_mode mode);
+
+/* WATCH_BURSTS: events are open for `length_ns` in each `period_ns`. */
+struct beat {
+    uint64_t period_ns;
+    uint64_t length_ns;
+    bool closes_rings; /* between bursts */
+};
+
+/* For the load of the last burst. */
+struct beat governor_beat(const struct load *load, uint64_t interval_ns);
+
+static inline double beat_share(struct beat beat)
+{
+    return (double)beat.length_ns / (double)beat.period_ns;
+}
+
+static inline bool mode_is_cpu_wide(enum watch_mode mode)
+{
+    return mode == WATCH_CPUS || mode == WATCH_CPUS_TIMED;
+}
+
+static inline bool mode_is_exact(enum watch_mode mode)
+{
+    return mode == WATCH_THREADS || mode == WATCH_CPUS;
+}

@@ -1,0 +1,220 @@
+#include "collect/pipeline/pipeline.h"
+
+#include "base/clock.h"
+#include "collect/samplers/branches.h"
+#include "collect/samplers/python/python.h"
+#include "collect/samplers/waits/waits.h"
+#include "collect/tasks/target.h"
+
+#include <sys/param.h>
+
+/* Slices in an interval. Some are always kept, so that the timeline has a past when it opens. */
+#define SLICES_UNSEEN 4096
+#define SLICES_SEEN 65536
+
+static void forget_program(void *python, struct task_process *process)
+{
+    python_forget(python, process->pid);
+}
+
+void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
+                   uint64_t start_ns, uint64_t wall_offset_ns)
+{
+    *pipeline = (struct pipeline){0};
+    builder_init(&pipeline->builder, start_ns, wall_offset_ns);
+    images_init(&pipeline->images);
+    tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->images, config);
+    sched_init(&pipeline->sched, &pipeline->tasks);
+    census_init(&pipeline->census, &pipeline->sched);
+    pipeline->unwinder = unwinder_new(&pipeline->images);
+    pipeline->namer = namer_new(&pipeline->images, &pipeline->builder);
+    pipeline->waits = waits_new(&pipeline->sched, pipeline->unwinder);
+    pipeline->sched.slices.limit = SLICES_SEEN;
+    if (!config)
+        return;
+    target_aim(&pipeline->tasks, &pipeline->aim_error);
+    pipeline->python = python_new(&pipeline->tasks, &pipeline->builder);
+    pipeline->tasks.on_image_end = forget_program;
+    pipeline->tasks.context = pipeline->python;
+    cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, NULL, start_ns);
+    pipeline_wish(pipeline, &config->wishes);
+}
+
+void pipeline_fini(struct pipeline *pipeline)
+{
+    pipeline->tasks.on_image_end = NULL;
+    if (pipeline->python)
+        python_free(pipeline->python);
+    waits_free(pipeline->waits);
+    namer_free(pipeline->namer);
+    unwinder_free(pipeline->unwinder);
+    cpu_times_fini(&pipeline->cpu_times);
+    census_fini(&pipeline->census);
+    sched_fini(&pipeline->sched);
+    tasks_fini(&pipeline->tasks);
+    images_fini(&pipeline->images);
+    builder_fini(&pipeline->builder);
+}
+
+int pipeline_aim(const struct pipeline *pipeline, struct error *error)
+{
+    if (!pipeline->aim_error.text[0])
+        return 0;
+    *error = pipeline->aim_error;
+    return -1;
+}
+
+void pipeline_switches(struct pipeline *pipeline, enum switches mode, uint64_t time_ns)
+{
+    waits_set_switches(pipeline->waits, mode, time_ns);
+    sched_set_mode(&pipeline->sched, mode, time_ns);
+}
+
+static void note_loss(struct pipeline *pipeline, const struct record *record)
+{
+    uint64_t time_ns = record->time_ns ? record->time_ns : pipeline->tasks.now_ns;
+
+    builder_health(&pipeline->builder, HEALTH_LOST,
+                   record->lost < INT64_MAX ? (int64_t)record->lost : INT64_MAX);
+    if (record->type == PERF_RECORD_LOST) {
+        tasks_note_loss(&pipeline->tasks, time_ns);
+        sched_loss(&pipeline->sched, record->cpu, time_ns);
+    }
+}
+
+void pipeline_record(struct pipeline *pipeline, const struct record *record)
+{
+    struct task *task;
+
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        sched_switch(&pipeline->sched, record);
+    else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        note_loss(pipeline, record);
+    else if (record->type == PERF_RECORD_THROTTLE)
+        builder_health(&pipeline->builder, HEALTH_THROTTLES, 1);
+    else if (record->type == PERF_RECORD_MMAP && record->pid == -1 && !pipeline->tasks.target)
+        images_map_kernel(&pipeline->images, &record->mmap);
+    else if ((task = tasks_record(&pipeline->tasks, record)))
+        sched_follow(&pipeline->sched, record, task);
+}
+
+static void weigh_side(struct task *task, const struct record *record)
+{
+    bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+
+    *(is_kernel ? &task->system_weight : &task->user_weight) += record->sample.period;
+}
+
+size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, uint32_t counter)
+{
+    static const enum health_value tallies[] = {
+        [STACK_WHOLE] = HEALTH_STACKS_WHOLE,
+        [STACK_JOINED] = HEALTH_STACKS_JOINED,
+        [STACK_CUT] = HEALTH_STACKS_CUT,
+    };
+    struct builder *builder = &pipeline->builder;
+    struct task *task = sched_task_of(&pipeline->sched, record);
+    uint32_t shown = builder_interval(builder)->sampled_counter;
+
+    if (!task->is_target || !tasks_watch_cpu(&pipeline->tasks, record->cpu))
+        return 0;
+
+    struct trace trace =
+        unwind_sample(pipeline->unwinder, &task->process->space, task->key, record);
+    struct sample sample = {
+        .thread = task_id(&pipeline->tasks, task),
+        .stack = builder_stack(builder, trace.places, trace.count),
+        .cpu = (int16_t)record->cpu,
+        .layer = LAYER_CPU,
+        .counter = (uint8_t)counter,
+        .count = 1,
+        .weight = record->sample.period,
+    };
+
+    task->process->sampled_ns = record->time_ns;
+    builder_sample(builder, &sample, record->time_ns);
+    builder_health(builder, HEALTH_SAMPLES, 1);
+    if (trace.quality != STACK_ABSENT)
+        builder_health(builder, tallies[trace.quality], 1);
+    if (record->sample.branch_count)
+        branches_add(&pipeline->tasks, task, record);
+    if (!shown || shown == counter)
+        weigh_side(task, record);
+    if (pipeline->python && task_is_real(task))
+        python_note(pipeline->python, task, record->time_ns);
+    return trace.stack_needed;
+}
+
+void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time_ns)
+{
+    waits_set_samples(pipeline->waits, are_on, time_ns);
+}
+
+size_t pipeline_wait(struct pipeline *pipeline, const struct record *record)
+{
+    return waits_sample(pipeline->waits, sched_task_of(&pipeline->sched, record), record);
+}
+
+void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes)
+{
+    namer_wish(pipeline->namer, wishes);
+    if (!pipeline->tasks.target)
+        return;
+    pipeline->sched.slices.limit = wishes->timeline ? SLICES_SEEN : SLICES_UNSEEN;
+    tasks_wish(&pipeline->tasks, wishes);
+    census_wish(&pipeline->census, wishes);
+    waits_wish(pipeline->waits, wishes, monotonic_ns());
+    python_wish(pipeline->python, wishes);
+}
+
+uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
+{
+    return MIN(MIN(pipeline->tasks.deadline_ns, waits_deadline_ns(pipeline->waits)),
+               python_deadline(pipeline->python));
+}
+
+void pipeline_tick(struct pipeline *pipeline, uint64_t now_ns)
+{
+    tasks_tick(&pipeline->tasks, now_ns);
+    waits_tick(pipeline->waits, now_ns);
+    python_tick(pipeline->python, now_ns);
+}
+
+/* Nothing of a kind was seen. Where it was looked for, that is a zero. */
+static void settle_health(struct builder *builder)
+{
+    const struct interval *interval = builder_interval(builder);
+    const int64_t *health = interval->health;
+
+    if (interval->sampled_counter) {
+        builder_health(builder, HEALTH_SAMPLES, 0);
+        builder_health(builder, HEALTH_LOST, 0);
+        builder_health(builder, HEALTH_THROTTLES, 0);
+    }
+    if (health[HEALTH_STACKS_WHOLE] > 0 || health[HEALTH_STACKS_JOINED] > 0 ||
+        health[HEALTH_STACKS_CUT] > 0)
+        for (enum health_value which = HEALTH_STACKS_WHOLE; which <= HEALTH_STACKS_CUT; which++)
+            builder_health(builder, which, 0);
+}
+
+struct update *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
+{
+    struct tasks *tasks = &pipeline->tasks;
+
+    if (end_ns <= pipeline->builder.start_ns)
+        end_ns = pipeline->builder.start_ns + 1;
+    if (tasks->target)
+        cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->selection.cpus, end_ns);
+    for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
+        if (cpu_times_has_left(&pipeline->cpu_times, cpu))
+            sched_forget_cpu(&pipeline->sched, (int)cpu);
+    sched_cut(&pipeline->sched, end_ns);
+    waits_cut(pipeline->waits, end_ns);
+    census_cut(&pipeline->census, end_ns, pipeline->samples_follow_time);
+    target_review(tasks);
+    settle_health(&pipeline->builder);
+    namer_submit(pipeline->namer);
+    tasks_retire(tasks, end_ns);
+    images_cut(&pipeline->images);
+    return builder_cut(&pipeline->builder, end_ns);
+}

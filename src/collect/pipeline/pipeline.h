@@ -1,0 +1,77 @@
+/* From decoded records, in order of time, to updates. The live collector and perf.data share it. */
+#pragma once
+
+#include "collect/symbols/symbolizer.h"
+#include "collect/tasks/cpu_times.h"
+#include "collect/tasks/proc_poll.h"
+#include "collect/unwind/unwind.h"
+
+struct pipeline {
+    struct builder builder;
+    struct images images;
+    struct tasks tasks;
+    struct sched sched;
+    struct census census;
+    struct cpu_times cpu_times;
+    struct unwinder *unwinder;
+    struct namer *namer;
+    struct waits *waits;
+    struct python *python; /* NULL for a file */
+    struct error aim_error;
+
+    /*
+     * For the source to set: the event that stacks are shown for is a clock or cycles, and is
+     * sampled in the kernel too, so that its samples divide a thread's time into user and system.
+     */
+    bool samples_follow_time;
+};
+
+/* `config` is NULL for a file; otherwise it outlives the pipeline, which must not be moved. */
+void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
+                   uint64_t start_ns, uint64_t wall_offset_ns);
+void pipeline_fini(struct pipeline *pipeline);
+
+/* Live only: 0 if pipeline_init() found the target, or else -1. */
+int pipeline_aim(const struct pipeline *pipeline, struct error *error);
+
+/*
+ * Which switch records come from this time on; at first, none. While they do, the pipeline charges
+ * THREAD_RUN_NS, and with SWITCHES_CPU_WIDE each CPU's busy time too.
+ */
+void pipeline_switches(struct pipeline *pipeline, enum switches mode, uint64_t time_ns);
+
+/* Any record but a sample. A LOST record has its ring's CPU, or -1. */
+void pipeline_record(struct pipeline *pipeline, const struct record *record);
+
+/*
+ * A sample of the event with that id in the builder; record->sample.period is its weight.
+ * Gives the trace's stack_needed, or 0 if the thread is not in the target.
+ */
+size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, uint32_t counter);
+
+/*
+ * Whether pipeline_wait() is called for the threads in focus from this time on. While it is not,
+ * and waits are wished for, they are polled from /proc.
+ */
+void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time_ns);
+
+/*
+ * A sample of context-switches with the kernel's chain, user registers and stack, before the
+ * record of that switch. Gives the trace's stack_needed, or 0.
+ */
+size_t pipeline_wait(struct pipeline *pipeline, const struct record *record);
+
+void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes);
+
+/* Live only. By when the records should next be drained, and the tick called; or UINT64_MAX. */
+uint64_t pipeline_deadline_ns(const struct pipeline *pipeline);
+
+/* Live only, after each drain. Does what is due: command lines, Python frames, waits. */
+void pipeline_tick(struct pipeline *pipeline, uint64_t now_ns);
+
+/*
+ * Ends the interval, and asks for its names. The source's rows must be in by now: this adds the
+ * CPUs' times (live only), and what else is known of threads and processes. The update is the
+ * caller's.
+ */
+struct update *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns);

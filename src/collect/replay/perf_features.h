@@ -1,0 +1,16 @@
+/* The optional sections of a perf.data. All are hints: a damaged one is used as far as it goes. */
+#pragma once
+
+#include "base/byte_reader.h"
+#include "collect/replay/perf_header.h"
+
+#define FEATURE_BITS 256
+
+bool feature_is_used(uint64_t number);
+void feature_read(struct perf_header *header, uint64_t number, struct cursor fields);
+
+/* All that is left, up to a NUL. The caller frees it. */
+char *feature_text(struct cursor fields);
+
+/* One or more build-id records, headers and all. */
+void feature_read_build_ids(struct perf_header *header, struct cursor *fields);

@@ -1,0 +1,330 @@
+#include "collect/replay/perf_session.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "collect/replay/perf_usage.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+
+/* A longer silence becomes one interval, whatever its length. */
+#define EMPTY_INTERVAL_LIMIT 60
+
+/* The namer gives up on a file that hangs without waking anyone. */
+#define NAMER_PATIENCE_MS 200
+
+#define SWITCH_TRACEPOINT "sched:sched_switch"
+
+struct counted_event {
+    char *name; /* NULL until it has a sample */
+    struct kept_id counter;
+};
+
+struct session {
+    const struct perf_header *header;
+    struct outlet *outlet;
+    struct pipeline pipeline;
+    struct usage usage;
+    uint64_t interval_ns;
+    uint64_t now_ns;
+    bool is_foreign; /* of another architecture */
+    size_t build_ids_told;
+    VEC(struct counted_event) events;
+    struct map names; /* how many events have each, by hash */
+    size_t named_count;
+    struct map last_values; /* of the counters that samples read */
+    VEC(uint64_t) chain;
+    uint64_t lost;
+    unsigned omissions;
+};
+
+/* Whether the event gives a stack each time that a thread leaves its CPU. */
+static bool samples_switches(const struct recorded_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+
+    return !attr->freq && attr->sample_period == 1 && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+           (attr->type == PERF_TYPE_SOFTWARE
+                ? attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES
+                : event->name &&
+                      strncmp(event->name, SWITCH_TRACEPOINT, strlen(SWITCH_TRACEPOINT)) == 0);
+}
+
+/* perf's clock counts from a boot, which was no later than this one. */
+static struct recorded_time recorded_time_of(uint64_t start_ns, uint64_t written_ns)
+{
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns();
+
+    return (struct recorded_time){MIN(boot_ns + MIN(start_ns, written_ns), written_ns), written_ns};
+}
+
+struct session *session_new(const struct perf_header *header, struct outlet *outlet,
+                            uint64_t start_ns, uint64_t written_ns)
+{
+    struct session *session = xcalloc(1, sizeof *session);
+    struct utsname own;
+
+    session->header = header;
+    session->outlet = outlet;
+    session->interval_ns = outlet->config->interval_ns ? outlet->config->interval_ns : NS_PER_S;
+    session->now_ns = start_ns;
+    session->is_foreign =
+        header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
+    pipeline_init(&session->pipeline, NULL, start_ns, header->wall_offset_ns);
+    images_set_offline(&session->pipeline.images, recorded_time_of(start_ns, written_ns));
+    pipeline_wish(&session->pipeline,
+                  &(struct wishes){.source_lines = outlet->config->wants_source_lines});
+    usage_init(&session->usage, &session->pipeline, header);
+    vec_each (event, &header->events)
+        if (session->usage.has_switches && samples_switches(event))
+            pipeline_wait_samples(&session->pipeline, true, start_ns);
+    session->pipeline.builder.update->machine = machine_copy(&header->machine);
+    return session;
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The event's counter in the builder. 0 past the limit. */
+static uint32_t counter_of(struct session *session, size_t index)
+{
+    const struct recorded_event *recorded = &session->header->events.items[index];
+    struct builder *builder = &session->pipeline.builder;
+
+    if (index >= session->events.count)
+        vec_resize(&session->events, index + 1);
+
+    struct counted_event *event = &session->events.items[index];
+
+    if (!event->name) {
+        if (session->named_count == COUNTER_LIMIT) {
+            session->omissions |= OMITTED_EVENTS;
+            return 0;
+        }
+
+        char *name = recorded_event_name(recorded);
+        uint64_t alike = ++map_insert(&session->names, hash_text(name))->value;
+
+        /* A counter's name is its identity, so an event that was given twice needs another. */
+        event->name = alike > 1 ? xasprintf("%s#%zu", name, (size_t)alike) : xstrdup(name);
+        session->named_count++;
+        free(name);
+    }
+    if (!builder_is_current(builder, event->counter))
+        event->counter =
+            builder_keep(builder, builder_counter(builder, event->name, is_clock(&recorded->attr)));
+    return event->counter.id;
+}
+
+/* Stacks are shown for the first event that has had a sample. */
+static void describe_events(struct session *session, struct interval *interval)
+{
+    for (size_t i = 0; i < session->events.count; i++) {
+        const struct perf_event_attr *attr = &session->header->events.items[i].attr;
+
+        if (!session->events.items[i].name)
+            continue;
+        interval_counter_column(interval, counter_of(session, i));
+        if (interval->sampled_counter)
+            continue;
+        interval->sampled_counter = counter_of(session, i);
+        if (attr->sample_period && attr->sample_period <= INT64_MAX)
+            interval->health[attr->freq ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
+                (int64_t)attr->sample_period;
+    }
+}
+
+/* A file is read far faster than it was written, so it waits for its names and does not pile up. */
+static void cut(struct session *session, uint64_t end_ns)
+{
+    struct pipeline *pipeline = &session->pipeline;
+    struct builder *builder = &pipeline->builder;
+
+    describe_events(session, builder_interval(builder));
+    builder_health(builder, HEALTH_SAMPLES, 0);
+    builder_health(builder, HEALTH_LOST, 0);
+    outlet_put(session->outlet, usage_cut(&session->usage, end_ns));
+    while (namer_collect(pipeline->namer))
+        poll(&(struct pollfd){.fd = namer_fd(pipeline->namer), .events = POLLIN}, 1,
+             NAMER_PATIENCE_MS);
+
+    struct update *names = builder_flush(builder);
+
+    if (names)
+        outlet_put(session->outlet, names);
+}
+
+static void advance(struct session *session, uint64_t time_ns)
+{
+    const struct builder *builder = &session->pipeline.builder;
+
+    if (time_ns > session->now_ns)
+        session->now_ns = time_ns;
+    for (bool is_empty = false;
+         session->now_ns >= builder->start_ns + session->interval_ns && !session->outlet->is_full;
+         is_empty = true) {
+        uint64_t due = (session->now_ns - builder->start_ns) / session->interval_ns;
+
+        cut(session, builder->start_ns +
+                         (is_empty && due > EMPTY_INTERVAL_LIMIT ? due : 1) * session->interval_ns);
+    }
+}
+
+/* With --call-graph lbr the branches are the calls that have not returned, innermost first. */
+static void chain_from_branches(struct session *session, struct record *record)
+{
+    struct record_sample *sample = &record->sample;
+    size_t at = 0;
+
+    session->chain.count = 0;
+    for (; at < sample->chain_length && sample->chain[at] != (uint64_t)PERF_CONTEXT_USER; at++)
+        vec_push(&session->chain, sample->chain[at]);
+    vec_push(&session->chain, (uint64_t)PERF_CONTEXT_USER);
+    if (at + 1 < sample->chain_length)
+        vec_push(&session->chain, sample->chain[at + 1]);
+    else if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+        vec_push(&session->chain, sample->ip);
+    else
+        vec_push(&session->chain, sample->branches[0].to);
+    /* A chain holds return addresses, which lie after the start of their call. */
+    for (size_t i = 0; i < sample->branch_count; i++)
+        vec_push(&session->chain, sample->branches[i].from + 1);
+    sample->chain = session->chain.items;
+    sample->chain_length = session->chain.count;
+    sample->branch_count = 0;
+}
+
+static void count_sample(struct session *session, struct record *record, size_t index)
+{
+    const struct perf_event_attr *attr = &session->header->events.items[index].attr;
+    uint32_t counter = counter_of(session, index);
+
+    if (!counter)
+        return;
+    pipeline_sample(&session->pipeline, record, counter);
+    usage_sample(&session->usage, record, counter, attr, is_clock(attr));
+}
+
+/*
+ * A sample that reads counters stands for one of each that has moved, weighing what it moved by.
+ * False if the reading does not say which they are.
+ */
+static bool count_members(struct session *session, struct record *record,
+                          const struct perf_event_attr *attr)
+{
+    uint64_t format = attr->read_format;
+    size_t times = (size_t)__builtin_popcountll(
+        format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    bool is_group = format & PERF_FORMAT_GROUP;
+    size_t id_place = is_group ? 1 : 1 + times;
+    size_t stride = id_place + 1 + !!(format & PERF_FORMAT_LOST);
+
+    if (!record->sample.read || !(format & PERF_FORMAT_ID))
+        return false;
+    for (size_t at = is_group ? 1 + times : 0; at + stride <= record->sample.read_words;
+         at += stride) {
+        const uint64_t *member = record->sample.read + at;
+        uint64_t id = member[id_place];
+        uint64_t place = map_get(&session->header->event_by_id, id);
+
+        if (!place)
+            continue;
+
+        /* An inherited counter is read for the one thread. */
+        struct map_entry *last = map_insert(
+            &session->last_values, hash_pair(id, attr->inherit ? (uint64_t)record->tid : 0));
+
+        record->sample.period = member[0] - (member[0] >= last->value ? last->value : 0);
+        last->value = member[0];
+        if (record->sample.period) {
+            count_sample(session, record, place - 1);
+            record->sample.branch_count = 0;
+        }
+    }
+    return true;
+}
+
+static void take_sample(struct session *session, struct record *record, size_t index)
+{
+    const struct perf_event_attr *attr = &session->header->events.items[index].attr;
+    struct record_sample *sample = &record->sample;
+
+    if (!(attr->sample_type & PERF_SAMPLE_PERIOD))
+        sample->period = attr->freq ? 1 : attr->sample_period;
+    if (session->is_foreign && sample->regs) {
+        session->omissions |= sample->stack_size ? OMITTED_FOREIGN_STACKS : 0;
+        sample->regs = NULL;
+        sample->stack = NULL;
+        sample->regs_abi = sample->regs_mask = sample->stack_size = sample->stack_room = 0;
+    }
+    if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && sample->branch_count)
+        chain_from_branches(session, record);
+    if (samples_switches(&session->header->events.items[index]))
+        pipeline_wait(&session->pipeline, record);
+    if (!count_members(session, record, attr))
+        count_sample(session, record, index);
+}
+
+static void take_other(struct session *session, struct record *record)
+{
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+    /* A virtual machine's files are not ours. */
+    if (record->type == PERF_RECORD_MMAP && mode >= PERF_RECORD_MISC_HYPERVISOR)
+        return;
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        session->lost += record->lost;
+    usage_record(&session->usage, record);
+    pipeline_record(&session->pipeline, record);
+}
+
+void session_record(struct session *session, struct record *record, size_t event)
+{
+    const struct perf_header *header = session->header;
+
+    for (; session->build_ids_told < header->build_ids.count; session->build_ids_told++) {
+        const struct recorded_build_id *entry = &header->build_ids.items[session->build_ids_told];
+
+        images_expect(&session->pipeline.images, entry->path, entry->id, entry->size);
+    }
+    advance(session, record->time_ns);
+    if (record->cpu < 0 || record->cpu >= CPU_LIMIT) {
+        const struct map_entry *entry = map_find(&header->cpu_by_id, record->id);
+
+        record->cpu = entry ? (int32_t)entry->value : CPU_UNKNOWN;
+    }
+    record->time_ns = session->now_ns;
+    if (record->type == PERF_RECORD_SAMPLE)
+        take_sample(session, record, event);
+    else
+        take_other(session, record);
+}
+
+void session_lost_in_all(struct session *session, uint64_t lost)
+{
+    if (lost > session->lost)
+        builder_health(&session->pipeline.builder, HEALTH_LOST,
+                       (int64_t)((lost - session->lost) & INT64_MAX));
+}
+
+unsigned session_end(struct session *session)
+{
+    unsigned omissions = session->omissions;
+
+    if (!session->outlet->is_full)
+        cut(session, session->now_ns + 1);
+    usage_fini(&session->usage);
+    pipeline_fini(&session->pipeline);
+    vec_each (event, &session->events)
+        free(event->name);
+    vec_free(&session->events);
+    vec_free(&session->chain);
+    map_fini(&session->names);
+    map_fini(&session->last_values);
+    free(session);
+    return omissions;
+}

@@ -1,0 +1,33 @@
+/*
+ * The figures of threads and CPUs, as far as a perf.data lets them be known. Counts are estimated
+ * from the samples. Running time is the pipeline's where there are switch records, and otherwise
+ * comes from samples of a clock or of cycles.
+ */
+#pragma once
+
+#include "collect/pipeline/pipeline.h"
+#include "collect/replay/perf_header.h"
+
+struct usage {
+    struct pipeline *pipeline;
+    bool has_switches;
+    bool is_whole_machine; /* so the CPUs' figures are known too */
+    struct cpu_set cpus;
+    struct map sampled_ns; /* by tid: the time of its last sample */
+    bool has_timer;
+    uint32_t timer_type; /* of the event whose samples tell the time */
+    uint64_t timer_config;
+    uint32_t timer_levels;
+};
+
+void usage_init(struct usage *usage, struct pipeline *pipeline, const struct perf_header *header);
+void usage_fini(struct usage *usage);
+
+void usage_sample(struct usage *usage, const struct record *record, uint32_t counter,
+                  const struct perf_event_attr *attr, bool is_clock);
+
+/* Any other record, before the pipeline gets it. */
+void usage_record(struct usage *usage, const struct record *record);
+
+/* Completes the interval's rows, once it has its counters, and cuts the pipeline. */
+struct update *usage_cut(struct usage *usage, uint64_t end_ns);

@@ -1,0 +1,44 @@
+/* Where a file's updates go: picks the intervals that were asked for, and passes them on. */
+#pragma once
+
+#include "collect/replay/content_check.h"
+#include "collect/replay/file_config.h"
+#include "model/export.h"
+
+/* `take` gets each update to keep, and gives false if it wants no more but the last. */
+struct receiver {
+    bool (*take)(void *context, struct update *update);
+    void *context;
+};
+
+struct outlet {
+    const struct file_config *config;
+    struct receiver receiver;
+    bool is_full;       /* no more intervals are wanted */
+    bool was_refused;   /* by the receiver */
+    uint64_t origin_ns; /* the start of the first interval */
+    uint64_t latest_ns; /* the end of the latest */
+    uint64_t offered;   /* intervals */
+    uint64_t passed;
+    struct survey survey;
+
+    struct model *merging; /* holds the intervals that are to become one; or NULL */
+    struct exporter exporter;
+};
+
+void outlet_init(struct outlet *outlet, const struct file_config *config, struct receiver receiver);
+
+/* From now on, intervals are merged to config->interval_ns. */
+void outlet_merge(struct outlet *outlet);
+
+/* Takes an update that does not end. False once nothing more is wanted. */
+bool outlet_put(struct outlet *outlet, struct update *update);
+
+/* An interval that has ended by this wall-clock time is not wanted. */
+uint64_t outlet_wanted_from_ns(const struct outlet *outlet);
+
+/* Says something about the input, in place of what was said before. */
+void outlet_notice(struct outlet *outlet, const char *format, ...) PRINTF_LIKE(2);
+
+/* Sends the last update and frees the outlet's parts. `failure` may be NULL. */
+void outlet_end(struct outlet *outlet, const char *name, const char *failure);

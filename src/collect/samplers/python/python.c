@@ -1,0 +1,301 @@
+/* Chooses the threads to poll and when, and turns what is read into samples. */
+#include "collect/samplers/python/python.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "collect/samplers/python/finder.h"
+#include "collect/samplers/python/frames.h"
+#include "collect/samplers/python/runner.h"
+
+#include <errno.h>
+
+#define PERIOD_NS (10 * NS_PER_MS)
+#define WEIGHT_LIMIT_NS (500 * NS_PER_MS)
+#define LINGER_NS NS_PER_S /* a thread is polled for so long after it was last seen to run */
+#define SEARCH_PAUSE_NS (250 * NS_PER_MS)
+#define READ_ATTEMPTS 3
+
+/* With more to poll, the period grows, so that polling takes one part in so many of a core. */
+#define DUTY 200
+#define TICK_COST_LIMIT_NS (500 * NS_PER_US)
+#define STAT_COST_NS 4000
+
+#define THREAD_LIMIT 256
+#define CANDIDATE_LIMIT 8192
+#define SEARCH_STRIDE 256
+#define REFUSED UINT64_MAX
+
+struct polled {
+    struct runner runner;
+    struct runtime runtime;
+    struct thread_state state;
+    uint64_t ran_ns;
+    uint64_t polled_ns;
+    uint64_t search_due_ns;
+};
+
+struct python {
+    struct tasks *tasks;
+    struct builder *builder;
+    struct wishes wishes;
+    struct finder finder;
+    struct frame_reader reader;
+    struct map candidates; /* by pid: the samples seen without finding Python, or REFUSED */
+    struct map by_tid;
+    VEC(struct polled *) threads;
+    size_t turn;
+    uint64_t deadline_ns;
+    int noticed_pid;
+};
+
+struct python *python_new(struct tasks *tasks, struct builder *builder)
+{
+    struct python *python = xcalloc(1, sizeof *python);
+
+    python->tasks = tasks;
+    python->builder = builder;
+    python->reader.memory.reader = process_vm_readv;
+    return python;
+}
+
+static void drop(struct python *python, size_t index)
+{
+    struct polled *thread = python->threads.items[index];
+
+    python->threads.items[index] = python->threads.items[--python->threads.count];
+    map_remove(&python->by_tid, (uint64_t)thread->runner.tid);
+    runner_close(&thread->runner);
+    vec_free(&thread->state.footprint.blocks);
+    free(thread);
+}
+
+void python_free(struct python *python)
+{
+    if (!python)
+        return;
+    while (python->threads.count)
+        drop(python, 0);
+    vec_free(&python->threads);
+    map_fini(&python->by_tid);
+    map_fini(&python->candidates);
+    frame_reader_fini(&python->reader);
+    finder_fini(&python->finder);
+    free(python);
+}
+
+static bool is_wanted(const struct python *python, int pid)
+{
+    for (uint32_t i = 0; i < python->wishes.pid_count; i++)
+        if (python->wishes.pids[i] == pid)
+            return python->wishes.python;
+    return python->wishes.python && !python->wishes.pid_count;
+}
+
+static void withdraw_notice(struct python *python)
+{
+    builder_notice(python->builder, NOTICE_PYTHON, NULL);
+    python->noticed_pid = 0;
+    /* Any other process that cannot be read may now say so. */
+    map_clear(&python->candidates);
+}
+
+void python_wish(struct python *python, const struct wishes *wishes)
+{
+    python->wishes = *wishes;
+    for (size_t i = python->threads.count; i-- > 0;)
+        if (!is_wanted(python, python->threads.items[i]->runner.pid))
+            drop(python, i);
+    if (python->noticed_pid && !is_wanted(python, python->noticed_pid))
+        withdraw_notice(python);
+}
+
+void python_forget(struct python *python, int pid)
+{
+    map_remove(&python->candidates, (uint64_t)pid);
+    for (size_t i = python->threads.count; i-- > 0;)
+        if (python->threads.items[i]->runner.pid == pid)
+            drop(python, i);
+    /* The data of a chosen process stays to be browsed, and so does the reason for its gap. */
+    if (pid == python->noticed_pid && !python->tasks->selection.has_chosen)
+        withdraw_notice(python);
+}
+
+static void refuse(struct python *python, int pid, int minor, int error)
+{
+    map_insert(&python->candidates, (uint64_t)pid)->value = REFUSED;
+    if (python->noticed_pid)
+        return;
+
+    char *cause =
+        error ? xasprintf("its memory cannot be read (%s). Run as root or with CAP_SYS_PTRACE, or "
+                          "start it with `pmutop -- COMMAND`",
+                          strerror(error))
+        : minor ? xasprintf("it runs Python 3.%d, and pmutop reads 3.%d to 3.%d", minor,
+                            PYTHON_OLDEST, PYTHON_NEWEST)
+                : xasprintf("its Python is older than 3.%d", PYTHON_OLDEST);
+    char *text = xasprintf("Only native stacks for process %d: %s.", pid, cause);
+
+    builder_notice(python->builder, NOTICE_PYTHON, text);
+    python->noticed_pid = pid;
+    free(text);
+    free(cause);
+}
+
+static bool find_runtime(struct python *python, struct task *task, struct runtime *runtime)
+{
+    struct task_process *process = task->process;
+    struct memory *memory = &python->reader.memory;
+    struct interpreter_symbols symbols;
+    uint8_t head[RUNTIME_HEAD_SIZE] = {0};
+
+    if (python->candidates.count > CANDIDATE_LIMIT)
+        map_clear(&python->candidates);
+
+    struct map_entry *seen = map_insert(&python->candidates, (uint64_t)process->pid);
+
+    if (seen->value == REFUSED)
+        return false;
+
+    uint64_t count = ++seen->value;
+
+    /* A program may load the interpreter at any time, so the search is repeated, ever more rarely.
+     */
+    if ((count & (count - 1) && count % SEARCH_STRIDE) ||
+        !finder_search(&python->finder, &process->space, &symbols))
+        return false;
+    seen->value = 0;
+    memory->pid = task->tid;
+    memory->error = 0;
+    if (symbols.minor && !memory_copy(memory, symbols.runtime, head, sizeof head)) {
+        if (memory->error == EPERM || memory->error == ENOSYS)
+            refuse(python, process->pid, symbols.minor, memory->error);
+        return false;
+    }
+    *runtime = (struct runtime){hash_pair(process->key, symbols.runtime), symbols.runtime,
+                                .code_type = symbols.code_type};
+    if (layout_init(&runtime->layout, symbols.minor, head))
+        return true;
+    if (symbols.minor < PYTHON_OLDEST || symbols.minor > PYTHON_NEWEST)
+        refuse(python, process->pid, symbols.minor, 0);
+    return false;
+}
+
+void python_note(struct python *python, struct task *task, uint64_t time_ns)
+{
+    if (task->tid <= 0 || !python->wishes.python)
+        return;
+
+    struct polled *thread = map_pointer(&python->by_tid, (uint64_t)task->tid);
+    struct runtime runtime;
+    struct runner runner;
+
+    if (thread) {
+        if (time_ns > thread->ran_ns)
+            thread->ran_ns = time_ns;
+        return;
+    }
+    if (python->threads.count == THREAD_LIMIT || !is_wanted(python, task->process->pid) ||
+        !find_runtime(python, task, &runtime) ||
+        !runner_open(&runner, task->process->pid, task->tid))
+        return;
+
+    uint64_t now_ns = monotonic_ns();
+
+    if (!python->threads.count)
+        python->deadline_ns = now_ns + PERIOD_NS / 2;
+    thread = xmemdup(&(struct polled){runner, runtime, .ran_ns = now_ns, .polled_ns = now_ns},
+                     sizeof *thread);
+    vec_push(&python->threads, thread);
+    map_insert(&python->by_tid, (uint64_t)task->tid)->pointer = thread;
+    builder_health(python->builder, HEALTH_PYTHON_TORN, 0);
+}
+
+uint64_t python_deadline(const struct python *python)
+{
+    return python->threads.count ? python->deadline_ns : UINT64_MAX;
+}
+
+static enum frames_result read_stack(struct python *python, struct polled *thread, uint64_t now_ns)
+{
+    struct frame_reader *reader = &python->reader;
+    enum frames_result result = FRAMES_NONE;
+
+    reader->memory.pid = thread->runner.tid;
+    if (!thread->state.address && now_ns >= thread->search_due_ns) {
+        thread->search_due_ns = now_ns + SEARCH_PAUSE_NS;
+        frames_find_thread(reader, &thread->runtime, thread->runner.inner_tid, &thread->state);
+    }
+    for (int i = 0; thread->state.address && i < READ_ATTEMPTS; i++)
+        if ((result = frames_read(reader, &thread->runtime, &thread->state, now_ns)) != FRAMES_TORN)
+            break;
+    /* It may have a new state, or be in another interpreter. */
+    if (result != FRAMES_READ && now_ns >= thread->search_due_ns)
+        thread->state.address = 0;
+    return result;
+}
+
+static void add_sample(struct python *python, const struct runner *runner, int cpu,
+                       uint64_t elapsed_ns, uint64_t now_ns)
+{
+    const struct target *target = python->tasks->target;
+    struct task *task = tasks_get(python->tasks, runner->pid, runner->tid, cpu);
+
+    if (!task->is_target || (target && target->has_cpus && !cpu_set_has(&target->cpus, cpu)))
+        return;
+
+    struct sample sample = {
+        .thread = task_id(python->tasks, task),
+        .stack = builder_stack(python->builder, python->reader.places.items,
+                               python->reader.places.count),
+        .cpu = (int16_t)cpu,
+        .layer = LAYER_PYTHON,
+        .count = 1,
+        .weight = (uint64_t)((double)elapsed_ns * runner->share),
+    };
+
+    builder_sample(python->builder, &sample, now_ns);
+    builder_health(python->builder, HEALTH_PYTHON_SAMPLES, 1);
+}
+
+/* False if the thread is not to be polled again. */
+static bool poll_thread(struct python *python, struct polled *thread, uint64_t now_ns)
+{
+    uint64_t elapsed_ns = now_ns > thread->polled_ns ? now_ns - thread->polled_ns : 0;
+    int cpu;
+    enum runner_state state = runner_poll(&thread->runner, now_ns, &cpu);
+
+    python->reader.memory.cost_ns += STAT_COST_NS;
+    thread->polled_ns = now_ns;
+    if (state == RUNNER_RUNNING && elapsed_ns) {
+        enum frames_result result = read_stack(python, thread, now_ns);
+
+        thread->ran_ns = now_ns;
+        builder_health(python->builder, HEALTH_PYTHON_TORN, result == FRAMES_TORN);
+        if (result == FRAMES_READ)
+            add_sample(python, &thread->runner, cpu,
+                       elapsed_ns < WEIGHT_LIMIT_NS ? elapsed_ns : WEIGHT_LIMIT_NS, now_ns);
+    }
+    return state != RUNNER_GONE && now_ns < thread->ran_ns + LINGER_NS;
+}
+
+void python_tick(struct python *python, uint64_t now_ns)
+{
+    uint64_t *cost_ns = &python->reader.memory.cost_ns;
+
+    if (now_ns < python_deadline(python))
+        return;
+    *cost_ns = 0;
+    for (size_t left = python->threads.count;
+         left && python->threads.count && *cost_ns < TICK_COST_LIMIT_NS; left--) {
+        python->turn = (python->turn + 1) % python->threads.count;
+        if (!poll_thread(python, python->threads.items[python->turn], now_ns))
+            drop(python, python->turn);
+    }
+
+    uint64_t period_ns = (*cost_ns < TICK_COST_LIMIT_NS ? *cost_ns : TICK_COST_LIMIT_NS) * DUTY;
+
+    if (period_ns < PERIOD_NS)
+        period_ns = PERIOD_NS;
+    /* An uneven step, so as not to march with a program's own timer. */
+    python->deadline_ns = now_ns + period_ns * 3 / 4 + hash_mix(now_ns) % (period_ns / 2);
+}

@@ -1,0 +1,51 @@
+/* What waits.c and rounds.c share. */
+#pragma once
+
+#include "collect/samplers/waits/kernel_waits.h"
+#include "collect/samplers/waits/waits.h"
+#include "collect/tasks/target.h"
+
+struct waits {
+    struct tasks *tasks;
+    struct sched *sched;
+    struct unwinder *unwinder;
+    bool is_wished;
+    bool has_samples;
+    uint64_t since_ns; /* of the present way of collecting */
+    uint64_t focus_hash;
+
+    uint64_t mendings; /* in this interval */
+    bool has_read_kernel;
+    struct kernel_waits kernel;
+    struct map calls_in_code; /* by space and address: 2 + the number */
+
+    /* A round looks at each thread of the list once, a few at each tick. */
+    struct thread_list list;
+    size_t next;
+    bool needs_list;
+    uint64_t listed_ns;
+    uint64_t rounds;        /* since the restart */
+    uint64_t round_ns;      /* when the last one began */
+    uint64_t usual_work_ns; /* of a tick, while polling */
+    uint64_t deadline_ns;
+    uint64_t looks; /* in this interval */
+    uint64_t denials;
+    bool was_denied;
+};
+
+static inline bool waits_are_sampled(const struct waits *waits)
+{
+    return waits->is_wished && waits->has_samples && waits->sched->mode != SWITCHES_OFF;
+}
+
+bool waits_cover(const struct waits *waits, const struct task *task);
+
+/* Adds the part of a stretch that lies in this interval, under the stack that the task holds. */
+void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t from_ns,
+               uint64_t time_ns);
+
+/* Has the threads looked at again, from the next tick on. */
+void rounds_restart(struct waits *waits, uint64_t now_ns);
+
+/* At a cut: says what the waits of this interval lack. */
+void rounds_report(struct waits *waits, uint64_t end_ns);

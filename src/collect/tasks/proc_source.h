@@ -1,8 +1,0 @@
-/* Threads' times, faults and switches from /proc alone, for where perf_event_open is refused. */
-#pragma once
-
-#include "collect/pipeline.h"
-#include "collect/source.h"
-
-/* After pipeline_aim(). Never NULL. */
-struct source *proc_source_open(struct pipeline *pipeline, const struct collect_config *config);

@@ -1,0 +1,353 @@
+/* Longest runs, and the stalls among them. */
+#include "base/clock.h"
+#include "base/hash.h"
+#include "model/query/functions.h"
+
+/* A gap of so many sampling periods is nothing; a longer one ends a run if the thread slept. */
+#define HARMLESS_PERIODS 3
+/* Where no slice says whether it slept: about the longest that a crowded CPU makes it wait. */
+#define BLIND_GAP_NS (20 * NS_PER_MS)
+
+#define STALL_NS (20 * NS_PER_MS)
+#define STALL_SAMPLES 4
+#define STALL_CONCENTRATION 0.8 /* of its samples lie in long runs */
+#define STALL_TURNOVER 10       /* quick calls that the thread makes for each long run */
+#define TURNOVER_DEPTHS 64
+
+struct open_run {
+    uint32_t path;
+    uint32_t first_tick;
+    uint64_t start_ns;
+};
+
+/* One thread's samples, in order. */
+struct track {
+    VEC(struct open_run) open; /* the current path, outermost first */
+    uint64_t first_ns;
+    uint64_t last_ns;
+    uint64_t period_ns;
+    uint32_t ticks;
+    uint32_t turnover[TURNOVER_DEPTHS]; /* how often the path changed at each depth */
+    VEC(uint64_t) sleeps;               /* when it blocked, in this interval and the last */
+    size_t next_sleep;
+    const struct interval *sliced; /* the latest interval that has slices of it */
+};
+
+struct run {
+    uint32_t function;
+    uint32_t ticks;
+    uint64_t length_ns;
+};
+
+struct tally {
+    uint64_t longest_ns;
+    uint32_t longest_ticks;
+    uint32_t path; /* where the longest run was */
+    uint32_t depth;
+    const struct track *track;
+    uint64_t ticks;
+    uint64_t long_ticks;
+    uint32_t long_runs;
+    bool is_stall;
+    const struct open_run *leaving; /* scratch, while a path changes */
+};
+
+struct search {
+    const struct scope *scope;
+    const struct catalog *catalog;
+    const struct interval *interval;
+    VEC(uint32_t) paths; /* of the interval's samples; 0 if out of focus */
+    struct map tracks;
+    VEC(struct tally) tallies; /* by function */
+    VEC(struct run) runs;      /* those long enough to matter to a stall */
+    VEC(struct open_run) entering;
+    bool lacks_detail;
+};
+
+static struct tally *tally_of(struct search *search, uint32_t path)
+{
+    return &search->tallies.items[search->catalog->paths.items[path].function];
+}
+
+static void end_run(struct search *search, const struct track *track, const struct open_run *open)
+{
+    struct tally *tally = tally_of(search, open->path);
+    struct run run = {
+        .function = search->catalog->paths.items[open->path].function,
+        .ticks = track->ticks - open->first_tick,
+        .length_ns = track->last_ns - open->start_ns + track->period_ns,
+    };
+
+    if (track->last_ns < span_start_ns(search->scope->span))
+        return;
+    tally->ticks += run.ticks;
+    if (run.length_ns >= STALL_NS / 4)
+        vec_push(&search->runs, run);
+    if (run.length_ns > tally->longest_ns) {
+        tally->longest_ns = run.length_ns;
+        tally->longest_ticks = run.ticks;
+        tally->path = open->path;
+        tally->depth = (uint32_t)(open - track->open.items);
+        tally->track = track;
+    }
+}
+
+/* Ends the runs of the functions that leave the stack, and begins those of the ones that enter. */
+static void move_to(struct search *search, struct track *track, uint32_t path, uint64_t time_ns)
+{
+    const struct path *paths = search->catalog->paths.items;
+    size_t shared = track->open.count;
+
+    /* A parent's id is below its children's, so the higher of two paths is never the shared one. */
+    search->entering.count = 0;
+    for (uint32_t old; path != (old = shared ? track->open.items[shared - 1].path : 0);) {
+        if (path > old) {
+            vec_push(&search->entering, (struct open_run){path, track->ticks, time_ns});
+            path = paths[path].parent;
+        } else if (!paths[old].is_repeat) {
+            tally_of(search, old)->leaving = &track->open.items[--shared];
+        } else {
+            shared--;
+        }
+    }
+    vec_each (entering, &search->entering) {
+        struct tally *tally = tally_of(search, entering->path);
+
+        if (tally->leaving && !paths[entering->path].is_repeat) {
+            entering->first_tick = tally->leaving->first_tick;
+            entering->start_ns = tally->leaving->start_ns;
+            tally->leaving = NULL;
+        }
+    }
+    for (size_t depth = shared; depth < track->open.count; depth++) {
+        struct tally *tally = tally_of(search, track->open.items[depth].path);
+
+        if (tally->leaving)
+            end_run(search, track, tally->leaving);
+        tally->leaving = NULL;
+    }
+    if (shared < track->open.count && shared < TURNOVER_DEPTHS)
+        track->turnover[shared]++;
+    track->open.count = shared;
+    for (size_t i = search->entering.count; i-- > 0;)
+        vec_push(&track->open, search->entering.items[i]);
+}
+
+static struct track *track_of(struct search *search, uint32_t thread, bool adds)
+{
+    uint64_t key = search->catalog->threads.items[thread].key;
+    struct track *track = map_pointer(&search->tracks, key);
+
+    if (!track && adds)
+        track = map_insert(&search->tracks, key)->pointer = xcalloc(1, sizeof *track);
+    return track;
+}
+
+static int by_time(const void *first, const void *second)
+{
+    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
+}
+
+static void note_sleeps(struct search *search)
+{
+    vec_each (slice, &search->interval->slices) {
+        struct track *track = track_of(search, slice->thread, false);
+
+        if (!track)
+            continue;
+        track->sliced = search->interval;
+        if (slice->end == SLICE_BLOCKED)
+            vec_push(&track->sleeps, slice->end_ns);
+    }
+    map_each (entry, &search->tracks) {
+        struct track *track = entry->pointer;
+
+        if (track->sliced == search->interval && track->sleeps.count > track->next_sleep)
+            qsort(track->sleeps.items + track->next_sleep, track->sleeps.count - track->next_sleep,
+                  sizeof(uint64_t), by_time);
+    }
+}
+
+static bool is_broken(const struct search *search, struct track *track, uint64_t time_ns)
+{
+    uint64_t gap_ns = time_ns - track->last_ns;
+    bool slept = false;
+
+    for (; track->next_sleep < track->sleeps.count &&
+           track->sleeps.items[track->next_sleep] <= time_ns;
+         track->next_sleep++)
+        slept = true;
+    if (gap_ns <= HARMLESS_PERIODS * track->period_ns)
+        return false;
+    if (track->sliced == search->interval)
+        return slept || gap_ns > 10 * BLIND_GAP_NS;
+    return gap_ns > BLIND_GAP_NS;
+}
+
+static uint64_t period_ns(const struct search *search, const struct sample *sample)
+{
+    int64_t hz = search->interval->health[HEALTH_SAMPLE_HZ];
+
+    if (sample->count &&
+        (sample->layer == LAYER_PYTHON || search->catalog->counters.items[sample->counter].is_time))
+        return sample->weight / sample->count;
+    return hz > 0 ? NS_PER_S / (uint64_t)hz : 0;
+}
+
+static void follow_interval(struct search *search)
+{
+    const struct interval *interval = search->interval;
+
+    if (!interval)
+        return;
+    search->lacks_detail |=
+        !interval->ticks.count && interval->start_ns >= span_start_ns(search->scope->span);
+    vec_resize(&search->tallies, search->catalog->functions.count);
+    note_sleeps(search);
+    vec_each (tick, &interval->ticks) {
+        const struct sample *sample = &interval->samples.items[tick->sample];
+        uint32_t path = search->paths.items[tick->sample];
+        uint64_t time_ns = interval->start_ns + tick->time_us * NS_PER_US;
+
+        if (!path)
+            continue;
+
+        struct track *track = track_of(search, sample->thread, true);
+
+        if (time_ns < track->last_ns)
+            time_ns = track->last_ns;
+        if (is_broken(search, track, time_ns))
+            move_to(search, track, 0, time_ns);
+        move_to(search, track, path, time_ns);
+        if (!track->ticks++)
+            track->first_ns = time_ns;
+        track->last_ns = time_ns;
+        track->period_ns = period_ns(search, sample);
+    }
+    if (interval->health[HEALTH_TICKS_DROPPED] > 0)
+        map_each (entry, &search->tracks)
+            move_to(search, entry->pointer, 0, 0);
+}
+
+static void add_hit(void *context, const struct hit *hit)
+{
+    struct search *search = context;
+    const struct interval *interval = hit->interval;
+
+    if (hit->sample->layer != LAYER_CPU && hit->sample->layer != LAYER_PYTHON)
+        return;
+    if (interval != search->interval) {
+        follow_interval(search);
+        search->interval = interval;
+        search->paths.count = 0;
+        vec_resize(&search->paths, interval->samples.count);
+    }
+    search->paths.items[hit->sample - interval->samples.items] = hit->path;
+    track_of(search, hit->sample->thread, true);
+}
+
+static double concentration(const struct tally *tally)
+{
+    return (double)tally->long_ticks / (double)tally->ticks;
+}
+
+/* Long runs, few of them, that hold up a thread which is otherwise turning over quickly. */
+static bool looks_like_stall(const struct search *search, const struct tally *tally)
+{
+    const struct track *track = tally->track;
+    uint64_t turnover = 0;
+
+    if (tally->longest_ns < STALL_NS || tally->longest_ticks < STALL_SAMPLES)
+        return false;
+    for (uint32_t depth = 0; depth <= tally->depth && depth < TURNOVER_DEPTHS; depth++)
+        turnover += track->turnover[depth];
+    return concentration(tally) >= STALL_CONCENTRATION && tally->ticks * 2 <= track->ticks &&
+           turnover >= (uint64_t)STALL_TURNOVER * tally->long_runs &&
+           (track->last_ns - track->first_ns) * 2 >= span_duration_ns(search->scope->span) &&
+           search->catalog->functions.items[tally - search->tallies.items].kind != FILE_MARK;
+}
+
+/*
+ * A stall's callers and callees share its runs. The one that explains them is the outermost that
+ * does nothing else: a caller that also dispatches quick work gives way to its callee.
+ */
+static void choose_stalls(struct search *search)
+{
+    const struct path *paths = search->catalog->paths.items;
+
+    for (int pass = 0; pass < 2; pass++) {
+        vec_each (tally, &search->tallies) {
+            for (uint32_t up = paths[tally->path].parent; tally->is_stall && up;
+                 up = paths[up].parent) {
+                struct tally *caller = tally_of(search, up);
+
+                if (caller->is_stall && pass == 1)
+                    tally->is_stall = false;
+                else if (caller->is_stall && tally->longest_ns * 4 >= caller->longest_ns * 3 &&
+                         concentration(tally) > concentration(caller) + 0.02)
+                    caller->is_stall = false;
+            }
+        }
+    }
+}
+
+static void find_stalls(struct search *search)
+{
+    vec_each (run, &search->runs) {
+        struct tally *tally = &search->tallies.items[run->function];
+
+        tally->long_runs += run->length_ns * 2 >= tally->longest_ns;
+        if (run->length_ns * 4 >= tally->longest_ns)
+            tally->long_ticks += run->ticks;
+    }
+    vec_each (tally, &search->tallies)
+        tally->is_stall = looks_like_stall(search, tally);
+    choose_stalls(search);
+}
+
+/* The span with the interval before it, so that a run across its start is seen whole. */
+static struct span with_lead_in(const struct scope *scope)
+{
+    vec_each (interval, &scope->model->history.intervals)
+        if (interval + 1 == scope->span.items && scope->span.count)
+            return (struct span){interval, scope->span.count + 1};
+    return scope->span;
+}
+
+void functions_find_runs(struct function_table *table, const struct scope *scope)
+{
+    struct search search = {.scope = scope, .catalog = &scope->model->catalog};
+    struct focus focus = *scope->focus;
+    uint64_t duration_ns = span_duration_ns(scope->span);
+
+    /* Samples outside the function in focus still end its runs. */
+    focus.function_key = focus.library_key = 0;
+    samples_visit(&(struct scope){scope->model, with_lead_in(scope), &focus}, add_hit, &search);
+    follow_interval(&search);
+    vec_resize(&search.tallies, search.catalog->functions.count);
+    map_each (entry, &search.tracks)
+        move_to(&search, entry->pointer, 0, 0);
+    find_stalls(&search);
+    vec_each (row, &table->rows) {
+        const struct tally *tally = &search.tallies.items[row->function];
+
+        if (search.lacks_detail || !tally->longest_ns)
+            continue;
+        row->longest_run_ns =
+            (int64_t)(tally->longest_ns < duration_ns ? tally->longest_ns : duration_ns);
+        row->long_runs = tally->long_runs;
+        row->is_stall = tally->is_stall;
+    }
+    map_each (entry, &search.tracks) {
+        struct track *track = entry->pointer;
+
+        vec_free(&track->open);
+        vec_free(&track->sleeps);
+        free(track);
+    }
+    map_fini(&search.tracks);
+    vec_free(&search.paths);
+    vec_free(&search.tallies);
+    vec_free(&search.runs);
+    vec_free(&search.entering);
+}

@@ -1,0 +1,16 @@
+/* The parts of model/query/screens.h that its own files share. */
+#pragma once
+
+#include "model/query/screens.h"
+
+void metric_free(struct metric *metric);
+void counter_screen_fini(struct counter_screen *screen);
+
+/* Takes the metric. One that replaces another moves into its place, so that screens follow. */
+void screens_put_metric(struct screens *screens, struct metric *metric);
+
+/* Takes the screen's contents. */
+void screens_put(struct screens *screens, struct counter_screen screen);
+
+/* What counter_screen_events() gives, at any length. The caller frees it. */
+char *counter_screen_event_text(const struct counter_screen *screen);

@@ -1,0 +1,328 @@
+/* The table of threads, and of their groups. */
+#include "base/hash.h"
+#include "model/query/samples.h"
+#include "model/query/totals.h"
+
+#include <stdio.h>
+
+uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread)
+{
+    const struct thread *entry = &catalog->threads.items[thread];
+
+    switch (grouping) {
+    case BY_PROCESS:
+    case BY_TREE:
+        return catalog->processes.items[entry->process].key;
+    case BY_NAME:
+        return hash_text(entry->comm);
+    case BY_CGROUP:
+        return cgroup_key(&catalog->cgroups.items[entry->cgroup]);
+    default:
+        return entry->key;
+    }
+}
+
+size_t task_keys(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread,
+                 uint64_t keys[TREE_DEPTH_LIMIT])
+{
+    uint32_t process = catalog->threads.items[thread].process;
+    size_t count = 0;
+
+    keys[count++] = task_key(catalog, grouping, thread);
+    while (grouping == BY_TREE && count < TREE_DEPTH_LIMIT &&
+           (process = catalog_parent(catalog, process)))
+        keys[count++] = catalog->processes.items[process].key;
+    return count;
+}
+
+void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task_grouping grouping,
+                   const struct task_row *row)
+{
+    uint64_t *const keys[TASK_GROUPING_COUNT] = {
+        [BY_THREAD] = &focus->thread_key,
+        [BY_PROCESS] = &focus->process_key,
+        [BY_TREE] = &focus->tree_key,
+        [BY_CGROUP] = &focus->cgroup_key,
+    };
+
+    if (grouping == BY_NAME)
+        snprintf(focus->comm, sizeof focus->comm, "%s", catalog->threads.items[row->thread].comm);
+    else
+        *keys[grouping] = row->key;
+}
+
+/* One thread's part in one row. */
+struct member {
+    size_t row;
+    uint32_t thread;
+    int64_t value[ROW_VALUES];
+    const struct interval *last;
+    int64_t longest_ns; /* on one CPU, in that interval */
+    int32_t cpu;
+};
+
+struct query {
+    struct task_table *table;
+    const struct scope *scope;
+    const struct catalog *catalog;
+    struct tally tally;
+    struct map rows;    /* index + 1, by key */
+    struct map members; /* index + 1, by row and thread key */
+    VEC(struct member) member_list;
+    VEC(size_t) lists; /* for each thread seen: a count, then so many members */
+    size_t *list_of;   /* by thread: 1 + its place in `lists` */
+};
+
+static size_t row_of(struct query *query, uint64_t key)
+{
+    struct map_entry *entry = map_insert(&query->rows, key);
+
+    if (!entry->value) {
+        struct task_row row = {.key = key, .cpu = CPU_UNKNOWN};
+
+        values_clear(row.value, ROW_VALUES);
+        values_clear(row.process_value, ROW_VALUES);
+        row.blocked_ns = row.throttled_ns = row.own_run_ns = MISSING;
+        vec_push(&query->table->rows, row);
+        entry->value = query->table->rows.count;
+    }
+    return entry->value - 1;
+}
+
+/* The members that a thread's figures go to: a count, then their indexes. */
+static const size_t *members_of(struct query *query, uint32_t thread)
+{
+    if (!query->list_of[thread]) {
+        uint64_t keys[TREE_DEPTH_LIMIT];
+        size_t count = task_keys(query->catalog, query->table->grouping, thread, keys);
+
+        query->list_of[thread] = query->lists.count + 1;
+        vec_push(&query->lists, count);
+        for (size_t i = 0; i < count; i++) {
+            struct member member = {.row = row_of(query, keys[i])};
+            struct map_entry *entry = map_insert(
+                &query->members, hash_pair(member.row, query->catalog->threads.items[thread].key));
+
+            if (!entry->value) {
+                values_clear(member.value, ROW_VALUES);
+                vec_push(&query->member_list, member);
+                entry->value = query->member_list.count;
+            }
+            vec_push(&query->lists, entry->value - 1);
+        }
+    }
+    return &query->lists.items[query->list_of[thread] - 1];
+}
+
+static void add_thread_row(struct query *query, const struct interval *interval, size_t index,
+                           bool is_on_cpu_in_focus)
+{
+    const struct row *row = &interval->tables[SUBJECT_THREAD].rows.items[index];
+    int64_t run_ns = row->value[THREAD_RUN_NS];
+    const size_t *list = members_of(query, row->id);
+
+    for (size_t i = 1; i <= list[0]; i++) {
+        struct member *member = &query->member_list.items[list[i]];
+
+        if (!is_on_cpu_in_focus) {
+            for (int level = THREAD_PRIORITY; level < THREAD_VALUE_COUNT; level++)
+                if (row->value[level] != MISSING)
+                    member->value[level] = row->value[level];
+            continue;
+        }
+        values_merge(SUBJECT_THREAD, member->value, row->value);
+        tally_add(&query->tally, member->row, interval, SUBJECT_THREAD, index, run_ns);
+        if (!member->last)
+            member->cpu = CPU_UNKNOWN;
+        if (member->last != interval)
+            member->longest_ns = 0;
+        if (run_ns > member->longest_ns) {
+            member->longest_ns = run_ns;
+            member->cpu = row->cpu;
+        }
+        member->thread = row->id;
+        member->last = interval;
+    }
+}
+
+/* What is left of its life in the span. Only part of it is in view when CPUs are in focus. */
+static int64_t blocked_ns(const struct query *query, const struct member *member)
+{
+    const int64_t *value = member->value;
+    uint64_t from_ns = span_start_ns(query->scope->span);
+    uint64_t to_ns = span_end_ns(query->scope->span);
+    const struct thread *thread = &query->catalog->threads.items[member->thread];
+
+    if (value[THREAD_PREEMPTED_NS] == MISSING || query->scope->focus->has_cpus ||
+        thread->kind == THREAD_KIND_OTHER)
+        return MISSING;
+    if (thread->birth_ns > from_ns)
+        from_ns = thread->birth_ns;
+    if (value[THREAD_EXIT_NS] > 0 && (uint64_t)value[THREAD_EXIT_NS] < to_ns)
+        to_ns = (uint64_t)value[THREAD_EXIT_NS];
+
+    int64_t active_ns = value[THREAD_PREEMPTED_NS];
+    int64_t life_ns = to_ns > from_ns ? (int64_t)(to_ns - from_ns) : 0;
+
+    value_add(&active_ns, value[THREAD_RUN_NS]);
+    return active_ns >= 0 && life_ns > active_ns ? life_ns - active_ns : 0;
+}
+
+/* Each process's or cgroup's values over the span. */
+struct levels {
+    struct map index;
+    VEC(struct row) rows;
+    struct map counted; /* by row and id */
+};
+
+static void levels_gather(struct levels *levels, struct span span, enum subject subject)
+{
+    span_each (interval, span) {
+        vec_each (row, &interval->tables[subject].rows) {
+            struct map_entry *entry = map_insert(&levels->index, row->id);
+
+            if (entry->value) {
+                values_merge(subject, levels->rows.items[entry->value - 1].value, row->value);
+            } else {
+                vec_push(&levels->rows, *row);
+                entry->value = levels->rows.count;
+            }
+        }
+    }
+}
+
+/* Adds the first `count` values, unless this row has had them. */
+static void levels_add_once(struct levels *levels, size_t row, uint32_t id, int64_t *into,
+                            size_t count)
+{
+    uint64_t at = map_get(&levels->index, id);
+
+    if (at && !map_insert(&levels->counted, id_pair((uint32_t)row, id))->value++)
+        for (size_t i = 0; i < count; i++)
+            value_add(&into[i], levels->rows.items[at - 1].value[i]);
+}
+
+static void levels_fini(struct levels *levels)
+{
+    map_fini(&levels->index);
+    map_fini(&levels->counted);
+    vec_free(&levels->rows);
+}
+
+static void add_member(const struct query *query, struct task_row *row, const struct member *member)
+{
+    const struct thread *thread = &query->catalog->threads.items[member->thread];
+    bool has_living = member->value[THREAD_EXIT_NS] == MISSING ||
+                      (row->members && row->value[THREAD_EXIT_NS] == MISSING);
+    int64_t state = row->value[THREAD_STATE];
+
+    values_merge(SUBJECT_THREAD, row->value, member->value);
+    if (has_living)
+        row->value[THREAD_EXIT_NS] = MISSING;
+    if (state == 'R' || (state != MISSING && member->value[THREAD_EXIT_NS] != MISSING))
+        row->value[THREAD_STATE] = state;
+    value_add(&row->blocked_ns, blocked_ns(query, member));
+    row->members++;
+    if (task_key(query->catalog, query->table->grouping, member->thread) == row->key) {
+        value_add(&row->own_run_ns, member->value[THREAD_RUN_NS]);
+        row->thread = member->thread;
+        row->process = thread->process;
+        row->cpu = member->cpu;
+    }
+}
+
+static void add_members(struct query *query)
+{
+    struct levels processes = {0};
+    struct levels cgroups = {0};
+
+    levels_gather(&processes, query->scope->span, SUBJECT_PROCESS);
+    levels_gather(&cgroups, query->scope->span, SUBJECT_CGROUP);
+    vec_each (member, &query->member_list) {
+        struct task_row *row = &query->table->rows.items[member->row];
+        const struct thread *thread = &query->catalog->threads.items[member->thread];
+
+        if (!member->last)
+            continue;
+        add_member(query, row, member);
+        levels_add_once(&processes, member->row, thread->process, row->process_value,
+                        PROCESS_VALUE_COUNT);
+        levels_add_once(&cgroups, member->row, thread->cgroup, &row->throttled_ns, 1);
+    }
+    levels_fini(&processes);
+    levels_fini(&cgroups);
+}
+
+static int busiest_first(const void *first, const void *second)
+{
+    const struct task_row *a = first;
+    const struct task_row *b = second;
+    int order = COMPARE(b->value[THREAD_RUN_NS], a->value[THREAD_RUN_NS]);
+
+    return order ? order : COMPARE(a->key, b->key);
+}
+
+static void finish_rows(struct query *query)
+{
+    struct task_table *table = query->table;
+    const struct catalog *catalog = query->catalog;
+    size_t kept = 0;
+
+    table->totals = tally_finish(&query->tally, table->rows.count);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        struct task_row row = table->rows.items[i];
+
+        row.totals = table->totals + i * table->counter_count;
+        if (table->grouping == BY_TREE) {
+            row.process = catalog_find_process(catalog, row.key);
+            row.parent_key = catalog->processes.items[catalog_parent(catalog, row.process)].key;
+        }
+        if (row.members)
+            table->rows.items[kept++] = row;
+    }
+    table->rows.count = kept;
+    vec_sort(&table->rows, busiest_first);
+}
+
+void tasks_query(struct task_table *table, const struct scope *scope, enum task_grouping grouping)
+{
+    const struct catalog *catalog = &scope->model->catalog;
+    struct query query = {
+        .table = table,
+        .scope = scope,
+        .catalog = catalog,
+        .list_of = xcalloc(catalog->threads.count, sizeof *query.list_of),
+    };
+    struct thread_filter filter;
+
+    *table = (struct task_table){
+        .grouping = grouping,
+        .duration_ns = span_duration_ns(scope->span),
+        .counter_count = catalog->counters.count,
+    };
+    tally_init(&query.tally, catalog);
+    thread_filter_init(&filter, scope);
+    span_each (interval, scope->span) {
+        const struct table *threads = &interval->tables[SUBJECT_THREAD];
+
+        for (size_t i = 0; i < threads->rows.count; i++)
+            if (thread_filter_has(&filter, threads->rows.items[i].id))
+                add_thread_row(&query, interval, i,
+                               focus_has_cpu(scope->focus, threads->rows.items[i].cpu));
+    }
+    add_members(&query);
+    finish_rows(&query);
+    thread_filter_fini(&filter);
+    map_fini(&query.rows);
+    map_fini(&query.members);
+    vec_free(&query.member_list);
+    vec_free(&query.lists);
+    free(query.list_of);
+}
+
+void task_table_fini(struct task_table *table)
+{
+    vec_free(&table->rows);
+    free(table->totals);
+    table->totals = NULL;
+}

@@ -1,0 +1,25 @@
+/* Adds up counter readings over a span, for the tables of figures.h. */
+#pragma once
+
+#include "model/query/tables.h"
+
+/*
+ * A counter may be missing from some of a row's intervals, as when the screen was changed. Its
+ * total is then scaled up by time, so that ratios of any two totals hold.
+ */
+struct tally {
+    size_t counter_count;
+    VEC(struct total) totals; /* row by row */
+    VEC(double) counted_ns;   /* likewise: the time that the counter was there for */
+    VEC(double) covered_ns;   /* likewise, times its coverage */
+    VEC(double) whole_ns;     /* by row */
+};
+
+void tally_init(struct tally *tally, const struct catalog *catalog);
+
+/* Adds the readings of an interval's row, which stand for `time_ns`, to row `into`. */
+void tally_add(struct tally *tally, size_t into, const struct interval *interval,
+               enum subject subject, size_t row, int64_t time_ns);
+
+/* Ends the tally. The totals of `rows` rows, for the caller to free. */
+struct total *tally_finish(struct tally *tally, size_t rows);

@@ -1,0 +1,98 @@
+#include "os/worker_pool.h"
+
+#include "base/clock.h"
+#include "os/thread.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define IDLE_LIMIT 3
+
+struct worker {
+    pthread_t thread;
+    sem_t is_called; /* with no work, to free itself and end */
+    sem_t has_returned;
+    void (*body)(void *work);
+    void *_Atomic work;
+};
+
+/* NULL once it is dismissed. */
+static void *await_work(struct worker *worker)
+{
+    TEMP_FAILURE_RETRY(sem_wait(&worker->is_called));
+    return atomic_exchange(&worker->work, NULL);
+}
+
+static void *serve(void *context)
+{
+    struct worker *worker = context;
+
+    for (void *work; (work = await_work(worker));) {
+        worker->body(work);
+        sem_post(&worker->has_returned);
+    }
+    free(worker);
+    return NULL;
+}
+
+static struct worker *hire(void)
+{
+    struct worker *worker = xcalloc(1, sizeof *worker);
+
+    sem_init(&worker->is_called, 0, 0);
+    sem_init(&worker->has_returned, 0, 0);
+    if (!thread_start(&worker->thread, serve, worker))
+        return worker;
+    free(worker);
+    return NULL;
+}
+
+static void dismiss(struct worker *worker, bool is_idle)
+{
+    pthread_t thread = worker->thread;
+
+    sem_post(&worker->is_called);
+    if (is_idle)
+        pthread_join(thread, NULL);
+    else
+        pthread_detach(thread);
+}
+
+struct worker *crew_assign(struct crew *crew, void (*body)(void *work), void *work)
+{
+    struct worker *worker = crew->idle.count ? crew->idle.items[--crew->idle.count] : hire();
+
+    if (worker) {
+        worker->body = body;
+        atomic_store(&worker->work, work);
+        sem_post(&worker->is_called);
+    }
+    return worker;
+}
+
+void crew_take_back(struct crew *crew, struct worker *worker)
+{
+    TEMP_FAILURE_RETRY(sem_wait(&worker->has_returned));
+    if (crew->idle.count < IDLE_LIMIT)
+        vec_push(&crew->idle, worker);
+    else
+        dismiss(worker, true);
+}
+
+bool worker_stop(struct worker *worker, uint64_t deadline_ns)
+{
+    struct timespec deadline = timespec_of(deadline_ns);
+    bool is_idle = TEMP_FAILURE_RETRY(sem_timedwait(&worker->has_returned, &deadline)) == 0;
+
+    dismiss(worker, is_idle);
+    return is_idle;
+}
+
+void crew_fini(struct crew *crew)
+{
+    vec_each (worker, &crew->idle)
+        dismiss(*worker, true);
+    vec_free(&crew->idle);
+}

@@ -1,0 +1,300 @@
+/* One JSON object a line, one line an interval. docs/output.md describes the fields. */
+#include "base/clock.h"
+#include "model/query/functions.h"
+#include "model/query/stack_tree.h"
+#include "ui/output/report.h"
+#include "ui/output/writer.h"
+
+#include <jansson.h>
+#include <math.h>
+
+#define CHAIN_LIMIT 10
+
+struct report {
+    const struct job *job;
+    const struct scope *scope;
+    const struct catalog *catalog;
+    const struct interval *interval;
+};
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new_nocheck(object, key, value ? value : json_null());
+}
+
+static json_t *rounded(double value, double steps)
+{
+    return json_real(round(value * steps) / steps); /* NULL for NAN */
+}
+
+static json_t *percent(double value)
+{
+    return rounded(value, 1e3);
+}
+
+static json_t *whole(int64_t value)
+{
+    return value == MISSING ? NULL : json_integer(value);
+}
+
+static json_t *in_units(int64_t ns, uint64_t unit_ns)
+{
+    return ns == MISSING ? NULL : rounded((double)ns / (double)unit_ns, 1e6);
+}
+
+static json_t *count_of(double value)
+{
+    return value < 0x1p63 ? json_integer(llround(value)) : json_real(value);
+}
+
+/* User and system time are proportions, so they are scaled to add up to `of_pct`. */
+static void set_modes(json_t *object, int64_t user_ns, int64_t system_ns, double of_pct)
+{
+    int64_t both_ns = user_ns;
+
+    value_add(&both_ns, system_ns);
+    set(object, "user_pct", percent(percent_of(user_ns, both_ns) * of_pct / 100));
+    set(object, "system_pct", percent(percent_of(system_ns, both_ns) * of_pct / 100));
+}
+
+static void set_counters(const struct report *report, json_t *object, const struct total *totals)
+{
+    json_t *counters = json_object();
+    json_t *scaled = json_object();
+    json_t *estimated = json_array();
+
+    vec_each (id, &report->interval->counters) {
+        const char *name = report->catalog->counters.items[*id].name;
+        const struct total *total = &totals[*id];
+
+        set(counters, name, count_of(total->value));
+        if (!isnan(total->value) && total->coverage < 0.9999F)
+            set(scaled, name, rounded(total->coverage, 1e4));
+        if (total->is_estimated)
+            json_array_append_new(estimated, json_string(name));
+    }
+    set(object, "counters", counters);
+    set(object, "scaled", scaled);
+    set(object, "estimated", estimated);
+}
+
+static json_t *metrics_of(const struct columns *columns, struct sheet *sheet, const void *row)
+{
+    json_t *metrics = json_object();
+
+    vec_each (column, &columns->list)
+        if (column->metric.metric)
+            set(metrics, column->key, rounded(column->value(column, sheet, row).number, 1e4));
+    return metrics;
+}
+
+static json_t *cpus_of(const struct report *report)
+{
+    json_t *list = json_array();
+    struct cpu_table table;
+    struct columns columns;
+    struct sheet sheet = {.model = report->scope->model, .cpus = &table};
+
+    cpus_query(&table, report->scope, BY_CPU);
+    columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->job->config));
+    vec_each (row, &table.rows) {
+        json_t *cpu = json_object();
+        int64_t online_ns = row->value[CPU_ONLINE_NS];
+        double busy_pct = percent_of(row->value[CPU_BUSY_NS], online_ns);
+
+        set(cpu, "cpu", json_integer(row->group));
+        set(cpu, "busy_pct", percent(busy_pct));
+        set_modes(cpu, row->value[CPU_USER_NS], row->value[CPU_SYSTEM_NS], busy_pct);
+        set(cpu, "iowait_pct", percent(percent_of(row->value[CPU_IOWAIT_NS], online_ns)));
+        set(cpu, "steal_pct", percent(percent_of(row->value[CPU_STEAL_NS], online_ns)));
+        set_counters(report, cpu, row->totals);
+        set(cpu, "metrics", metrics_of(&columns, &sheet, row));
+        json_array_append_new(list, cpu);
+    }
+    sheet_fini(&sheet);
+    columns_fini(&columns);
+    cpu_table_fini(&table);
+    return list;
+}
+
+static json_t *args_of(const struct process *process)
+{
+    json_t *list = process->args ? json_array() : NULL;
+
+    for (size_t at = 0; list && at < process->args_size; at += strlen(process->args + at) + 1)
+        json_array_append_new(list, json_string(process->args + at));
+    return list;
+}
+
+static json_t *name_of(const struct catalog *catalog, uint32_t function)
+{
+    return function ? json_string(catalog->functions.items[function].name) : NULL;
+}
+
+static json_t *thread_of(const struct report *report, const struct task_row *row)
+{
+    const struct catalog *catalog = report->catalog;
+    const struct thread *entry = &catalog->threads.items[row->thread];
+    const struct process *process = &catalog->processes.items[row->process];
+    const struct process *parent = &catalog->processes.items[catalog_parent(catalog, row->process)];
+    const int64_t *value = row->value;
+    int64_t duration_ns = (int64_t)interval_duration_ns(report->interval);
+    double cpu_pct = percent_of(value[THREAD_RUN_NS], duration_ns);
+    json_t *thread = json_object();
+
+    set(thread, "pid", json_integer(process->pid));
+    set(thread, "tid", json_integer(entry->tid));
+    set(thread, "ppid", parent->key ? json_integer(parent->pid) : NULL);
+    set(thread, "comm", json_string(entry->comm));
+    set(thread, "user", json_string(process->user));
+    if (report->job->config->writes_args)
+        set(thread, "args", args_of(process));
+    set(thread, "cpu", row->cpu == CPU_UNKNOWN ? NULL : json_integer(row->cpu));
+    set(thread, "cpu_pct", percent(cpu_pct));
+    set_modes(thread, value[THREAD_USER_NS], value[THREAD_SYSTEM_NS], cpu_pct);
+    set(thread, "priority", whole(value[THREAD_PRIORITY]));
+    set(thread, "nice", whole(value[THREAD_NICE]));
+    set(thread, "preempted_pct", percent(percent_of(value[THREAD_PREEMPTED_NS], duration_ns)));
+    set(thread, "blocked_pct", percent(percent_of(row->blocked_ns, duration_ns)));
+    set(thread, "exited", json_boolean(value[THREAD_EXIT_NS] != MISSING));
+    set(thread, "rss_bytes", whole(row->process_value[PROCESS_RSS_BYTES]));
+    set(thread, "cgroup", json_string(catalog->cgroups.items[entry->cgroup].path));
+    set(thread, "throttled_pct", percent(percent_of(row->throttled_ns, duration_ns)));
+    set(thread, "hot_function", name_of(catalog, row->hot_function));
+    set_counters(report, thread, row->totals);
+    return thread;
+}
+
+static json_t *threads_of(const struct report *report)
+{
+    json_t *list = json_array();
+    struct thread_report threads;
+
+    thread_report_query(&threads, report->scope, report->job->config);
+    vec_each (row, &threads.table.rows) {
+        json_t *thread = thread_of(report, row);
+
+        set(thread, "metrics", metrics_of(&threads.columns, &threads.sheet, row));
+        json_array_append_new(list, thread);
+    }
+    thread_report_fini(&threads);
+    return list;
+}
+
+static json_t *functions_of(const struct report *report, const struct profile *profile)
+{
+    json_t *list = json_array();
+    struct function_table table;
+
+    functions_query(&table, report->scope, profile, BY_FUNCTION);
+    functions_find_runs(&table, report->scope);
+    vec_each (row, &table.rows) {
+        const struct function *entry = &report->catalog->functions.items[row->function];
+        json_t *function = json_object();
+
+        set(function, "name", json_string(entry->name));
+        set(function, "dso", json_string(entry->library));
+        set(function, "self_pct", percent(profile_percent(profile, row->self.weight)));
+        set(function, "total_pct", percent(profile_percent(profile, row->total.weight)));
+        set(function, "self_samples", count_of((double)row->self.count));
+        set(function, "longest_run_ms", in_units(row->longest_run_ns, NS_PER_MS));
+        set(function, "stall", json_boolean(row->is_stall));
+        json_array_append_new(list, function);
+    }
+    vec_free(&table.rows);
+    return list;
+}
+
+static void append_frames(json_t *list, const struct profile *profile, uint32_t node)
+{
+    if (!node)
+        return;
+    append_frames(list, profile, profile->nodes.items[node].parent);
+
+    char *name = exported_name(profile_function(profile, node));
+
+    json_array_append_new(list, json_string(name));
+    free(name);
+}
+
+static json_t *hot_chains_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    struct chain_list chains;
+
+    chains_of(&chains, profile, CHAIN_LIMIT);
+    vec_each (node, &chains.nodes) {
+        json_t *chain = json_object();
+        json_t *frames = json_array();
+
+        append_frames(frames, profile, *node);
+        set(chain, "pct",
+            percent(profile_percent(profile, profile->nodes.items[*node].self.weight)));
+        set(chain, "chain", frames);
+        json_array_append_new(list, chain);
+    }
+    vec_free(&chains.nodes);
+    return list;
+}
+
+static json_t *health_of(const struct interval *interval)
+{
+    static const char *const counts[HEALTH_VALUE_COUNT] = {
+        [HEALTH_SAMPLES] = "samples",
+        [HEALTH_LOST] = "lost",
+        [HEALTH_THROTTLES] = "throttles",
+        [HEALTH_STACKS_WHOLE] = "stacks_whole",
+        [HEALTH_STACKS_JOINED] = "stacks_joined",
+        [HEALTH_STACKS_CUT] = "stacks_cut",
+        [HEALTH_PYTHON_SAMPLES] = "python_samples",
+        [HEALTH_PYTHON_TORN] = "python_torn",
+        [HEALTH_OWN_RSS_BYTES] = "own_rss_bytes",
+        [HEALTH_SAMPLE_HZ] = "sample_hz",
+        [HEALTH_SAMPLE_PERIOD] = "sample_period",
+    };
+    const int64_t *value = interval->health;
+    json_t *health = json_object();
+
+    for (size_t i = 0; i < LENGTH(counts); i++)
+        if (counts[i])
+            set(health, counts[i], whole(value[i]));
+    set(health, "stacks_whole_pct", percent(stacks_percent(value, HEALTH_STACKS_WHOLE)));
+    set(health, "stacks_joined_pct", percent(stacks_percent(value, HEALTH_STACKS_JOINED)));
+    set(health, "own_cpu_pct",
+        percent(percent_of(value[HEALTH_OWN_CPU_NS], (int64_t)interval_duration_ns(interval))));
+    set(health, "accounting", json_string(accounting_name(value)));
+    return health;
+}
+
+static int write_interval(struct job *job, const struct scope *scope, struct error *error)
+{
+    struct report report = {job, scope, &scope->model->catalog, scope->span.items[0]};
+    json_t *line = json_object();
+    struct profile profile;
+
+    (void)error;
+    profile_query(&profile, scope);
+    set(line, "time", rounded((double)report.interval->end_ns / NS_PER_S, 1e3));
+    set(line, "duration_s", in_units((int64_t)profile.duration_ns, NS_PER_S));
+    set(line, "event", *profile.unit.name ? json_string(profile.unit.name) : NULL);
+    set(line, "cpus", cpus_of(&report));
+    set(line, "threads", threads_of(&report));
+    set(line, "functions", functions_of(&report, &profile));
+    set(line, "chains", hot_chains_of(&profile));
+    set(line, "health", health_of(report.interval));
+
+    char *text = must(json_dumps(line, JSON_REAL_PRECISION(15)));
+
+    fprintf(job->out, "%s\n", text);
+    free(text);
+    json_decref(line);
+    profile_fini(&profile);
+    return 0;
+}
+
+const struct writer json_writer = {
+    .name = "json",
+    .extensions = ".json .jsonl",
+    .delivery = DELIVER_STREAM,
+    .interval = write_interval,
+};

@@ -1,0 +1,314 @@
+/* A pprof profile: a gzipped protocol buffer, after proto/profile.proto in google/pprof. */
+#include "base/hash.h"
+#include "model/path.h"
+#include "model/query/stack_tree.h"
+#include "ui/output/writer.h"
+
+#include <zlib.h>
+
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE,
+    PROFILE_MAPPING,
+    PROFILE_LOCATION,
+    PROFILE_FUNCTION,
+    PROFILE_STRING,
+    PROFILE_TIME_NANOS = 9,
+    PROFILE_DURATION_NANOS,
+    PROFILE_PERIOD_TYPE,
+    PROFILE_PERIOD,
+};
+enum {
+    TYPE_NAME = 1,
+    TYPE_UNIT
+};
+enum {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES,
+    SAMPLE_LABEL
+};
+enum {
+    LABEL_KEY = 1,
+    LABEL_TEXT,
+    LABEL_NUMBER
+};
+enum {
+    MAPPING_ID = 1,
+    MAPPING_LIMIT = 3,
+    MAPPING_PATH = 5,
+    MAPPING_BUILD_ID,
+    MAPPING_HAS_NAMES
+};
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING,
+    LOCATION_ADDRESS,
+    LOCATION_LINE
+};
+enum {
+    LINE_FUNCTION = 1,
+    LINE_NUMBER
+};
+enum {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME,
+    FUNCTION_SOURCE = 4
+};
+enum {
+    WIRE_VARINT = 0,
+    WIRE_BYTES = 2
+};
+
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+
+struct message {
+    VEC(uint8_t) bytes;
+};
+
+static void put_varint(struct message *message, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        vec_push(&message->bytes, (uint8_t)(value | 0x80));
+    vec_push(&message->bytes, (uint8_t)value);
+}
+
+static void put_number(struct message *message, unsigned field, uint64_t value)
+{
+    put_varint(message, field << 3 | WIRE_VARINT);
+    put_varint(message, value);
+}
+
+static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+{
+    put_varint(message, field << 3 | WIRE_BYTES);
+    put_varint(message, size);
+    vec_reserve(&message->bytes, message->bytes.count + size);
+    if (size)
+        memcpy(message->bytes.items + message->bytes.count, bytes, size);
+    message->bytes.count += size;
+}
+
+/* Takes the part. */
+static void put_part(struct message *message, unsigned field, struct message *part)
+{
+    put_bytes(message, field, part->bytes.items, part->bytes.count);
+    vec_free(&part->bytes);
+}
+
+struct chain {
+    uint32_t thread;
+    uint32_t stack;
+    struct mass mass;
+};
+
+/* Mappings and locations keep the catalog's ids of files and frames. */
+struct encoder {
+    struct catalog *catalog;
+    struct message profile;
+    VEC(struct chain) chains;
+    struct map chain_index; /* index + 1, by thread and stack */
+    struct map strings;     /* index + 1, by hash */
+    struct map functions;   /* id, by the catalog's function and the source file */
+    bool *has_mapping;
+    struct map locations;
+};
+
+static uint64_t string_of(struct encoder *encoder, const char *text)
+{
+    text = text ? text : "";
+
+    struct map_entry *entry = map_insert(&encoder->strings, hash_text(text));
+
+    if (!entry->value) {
+        entry->value = encoder->strings.count;
+        put_bytes(&encoder->profile, PROFILE_STRING, text, strlen(text));
+    }
+    return entry->value - 1;
+}
+
+static uint32_t mapping_of(struct encoder *encoder, uint32_t id)
+{
+    const struct file *file = &encoder->catalog->files.items[id].file;
+    struct message mapping = {0};
+
+    if (!encoder->has_mapping[id]) {
+        encoder->has_mapping[id] = true;
+        put_number(&mapping, MAPPING_ID, id);
+        put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
+        put_number(&mapping, MAPPING_PATH, string_of(encoder, file->path));
+        put_number(&mapping, MAPPING_BUILD_ID, string_of(encoder, file->build_id));
+        put_number(&mapping, MAPPING_HAS_NAMES, true);
+        put_part(&encoder->profile, PROFILE_MAPPING, &mapping);
+    }
+    return id;
+}
+
+static uint64_t function_of(struct encoder *encoder, const struct catalog_frame *frame)
+{
+    uint64_t source = string_of(encoder, frame->source);
+    struct map_entry *entry =
+        map_insert(&encoder->functions, id_pair(frame->function, (uint32_t)source));
+
+    if (!entry->value) {
+        char *name = exported_name(&encoder->catalog->functions.items[frame->function]);
+        struct message function = {0};
+
+        entry->value = encoder->functions.count;
+        put_number(&function, FUNCTION_ID, entry->value);
+        put_number(&function, FUNCTION_NAME, string_of(encoder, name));
+        put_number(&function, FUNCTION_SOURCE, source);
+        put_part(&encoder->profile, PROFILE_FUNCTION, &function);
+        free(name);
+    }
+    return entry->value;
+}
+
+static uint64_t location_of(struct encoder *encoder, uint32_t stack)
+{
+    struct catalog *catalog = encoder->catalog;
+    uint32_t path = catalog_path(catalog, stack);
+    uint32_t id = catalog->stacks.items[stack].frame;
+    struct catalog_frame frame = catalog->frames.items[id];
+
+    /* A wait's name can depend on its callers. */
+    frame.function = catalog->paths.items[path].function;
+
+    struct map_entry *entry = map_insert(&encoder->locations, id_pair(id, frame.function));
+    struct message location = {0};
+    struct message line = {0};
+
+    if (!entry->value) {
+        entry->value = encoder->locations.count;
+        put_number(&line, LINE_FUNCTION, function_of(encoder, &frame));
+        put_number(&line, LINE_NUMBER, frame.line);
+        put_number(&location, LOCATION_ID, entry->value);
+        put_number(&location, LOCATION_MAPPING, mapping_of(encoder, frame.file));
+        put_number(&location, LOCATION_ADDRESS, frame.offset);
+        put_part(&location, LOCATION_LINE, &line);
+        put_part(&encoder->profile, PROFILE_LOCATION, &location);
+    }
+    return entry->value;
+}
+
+static void put_label(struct encoder *encoder, struct message *sample, const char *key,
+                      unsigned field, uint64_t value)
+{
+    struct message label = {0};
+
+    put_number(&label, LABEL_KEY, string_of(encoder, key));
+    put_number(&label, field, value);
+    put_part(sample, SAMPLE_LABEL, &label);
+}
+
+static void put_sample(struct encoder *encoder, const struct chain *chain)
+{
+    const struct catalog *catalog = encoder->catalog;
+    const struct thread *thread = &catalog->threads.items[chain->thread];
+    struct message sample = {0};
+    struct message list = {0};
+
+    for (uint32_t id = chain->stack; id; id = catalog->stacks.items[id].parent)
+        put_varint(&list, location_of(encoder, id));
+    put_part(&sample, SAMPLE_LOCATIONS, &list);
+    put_varint(&list, chain->mass.count);
+    put_varint(&list, chain->mass.weight);
+    put_part(&sample, SAMPLE_VALUES, &list);
+    put_label(encoder, &sample, "comm", LABEL_TEXT, string_of(encoder, thread->comm));
+    put_label(encoder, &sample, "pid", LABEL_NUMBER,
+              (uint64_t)catalog->processes.items[thread->process].pid);
+    put_label(encoder, &sample, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+    put_part(&encoder->profile, PROFILE_SAMPLE, &sample);
+}
+
+static void put_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
+{
+    struct message type = {0};
+
+    put_number(&type, TYPE_NAME, string_of(encoder, name));
+    put_number(&type, TYPE_UNIT, string_of(encoder, unit));
+    put_part(&encoder->profile, field, &type);
+}
+
+static void put_header(struct encoder *encoder, const struct scope *scope)
+{
+    struct unit unit = scope_unit(scope);
+    const char *name = *unit.name ? unit.name : "events";
+    const char *measure = unit.is_time ? "nanoseconds" : "count";
+    struct mass all = {0};
+
+    vec_each (chain, &encoder->chains)
+        mass_add(&all, chain->mass);
+    string_of(encoder, ""); /* the format wants it first */
+    put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(encoder, PROFILE_SAMPLE_TYPE, name, measure);
+    put_type(encoder, PROFILE_PERIOD_TYPE, name, measure);
+    put_number(&encoder->profile, PROFILE_PERIOD, all.count ? all.weight / all.count : 0);
+    put_number(&encoder->profile, PROFILE_TIME_NANOS, span_start_ns(scope->span));
+    put_number(&encoder->profile, PROFILE_DURATION_NANOS, span_duration_ns(scope->span));
+}
+
+static void add_hit(void *context, const struct hit *hit)
+{
+    struct encoder *encoder = context;
+    const struct sample *sample = hit->sample;
+    struct map_entry *entry =
+        map_insert(&encoder->chain_index, id_pair(sample->thread, sample->stack));
+
+    if (!entry->value) {
+        vec_push(&encoder->chains,
+                 (struct chain){.thread = sample->thread, .stack = sample->stack});
+        entry->value = encoder->chains.count;
+    }
+    mass_add(&encoder->chains.items[entry->value - 1].mass,
+             (struct mass){hit->weight, sample->count});
+}
+
+static int write_gzipped(FILE *out, const struct message *message, struct error *error)
+{
+    z_stream stream = {.next_in = message->bytes.items, .avail_in = (uInt)message->bytes.count};
+    int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                              MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+    uint8_t chunk[16384];
+
+    while (status == Z_OK) {
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        status = deflate(&stream, Z_FINISH);
+        fwrite(chunk, 1, sizeof chunk - stream.avail_out, out);
+    }
+    deflateEnd(&stream);
+    return status == Z_STREAM_END ? 0 : error_set(error, "cannot compress: %s", zError(status));
+}
+
+static int write_pprof(struct job *job, const struct scope *scope, struct error *error)
+{
+    struct catalog *catalog = &scope->model->catalog;
+    struct encoder encoder = {
+        .catalog = catalog,
+        .has_mapping = xcalloc(catalog->files.count, sizeof(bool)),
+    };
+
+    samples_visit(scope, add_hit, &encoder);
+    put_header(&encoder, scope);
+    vec_each (chain, &encoder.chains)
+        put_sample(&encoder, chain);
+
+    int result = write_gzipped(job->out, &encoder.profile, error);
+
+    vec_free(&encoder.profile.bytes);
+    vec_free(&encoder.chains);
+    map_fini(&encoder.chain_index);
+    map_fini(&encoder.strings);
+    map_fini(&encoder.functions);
+    free(encoder.has_mapping);
+    map_fini(&encoder.locations);
+    return result;
+}
+
+const struct writer pprof_writer = {
+    .name = "pprof",
+    .extensions = ".pb.gz .pprof",
+    .delivery = DELIVER_WHOLE,
+    .is_binary = true,
+    .end = write_pprof,
+};

@@ -1,0 +1,25 @@
+/* Figures that several formats give. */
+#pragma once
+
+#include "ui/present/columns.h"
+#include "ui/present/config.h"
+
+/* The share of stacks that are whole, joined or cut; NAN if there are none. */
+double stacks_percent(const int64_t *health, enum health_value which);
+
+/* "exact", "estimated" or "proc"; NULL if unknown. */
+const char *accounting_name(const int64_t *health);
+
+/* The counter columns that --screen and -e ask for. */
+struct counter_choice counter_choice_of(const struct ui_config *config);
+
+/* The threads in focus that ran, with their hot functions, in the order that -s asks for. */
+struct thread_report {
+    struct task_table table;
+    struct columns columns;
+    struct sheet sheet; /* points to the table, so a report must not be moved */
+};
+
+void thread_report_query(struct thread_report *report, const struct scope *scope,
+                         const struct ui_config *config);
+void thread_report_fini(struct thread_report *report);

@@ -1,0 +1,169 @@
+#include "ui/output/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int cannot_write(const struct sink *sink, struct error *error)
+{
+    if (errno == EEXIST)
+        return error_set(error, "%s exists already; choose another name", sink->path);
+    return error_set(error, "cannot write to %s: %s", sink->path ? sink->path : "standard output",
+                     strerror(errno));
+}
+
+/* Arguments may hold secrets. */
+static mode_t file_mode(const struct sink *sink)
+{
+    return sink->job.config->writes_args ? 0600 : 0666;
+}
+
+static int open_file(struct sink *sink, enum existing_file existing, struct error *error)
+{
+    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
+    int fd = open(sink->path, flags | O_CREAT | O_EXCL, file_mode(sink));
+
+    sink->is_created = fd >= 0;
+    if (fd < 0 && errno == EEXIST && existing == EXISTING_REPLACED)
+        fd = open(sink->path, flags | O_CREAT, file_mode(sink));
+    if (fd < 0)
+        return cannot_write(sink, error);
+    sink->job.out = must(fdopen(fd, "w"));
+    return 0;
+}
+
+/* Beside the file, so that it can be renamed; under another extension, so that no one reads it. */
+static char *open_draft(struct sink *sink)
+{
+    char *draft = xasprintf("%s.%d.tmp", sink->path, getpid());
+
+    sink->job.out = fopen(draft, "wxe");
+    return draft;
+}
+
+static int check_draft(struct sink *sink, struct error *error)
+{
+    char *draft = open_draft(sink);
+    int result = sink->job.out ? 0 : cannot_write(sink, error);
+
+    if (sink->job.out) {
+        fclose(sink->job.out);
+        unlink(draft);
+    }
+    sink->job.out = NULL;
+    free(draft);
+    return result;
+}
+
+/* A device, a FIFO or a link is written through, never replaced. */
+static bool is_replaceable(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
+}
+
+static int open_output(struct sink *sink, enum existing_file existing, struct error *error)
+{
+    const struct writer *writer = sink->writer;
+
+    if (writer->delivery == DELIVER_OWN)
+        return 0;
+    if (!sink->path) {
+        if (writer->is_binary && isatty(STDOUT_FILENO))
+            return error_usage(error, "%s is a binary format; give -o FILE or a pipe",
+                               writer->name);
+        sink->job.out = stdout;
+        return 0;
+    }
+    sink->replaces = writer->delivery == DELIVER_SNAPSHOT && existing == EXISTING_REPLACED &&
+                     is_replaceable(sink->path);
+    return sink->replaces ? check_draft(sink, error) : open_file(sink, existing, error);
+}
+
+int sink_open(struct sink *sink, const struct writer *writer, const struct ui_config *config,
+              enum existing_file existing, struct error *error)
+{
+    *sink = (struct sink){
+        .writer = writer,
+        .job.config = config,
+        .path = config->output && strcmp(config->output, "-") != 0 ? config->output : NULL,
+    };
+    if (writer->begin && writer->begin(&sink->job, error) < 0)
+        return -1;
+    return open_output(sink, existing, error);
+}
+
+typedef int step_fn(struct job *job, const struct scope *scope, struct error *error);
+
+static int run_and_flush(struct sink *sink, step_fn *step, const struct scope *scope,
+                         struct error *error)
+{
+    FILE *out = sink->job.out;
+
+    if (step && step(&sink->job, scope, error) < 0)
+        return -1;
+    return out && (fflush(out) != 0 || ferror(out)) ? cannot_write(sink, error) : 0;
+}
+
+/* Empties a regular file before the first text, and before each snapshot. */
+static int append(struct sink *sink, step_fn *step, const struct scope *scope, struct error *error)
+{
+    FILE *out = sink->job.out;
+    bool starts = !sink->has_output || (step && sink->writer->delivery == DELIVER_SNAPSHOT);
+    struct stat status;
+
+    if (out && sink->path && starts && fstat(fileno(out), &status) == 0 &&
+        S_ISREG(status.st_mode) && (ftruncate(fileno(out), 0) != 0 || fseek(out, 0, SEEK_SET) != 0))
+        return cannot_write(sink, error);
+    sink->has_output = true;
+    return run_and_flush(sink, step, scope, error);
+}
+
+static int replace(struct sink *sink, const struct scope *scope, struct error *error)
+{
+    char *draft = open_draft(sink);
+    int result = sink->job.out ? 0 : cannot_write(sink, error);
+    struct stat status;
+
+    if (sink->job.out) {
+        if (stat(sink->path, &status) == 0)
+            fchmod(fileno(sink->job.out), status.st_mode & 0777);
+        result = run_and_flush(sink, sink->writer->interval, scope, error);
+        if (fclose(sink->job.out) != 0 || (result == 0 && rename(draft, sink->path) != 0))
+            result = cannot_write(sink, error);
+        if (result < 0)
+            unlink(draft);
+    }
+    sink->job.out = NULL;
+    free(draft);
+    return result;
+}
+
+int sink_interval(struct sink *sink, const struct scope *scope, struct error *error)
+{
+    int result = 0;
+
+    if (sink->replaces)
+        result = replace(sink, scope, error);
+    else if (sink->writer->interval)
+        result = append(sink, sink->writer->interval, scope, error);
+    sink->job.written++;
+    return result;
+}
+
+int sink_end(struct sink *sink, const struct scope *scope, struct error *error)
+{
+    return append(sink, sink->writer->end, scope, error);
+}
+
+void sink_close(struct sink *sink)
+{
+    if (sink->writer->close)
+        sink->writer->close(&sink->job);
+    if (sink->job.out && sink->path)
+        fclose(sink->job.out);
+    if (sink->path && sink->is_created && !sink->has_output)
+        unlink(sink->path);
+}

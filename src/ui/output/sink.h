@@ -1,0 +1,25 @@
+/* A writer joined to its file. What the file held stays until there is something to put there. */
+#pragma once
+
+#include "ui/output/writer.h"
+
+struct sink {
+    const struct writer *writer;
+    struct job job;
+    const char *path; /* NULL for standard output */
+    bool replaces;    /* each interval goes to a new file, which then takes the path */
+    bool is_created;  /* by us, so it goes again if nothing is written */
+    bool has_output;
+};
+
+enum existing_file {
+    EXISTING_REPLACED,
+    EXISTING_REFUSED,
+};
+
+/* Each gives 0 or -1. sink_close() must follow even a failed sink_open(). */
+int sink_open(struct sink *sink, const struct writer *writer, const struct ui_config *config,
+              enum existing_file existing, struct error *error);
+int sink_interval(struct sink *sink, const struct scope *scope, struct error *error);
+int sink_end(struct sink *sink, const struct scope *scope, struct error *error);
+void sink_close(struct sink *sink);

@@ -1,0 +1,157 @@
+/* What all tables do with their columns: find, sort and format. */
+#include "ui/present/columns.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct figure figure_of(double number)
+{
+    return (struct figure){.number = number};
+}
+
+struct figure figure_of_value(int64_t value)
+{
+    return figure_of(value == MISSING ? NAN : (double)value);
+}
+
+struct figure figure_of_text(const char *text)
+{
+    return (struct figure){.number = NAN, .text = text && *text ? text : NULL};
+}
+
+struct figure sheet_text(struct sheet *sheet, char *text)
+{
+    free(sheet->scratch);
+    sheet->scratch = text;
+    return figure_of_text(text);
+}
+
+void sheet_fini(struct sheet *sheet)
+{
+    sheet_text(sheet, NULL);
+}
+
+void columns_add(struct columns *columns, const struct column *rows, size_t count, int grouping)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!rows[i].groupings || rows[i].groupings >> grouping & 1)
+            vec_push(&columns->list, rows[i]);
+}
+
+void columns_insert(struct columns *columns, const char *after, const struct column *column)
+{
+    const struct column *found = columns_find(columns, after);
+    size_t at = found ? (size_t)(found - columns->list.items) + 1 : columns->list.count;
+
+    vec_push(&columns->list, *column);
+    memmove(&columns->list.items[at + 1], &columns->list.items[at],
+            (columns->list.count - at - 1) * sizeof *column);
+    columns->list.items[at] = *column;
+}
+
+void columns_fini(struct columns *columns)
+{
+    vec_each (string, &columns->strings)
+        free(*string);
+    vec_free(&columns->strings);
+    vec_free(&columns->list);
+}
+
+const struct column *columns_find(const struct columns *columns, const char *name)
+{
+    const struct column *loose = NULL;
+    size_t length = strlen(name);
+
+    vec_each (column, &columns->list) {
+        if (!column->key)
+            continue;
+        if (strcasecmp(column->key, name) == 0)
+            return column;
+
+        const char *unit = strncasecmp(column->key, name, length) ? "" : column->key + length;
+
+        if (!loose && (!strcmp(unit, "_pct") || !strcmp(unit, "_bytes") ||
+                       !strcmp(unit, "_per_s") || !strcasecmp(column->title, name)))
+            loose = column;
+    }
+    return loose;
+}
+
+int columns_check_sort(const char *name, struct counter_choice choice, struct error *error)
+{
+    struct columns columns;
+    int result = 0;
+
+    columns_of_tasks(&columns, NULL, BY_THREAD, choice);
+    if (name && !columns_find(&columns, name)) {
+        result = error_usage(error, "no column '%.64s' to sort by; the keys are", name);
+        vec_each (column, &columns.list) {
+            size_t used = strlen(error->text);
+
+            snprintf(error->text + used, sizeof error->text - used, " %s", column->key);
+        }
+    }
+    columns_fini(&columns);
+    return result;
+}
+
+bool column_is_empty(const struct column *column, struct sheet *sheet, struct rows rows)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        struct figure figure = column->value(column, sheet, rows_at(rows, i));
+
+        if (figure.text || (column->hides_zero ? fabs(figure.number) > 0 : !isnan(figure.number)))
+            return false;
+    }
+    return true;
+}
+
+struct ranked {
+    double number;
+    char *text;
+    size_t index;
+};
+
+static int by_figure(const void *first, const void *second, void *direction)
+{
+    const struct ranked *a = first;
+    const struct ranked *b = second;
+    int order = COMPARE(!a->text && isnan(a->number), !b->text && isnan(b->number));
+
+    if (!order)
+        order = *(const int *)direction *
+                (a->text && b->text ? strverscmp(a->text, b->text) : COMPARE(a->number, b->number));
+    return order ? order : COMPARE(a->index, b->index);
+}
+
+void column_sort(const struct column *column, struct sheet *sheet, struct rows rows,
+                 bool is_inverted)
+{
+    struct ranked *order = xcalloc(rows.count, sizeof *order);
+    struct rows before = {xmemdup(rows.items, rows.count * rows.size), rows.count, rows.size};
+    int direction = (column->ascends || !column->format) != is_inverted ? 1 : -1;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        struct figure figure = column->value(column, sheet, rows_at(rows, i));
+
+        order[i] = (struct ranked){figure.number, xstrdup(figure.text), i};
+    }
+    qsort_r(order, rows.count, sizeof *order, by_figure, &direction);
+    for (size_t i = 0; i < rows.count; i++) {
+        memcpy(rows_at(rows, i), rows_at(before, order[i].index), rows.size);
+        free(order[i].text);
+    }
+    free(before.items);
+    free(order);
+}
+
+struct short_text column_format(const struct column *column, struct figure figure)
+{
+    struct short_text plain = column->format(figure.number);
+    struct short_text marked;
+
+    if (!figure.is_estimated || isnan(figure.number))
+        return plain;
+    snprintf(marked.text, sizeof marked.text, "~%.30s", plain.text);
+    return marked;
+}

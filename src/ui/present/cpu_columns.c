@@ -1,0 +1,111 @@
+/* The columns of the CPU table. */
+#include "ui/present/counter_columns.h"
+
+#include <math.h>
+
+static struct figure number(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct cpu_row *row = item;
+
+    (void)column, (void)sheet;
+    return figure_of_value(row->group < 0 ? MISSING : row->group);
+}
+
+static struct figure members(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct machine *machine = sheet->model->machine;
+    struct focus focus = {0};
+
+    focus_on_cpus(&focus, machine, (enum cpu_grouping)column->index, item);
+    return sheet_text(sheet, cpu_set_format(&focus.cpus));
+}
+
+static struct figure kind(const struct column *column, struct sheet *sheet, const void *item)
+{
+    (void)column;
+    vec_each (cpu, &sheet->model->machine->cpus)
+        if (cpu->cpu == ((const struct cpu_row *)item)->first_cpu)
+            return figure_of_text(cpu->kind);
+    return figure_of_text(NULL);
+}
+
+static struct figure time_share(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct cpu_row *row = item;
+
+    (void)sheet;
+    return figure_of(percent_of(row->value[column->index], row->value[CPU_ONLINE_NS]));
+}
+
+static struct figure mode_share(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct cpu_row *row = item;
+    int64_t both_ns = row->value[CPU_USER_NS];
+
+    (void)sheet;
+    value_add(&both_ns, row->value[CPU_SYSTEM_NS]);
+    return figure_of(percent_of(row->value[column->index], both_ns) / 100 *
+                     percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]));
+}
+
+static struct figure top_thread(const struct column *column, struct sheet *sheet, const void *item)
+{
+    const struct cpu_row *row = item;
+    const struct thread *thread = &sheet->model->catalog.threads.items[row->top_thread];
+
+    (void)column;
+    if (row->is_offline || !row->top_thread)
+        return figure_of_text(row->is_offline ? "offline, or not watched" : NULL);
+    return sheet_text(sheet, xasprintf("%s%s %s%%", thread->comm, format_id(thread->tid).text,
+                                       format_percent(percent_of(row->top_thread_ns,
+                                                                 (int64_t)sheet->cpus->duration_ns))
+                                           .text));
+}
+
+/* clang-format off */
+static const struct column before_counters[] = {
+    {.key = "id", .help = "its number",
+     .format = format_integer, .width = 5, .ascends = true, .value = number},
+    {.key = "cpus", .title = "CPUS", .help = "the CPUs in the group",
+     .width = 8, .full_width = 20, .rank = 1, .groupings = ~(1U << BY_CPU), .value = members},
+    {.key = "kind", .title = "KIND", .help = "the kind of core",
+     .width = 8, .rank = 1, .groupings = 1U << BY_CPU | 1U << BY_CORE | 1U << BY_CORE_KIND,
+     .value = kind},
+    {.key = "cpu_pct", .title = "BUSY%", .help = "time not idle, whatever the target",
+     .format = format_percent, .width = 6, .value = time_share, .index = CPU_BUSY_NS},
+    {.key = "user_pct", .title = "USR%", .help = "the part of BUSY% spent in user space",
+     .format = format_percent, .width = 5, .rank = 5, .value = mode_share, .index = CPU_USER_NS},
+    {.key = "system_pct", .title = "SYS%", .help = "the part of BUSY% spent in the kernel",
+     .format = format_percent, .width = 5, .rank = 3, .value = mode_share, .index = CPU_SYSTEM_NS},
+    {.key = "iowait_pct", .title = "IOW%", .help = "time idle while a thread waited for I/O",
+     .format = format_percent, .width = 5, .rank = 6, .value = time_share, .index = CPU_IOWAIT_NS},
+    {.key = "steal_pct", .title = "STEAL%", .help = "time that the hypervisor gave to others",
+     .format = format_percent, .width = 6, .rank = 4, .hides_zero = true,
+     .value = time_share, .index = CPU_STEAL_NS},
+};
+
+static const struct column after_counters[] = {
+    {.key = "top_thread", .title = "BUSIEST THREAD", .help = "the thread in focus that ran longest there",
+     .width = 22, .full_width = 34, .rank = 1, .value = top_thread},
+};
+/* clang-format on */
+
+void columns_of_cpus(struct columns *columns, const struct catalog *catalog,
+                     enum cpu_grouping grouping, struct counter_choice choice)
+{
+    static const char *const titles[] = {
+        [BY_CPU] = "CPU",   [BY_CORE] = "CORE",      [BY_CACHE] = "CACHE",
+        [BY_NODE] = "NODE", [BY_CORE_KIND] = "TYPE",
+    };
+
+    *columns = (struct columns){0};
+    columns_add(columns, before_counters, LENGTH(before_counters), (int)grouping);
+    vec_each (column, &columns->list) {
+        if (column->value == number)
+            column->title = titles[grouping];
+        if (column->value == members)
+            column->index = (int)grouping;
+    }
+    columns_add_counters(columns, catalog, choice);
+    columns_add(columns, after_counters, LENGTH(after_counters), (int)grouping);
+}

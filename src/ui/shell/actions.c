@@ -1,0 +1,236 @@
+/* What keys do, where the view has no use for them. */
+#include "ui/shell/parts.h"
+
+#include <stdio.h>
+
+#define TAB_COUNT VIEW_ANNOTATE
+
+static void show_view(struct ui *ui, int id)
+{
+    if (!views[id])
+        return;
+    if (ui_level(ui)->view == VIEW_ANNOTATE)
+        ui_pop(ui);
+    ui_level(ui)->view = (enum view_id)id;
+}
+
+static void step_view(struct ui *ui, int step)
+{
+    int id = (int)ui_level(ui)->view;
+
+    do
+        id = (id + step + TAB_COUNT) % TAB_COUNT;
+    while (!views[id]);
+    show_view(ui, id);
+}
+
+static void go_back(struct ui *ui)
+{
+    if (ui->levels.count > 1)
+        ui_pop(ui);
+    else if (!ui->search[0])
+        ui->lens.filter[0] = ui->settings.name_filter[0] = '\0';
+    ui->search[0] = '\0';
+}
+
+static void next_counter_screen(struct ui *ui)
+{
+    const struct screens *screens = ui->config->screens;
+    const struct counter_screen **screen = &ui->settings.counters.screen;
+
+    *screen = *screen == vec_last(&screens->list) ? screens->list.items : *screen + 1;
+    ui_say(ui, "Screen %s: %s%s", (*screen)->name, (*screen)->help,
+           ui->model.notices[NOTICE_PMU] ? " (no PMU: software counters only)" : "");
+    if (ui_level(ui)->view > VIEW_THREADS)
+        show_view(ui, VIEW_THREADS);
+}
+
+static void next_weighting(struct ui *ui)
+{
+    enum weighting *weighting = &ui->lens.weighting;
+
+    *weighting = *weighting < WEIGH_WALL ? *weighting + 1 : WEIGH_ON_CPU;
+    ui_say(ui, "Stacks are weighed by %s.",
+           (const char *[]){"time on the CPU", "time off the CPU: what threads wait for",
+                            "wall time: on and off the CPU together"}[*weighting]);
+}
+
+static void switch_frames(struct ui *ui)
+{
+    bool is_native = ui->lens.frames != FRAMES_NATIVE;
+
+    ui->lens.frames = is_native ? FRAMES_NATIVE : FRAMES_BY_PROCESS;
+    ui_say(ui, is_native ? "Native frames for every process."
+                         : "Python frames for the processes that have them.");
+}
+
+static void mark_baseline(struct ui *ui)
+{
+    bool clears = ui->model.baseline != NULL;
+
+    model_set_baseline(&ui->model, clears ? (struct span){0} : ui->scope.span);
+    ui_say(ui,
+           ui->model.baseline ? "This window is now the baseline; b clears it." : "No baseline.");
+}
+
+/* A row without a function of its own stands for the hottest that has code to show. */
+static void annotate(struct ui *ui)
+{
+    const struct catalog *catalog = &ui->model.catalog;
+    struct selection selection = ui_selection(ui);
+    uint32_t id = catalog_find_function(catalog, selection.function_key);
+    struct scope scope = {&ui->model, ui->scope.span, &selection.focus};
+    struct function_table table;
+    struct profile profile;
+
+    if (ui_level(ui)->view == VIEW_ANNOTATE || !views[VIEW_ANNOTATE])
+        return;
+    if (id) {
+        ui_annotate(ui, &catalog->functions.items[id]);
+        return;
+    }
+    profile_query(&profile, &scope);
+    functions_query(&table, &scope, &profile, BY_FUNCTION);
+    vec_each (row, &table.rows)
+        if (!id && !catalog->functions.items[row->function].is_kernel_step)
+            id = row->function;
+    if (id) {
+        ui->focus = selection.focus;
+        ui_annotate(ui, &catalog->functions.items[id]);
+    } else {
+        ui_say(ui, "There are no samples here, so there is no function to annotate.");
+    }
+    vec_free(&table.rows);
+    profile_fini(&profile);
+}
+
+static void act(struct ui *ui, const struct input *input)
+{
+    switch (input->request) {
+    case REQUEST_VIEW:
+        show_view(ui, input->code - '1');
+        break;
+    case REQUEST_NEXT_VIEW:
+    case REQUEST_PREVIOUS_VIEW:
+        step_view(ui, input->request == REQUEST_NEXT_VIEW ? 1 : -1);
+        break;
+    case REQUEST_BACK:
+        go_back(ui);
+        break;
+    case REQUEST_SEARCH:
+    case REQUEST_FILTER:
+    case REQUEST_EVENT:
+    case REQUEST_WRITE:
+        prompt_open(ui, input->request);
+        break;
+    case REQUEST_SCREEN:
+        next_counter_screen(ui);
+        break;
+    case REQUEST_OFF_CPU:
+        next_weighting(ui);
+        break;
+    case REQUEST_FRAMES:
+        switch_frames(ui);
+        break;
+    case REQUEST_KERNEL:
+        ui_level(ui)->focus.folds_kernel = !ui->focus.folds_kernel;
+        ui_say(ui, "Kernel frames are %s.",
+               ui->focus.folds_kernel ? "shown" : "folded into one step");
+        break;
+    case REQUEST_COMMAND_LINES:
+        ui->settings.shows_args = !ui->settings.shows_args;
+        break;
+    case REQUEST_TREE:
+        ui->pane.form = ui->pane.shows_tree ? PANE_CHAINS : PANE_TREE;
+        break;
+    case REQUEST_ANNOTATE:
+        annotate(ui);
+        break;
+    case REQUEST_DETAILS:
+        ui->reader = (struct reader){.write = write_details, .title = "Details"};
+        break;
+    case REQUEST_HELP:
+        ui->reader = (struct reader){.write = write_help, .title = "Help"};
+        break;
+    case REQUEST_PAUSE:
+        if (ui->window.end_ns)
+            ui->window.end_ns = 0;
+        else
+            ui_pause(ui);
+        break;
+    case REQUEST_EARLIER:
+    case REQUEST_LATER:
+        window_step(&ui->window, &ui->model, input->request == REQUEST_LATER);
+        break;
+    case REQUEST_SHORTER:
+    case REQUEST_LONGER:
+        window_resize(&ui->window, &ui->model, input->request == REQUEST_LONGER);
+        break;
+    case REQUEST_BASELINE:
+        mark_baseline(ui);
+        break;
+    case REQUEST_QUIT:
+        ui->is_done = true;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Any key that does not scroll closes the page. */
+static void read_on(struct reader *reader, enum request request)
+{
+    const int moves[] = {
+        [REQUEST_UP] = -1,
+        [REQUEST_DOWN] = 1,
+        [REQUEST_PAGE_UP] = -reader->height,
+        [REQUEST_PAGE_DOWN] = reader->height,
+        [REQUEST_HOME] = -INT16_MAX,
+        [REQUEST_END] = INT16_MAX,
+        [REQUEST_WHEEL_UP] = -3,
+        [REQUEST_WHEEL_DOWN] = 3,
+        [REQUEST_PAUSE] = reader->height,
+    };
+
+    if (request < LENGTH(moves) && moves[request])
+        reader->top += moves[request];
+    else
+        reader->write = NULL;
+}
+
+static void use_mouse(struct ui *ui, struct input input)
+{
+    bool is_click = input.request == REQUEST_CLICK || input.request == REQUEST_DOUBLE_CLICK;
+
+    if (!rect_has(ui->view_area, input.x, input.y)) {
+        if (is_click)
+            overview_click(ui, input.x, input.y);
+    } else if (!ui_offer(ui, &input) && input.request == REQUEST_DOUBLE_CLICK) {
+        ui_offer(ui, &(struct input){.request = REQUEST_ENTER, .code = CODE_ENTER});
+    }
+}
+
+void ui_press(struct ui *ui, int code, int x, int y)
+{
+    /* The view's rows hold ids, which last only until the model's next update. */
+    if (ui->drawn_version != ui->model.version)
+        ui_draw(ui);
+    vec_each (hotspot, &ui->hotspots)
+        if ((code == CODE_CLICK || code == CODE_DOUBLE_CLICK) && rect_has(hotspot->area, x, y))
+            code = hotspot->code;
+
+    struct input input = {key_request(code), code, x, y};
+
+    ui->message[0] = '\0';
+    if (ui->prompt.kind)
+        prompt_press(ui, code);
+    else if (ui->reader.write && code != CODE_F10)
+        read_on(&ui->reader, input.request);
+    else if (code >= CODE_CLICK)
+        use_mouse(ui, input);
+    else if (!ui_offer(ui, &input))
+        act(ui, &input);
+    ui->is_answering = true;
+    ui_draw(ui);
+    ui->is_answering = false;
+}

@@ -1,0 +1,252 @@
+/* The lines that the user types: a search, a filter, an event and a file's name. */
+#include "ui/output/save.h"
+#include "ui/shell/parts.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <wctype.h>
+
+#define CONTROL(letter) ((letter)&0x1f)
+#define CHOICE_BRANCHES "[branch streams]"
+#define CHOICE_MISPREDICTS "[mispredicted branches]"
+
+struct prompt_kind {
+    const char *label;
+    const char *advice;
+    void (*open)(struct ui *ui);
+    void (*change)(struct ui *ui, const char *text); /* after each key, and with "" on Esc */
+    void (*accept)(struct ui *ui, const char *text);
+};
+
+static void change_search(struct ui *ui, const char *text)
+{
+    snprintf(ui->search, sizeof ui->search, "%.127s", text);
+    ui_offer(ui, &(struct input){.request = REQUEST_MATCH});
+}
+
+static char *filter_of(struct ui *ui)
+{
+    return ui_view(ui)->filters_names ? ui->settings.name_filter : ui->lens.filter;
+}
+
+static void open_filter(struct ui *ui)
+{
+    snprintf(ui->prompt.text, sizeof ui->prompt.text, "%s", filter_of(ui));
+}
+
+static void change_filter(struct ui *ui, const char *text)
+{
+    snprintf(filter_of(ui), sizeof ui->lens.filter, "%.127s", text);
+}
+
+static void add_choice(struct prompt *prompt, const char *name)
+{
+    vec_each (choice, &prompt->choices)
+        if (strcmp(*choice, name) == 0)
+            return;
+    vec_push(&prompt->choices, xstrdup(name));
+}
+
+/* While collecting, whatever is counted can be sampled; afterwards, only what was. */
+static void open_events(struct ui *ui)
+{
+    static const char *const software[] = {"cpu-clock", "page-faults", "major-faults",
+                                           "context-switches", "cpu-migrations"};
+    const struct catalog *catalog = &ui->model.catalog;
+    bool is_sampled[COUNTER_LIMIT + 1] = {0};
+
+    span_each (interval, ui->scope.span)
+        vec_each (sample, &interval->samples)
+            is_sampled[sample->counter] = true;
+    for (size_t id = 1; id < MIN(catalog->counters.count, LENGTH(is_sampled)); id++)
+        if (is_sampled[id] || ui_is_live(ui))
+            add_choice(&ui->prompt, catalog->counters.items[id].name);
+    for (size_t i = 0; i < LENGTH(software) && ui_is_live(ui); i++)
+        add_choice(&ui->prompt, software[i]);
+    if (scope_has_layer(&ui->scope, LAYER_BRANCH)) {
+        add_choice(&ui->prompt, CHOICE_BRANCHES);
+        add_choice(&ui->prompt, CHOICE_MISPREDICTS);
+    }
+}
+
+static void accept_event(struct ui *ui, const char *name)
+{
+    struct focus *lens = &ui->lens;
+
+    if (strcmp(name, CHOICE_BRANCHES) == 0 || strcmp(name, CHOICE_MISPREDICTS) == 0) {
+        lens->weighting = strcmp(name, CHOICE_BRANCHES) ? WEIGH_MISPREDICTS : WEIGH_BRANCHES;
+        return;
+    }
+    if (ui_is_live(ui)) {
+        snprintf(ui->sampled_event, sizeof ui->sampled_event, "%s", name);
+    } else if (*name && !catalog_find_counter(&ui->model.catalog, name)) {
+        ui_say(ui, "'%s' was not sampled, and collection is over.", name);
+        return;
+    } else {
+        snprintf(lens->event, sizeof lens->event, "%.127s", name);
+    }
+    /* Python frames are polled by time, so they cannot show where an event falls. */
+    lens->frames = *name ? FRAMES_NATIVE : ui->config->focus.frames;
+    lens->weighting = WEIGH_ON_CPU;
+}
+
+static void open_write(struct ui *ui)
+{
+    struct short_text clock = format_clock(span_end_ns(ui->scope.span));
+
+    snprintf(ui->prompt.text, sizeof ui->prompt.text, "pmutop-%.2s%.2s%.2s", clock.text,
+             clock.text + 3, clock.text + 6);
+}
+
+static void accept_write(struct ui *ui, const char *name)
+{
+    struct ui_config config = *ui->config;
+    struct focus focus = ui->focus;
+    struct error error = {0};
+    const char *home = strncmp(name, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    char *path = xasprintf("%s%s%s", home ? home : "", name + (home != NULL),
+                           strchr(basename(name), '.') ? "" : ".pmutop");
+
+    config.screen = ui->settings.counters.screen->name;
+    focus.folds_kernel = focus.folds_idle_waits = false;
+    if (!*name || !ui->scope.span.count)
+        ui_say(ui, "Nothing was written.");
+    else if (save_scope(path, &(struct scope){&ui->model, ui->scope.span, &focus}, &config, &error))
+        ui_say(ui, "%s", error.text);
+    else
+        ui_say(ui, "Wrote %s of what is in focus to %s",
+               format_time((double)span_duration_ns(ui->scope.span)).text, path);
+    free(path);
+}
+
+static const struct prompt_kind kinds[] = {
+    [REQUEST_SEARCH] = {.label = "Search",
+                        .advice = "↓ next  Enter keep  Esc clear",
+                        .change = change_search},
+    [REQUEST_FILTER] = {.label = "Filter",
+                        .advice = "Enter keep  Esc clear",
+                        .open = open_filter,
+                        .change = change_filter},
+    [REQUEST_EVENT] = {.label = "Sample",
+                       .advice = "↑ ↓ pick, or type any event; empty for the first",
+                       .open = open_events,
+                       .accept = accept_event},
+    [REQUEST_WRITE] = {.label = "Write to",
+                       .advice = SAVE_EXTENSIONS,
+                       .open = open_write,
+                       .accept = accept_write},
+};
+
+void prompt_open(struct ui *ui, enum request request)
+{
+    ui->prompt = (struct prompt){.kind = &kinds[request], .chosen = -1};
+    if (kinds[request].open)
+        kinds[request].open(ui);
+}
+
+void prompt_close(struct prompt *prompt)
+{
+    vec_each (choice, &prompt->choices)
+        free(*choice);
+    vec_free(&prompt->choices);
+    prompt->kind = NULL;
+}
+
+/* Of the choices that hold the text; NULL if there are not so many. */
+static const char *choice_at(const struct prompt *prompt, int index)
+{
+    vec_each (choice, &prompt->choices)
+        if (strcasestr(*choice, prompt->text) && index-- == 0)
+            return *choice;
+    return NULL;
+}
+
+static void edit(struct prompt *prompt, int code)
+{
+    size_t length = strlen(prompt->text);
+    size_t size = 0;
+
+    if (code == CODE_BACKSPACE)
+        while (length && (prompt->text[--length] & 0xc0) == 0x80)
+            continue;
+    else if (code == CONTROL('u'))
+        length = 0;
+    else if (code < CODE_UP && iswprint((wint_t)code) && length + MB_LEN_MAX < sizeof prompt->text)
+        size = wcrtomb(prompt->text + length, code, &(mbstate_t){0});
+    prompt->text[length + (size > MB_LEN_MAX ? 0 : size)] = '\0';
+    prompt->chosen = -1;
+}
+
+static void move(struct ui *ui, int step)
+{
+    struct prompt *prompt = &ui->prompt;
+    enum request requests[2][2] = {{REQUEST_UP, REQUEST_DOWN},
+                                   {REQUEST_PREVIOUS_MATCH, REQUEST_NEXT_MATCH}};
+
+    if (!prompt->choices.count)
+        ui_offer(ui, &(struct input){
+                         .request = requests[prompt->kind->change == change_search][step > 0]});
+    else if (prompt->chosen + step == -1 || choice_at(prompt, prompt->chosen + step))
+        prompt->chosen += step;
+}
+
+void prompt_press(struct ui *ui, int code)
+{
+    struct prompt *prompt = &ui->prompt;
+    const struct prompt_kind *kind = prompt->kind;
+    const char *choice = choice_at(prompt, prompt->chosen);
+
+    if (code == CODE_UP || code == CODE_DOWN || code == CODE_F3 || code == '\t') {
+        move(ui, code == CODE_UP ? -1 : 1);
+    } else if (code == CODE_ENTER) {
+        if (kind->accept)
+            kind->accept(ui, choice ? choice : prompt->text);
+        prompt_close(prompt);
+    } else {
+        edit(prompt, code == CODE_ESCAPE ? CONTROL('u') : code);
+        if (kind->change)
+            kind->change(ui, prompt->text);
+        if (code == CODE_ESCAPE)
+            prompt_close(prompt);
+    }
+}
+
+static void draw_choices(struct ui *ui, struct rect above)
+{
+    const struct prompt *prompt = &ui->prompt;
+    int count = 0;
+
+    while (choice_at(prompt, count))
+        count++;
+
+    struct rect list = rect_take_bottom(&above, count);
+    int top = MAX(prompt->chosen - list.height + 1, 0);
+
+    for (int line = 0; line < list.height; line++) {
+        struct style style = top + line == prompt->chosen ? STYLE_CURSOR : STYLE_PLAIN;
+        struct pen pen = pen_at(&ui->canvas, list, line);
+
+        pen_text(&pen, STYLE_KEY, " ┃ ");
+        pen_field(&pen, style, choice_at(prompt, top + line), 40, ALIGN_LEFT);
+        pen_repeat(&pen, STYLE_PLAIN, ' ', pen_room(&pen));
+    }
+}
+
+void prompt_draw(struct ui *ui, struct pen line, struct rect above)
+{
+    const struct prompt *prompt = &ui->prompt;
+    int advice_width = text_width(prompt->kind->advice) + 1;
+
+    pen_printf(&line, STYLE_KEY, " %s: ", prompt->kind->label);
+
+    struct pen text = pen_take(&line, MIN(text_width(prompt->text), pen_room(&line) - 1));
+
+    pen_text_tail(&text, STYLE_STRONG, prompt->text);
+    pen_put(&line, (struct style){.attributes = REVERSE}, ' ');
+    if (pen_room(&line) > advice_width) {
+        line = pen_take_right(&line, advice_width);
+        pen_text(&line, STYLE_FAINT, prompt->kind->advice);
+    }
+    draw_choices(ui, above);
+}
