@@ -81,7 +81,7 @@ static void take_patterns(struct perf_event_attr attr)
     pattern_stack_bytes = attr.sample_stack_user;
 }
 
-/* Writes what each CPU's sampler owes for that time. True if a ring would wake its reader. */
+/* Writes what each CPU's sampled event owes for that time. True if a ring would wake its reader. */
 static bool produce(uint64_t from_ns, uint64_t to_ns, uint64_t *written)
 {
     bool wakes = false;
@@ -96,12 +96,13 @@ static bool produce(uint64_t from_ns, uint64_t to_ns, uint64_t *written)
 
         uint64_t period_ns = NS_PER_S / event->attr.sample_freq;
 
-        for (uint64_t tick = from_ns / period_ns + 1; tick <= to_ns / period_ns; tick++) {
+        for (uint64_t sample_time = from_ns / period_ns + 1; sample_time <= to_ns / period_ns;
+             sample_time++) {
             struct pattern *pattern = &patterns[++*written % PATTERNS];
 
             pattern->words[TID_WORD] =
                 (uint64_t)(FIRST_TID + event->cpu) << 32 | (uint64_t)getpid();
-            fake_kernel_write(event, pattern->words, pattern->filled, tick * period_ns);
+            fake_kernel_write(event, pattern->words, pattern->filled, sample_time * period_ns);
         }
         wakes |= fake_kernel_wakes(event);
     }
@@ -128,14 +129,14 @@ static void run_second(struct pipeline *pipeline, struct source *source)
         own_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     own_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    source->prepare_cut(source);
-    source->cut(source, now_ns);
+    source->prepare_flush(source);
+    source->flush(source, now_ns);
 
-    struct update *update = pipeline_cut(pipeline, now_ns);
+    struct update *update = pipeline_flush(pipeline, now_ns);
     const int64_t *health = update->interval->health;
 
     source->resume(source);
-    namer_collect(pipeline->namer);
+    symbolizer_collect(pipeline->symbolizer);
     own_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     printf("%6" PRId64 " %6u %8" PRIu64 " %8" PRId64 " %7" PRId64 " %7.2f %9.2f %6.1f\n",
            health[HEALTH_SAMPLE_HZ], pattern_stack_bytes, written, health[HEALTH_SAMPLES],
@@ -171,8 +172,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "bench_drain: %s\n", error.text);
         return 1;
     }
-    namer_collect(pipeline.namer);
-    update_free(pipeline_cut(&pipeline, monotonic_ns()));
+    symbolizer_collect(pipeline.symbolizer);
+    update_free(pipeline_flush(&pipeline, monotonic_ns()));
     printf("CPUs %s, rings of %zu MiB in all\n", cpus, fake_kernel.mapped >> 20);
     puts("    Hz   copy  written    taken    lost  whole% us/sample   CPU%");
     for (long left = argc > 3 ? strtol(argv[3], NULL, 10) : 5; left > 0; left--)

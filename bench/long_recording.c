@@ -54,7 +54,7 @@ static void run_compiler(struct story *story, int cpu, int second, uint64_t *see
         .count = 1,
         .weight = NS_PER_S / SAMPLES_PER_CPU,
     };
-    int64_t *values = builder_values(builder, SUBJECT_THREAD, sample.thread, cpu);
+    int64_t *values = builder_values(builder, ENTITY_THREAD, sample.thread, cpu);
 
     values[THREAD_RUN_NS] = NS_PER_S;
     if ((second + cpu) % 2)
@@ -86,7 +86,7 @@ int main(int argc, char **argv)
         for (int cpu = 0; cpu < CPUS; cpu++)
             run_compiler(&story, cpu, second, &seed);
 
-        struct update *update = story_cut(&story);
+        struct update *update = story_flush(&story);
 
         update->ends = second == seconds - 1;
         recording_add(&pending, update);

@@ -41,7 +41,7 @@ int run_diff(struct options *options, struct error *error)
         return error_usage(error, "diff writes text or json, not '%s'", format);
     if (strcmp(paths[SIDE_OLD], "-") == 0 && strcmp(paths[SIDE_NEW], "-") == 0)
         return error_usage(error, "only one of the two files can be standard input");
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++) {
         diff_side_init(&sides[side], paths[side]);
         if (status == 0)
             status = load(&sides[side].model, paths[side], options, error);
@@ -49,7 +49,7 @@ int run_diff(struct options *options, struct error *error)
     if (status == 0)
         status =
             diff_write(sides, &options->ui.focus, is_json ? diff_as_json : diff_as_text, error);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++)
         diff_side_fini(&sides[side]);
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         return error_set(error, "cannot write standard output: %s", strerror(errno));

@@ -29,17 +29,17 @@ static const struct {
 };
 
 static const char *const result_names[] = {
-    [TRIAL_WORKS] = "yes",  [TRIAL_DEAD] = "dead",  [TRIAL_DENIED] = "denied",
-    [TRIAL_LACKING] = "no", [TRIAL_UNKNOWN] = "no",
+    [TEST_OPEN_WORKS] = "yes",  [TEST_OPEN_DEAD] = "dead",  [TEST_OPEN_DENIED] = "denied",
+    [TEST_OPEN_LACKING] = "no", [TEST_OPEN_UNKNOWN] = "no",
 };
 
-struct listing {
+struct event_listing {
     const char *pattern; /* or NULL */
     size_t sections;
     struct advice denial; /* the first */
 };
 
-static bool matches(const struct listing *listing, const char *name, const char *kind)
+static bool matches(const struct event_listing *listing, const char *name, const char *kind)
 {
     const char *pattern = listing->pattern;
 
@@ -49,7 +49,7 @@ static bool matches(const struct listing *listing, const char *name, const char 
                                    : strcasestr(name, pattern) != NULL;
 }
 
-static void print_title(struct listing *listing, const char *title)
+static void print_title(struct event_listing *listing, const char *title)
 {
     printf("%s%s\n", listing->sections++ ? "\n" : "", title);
 }
@@ -65,16 +65,16 @@ static void print_row(const char *state, const char *name, const char *help)
     free(row);
 }
 
-static struct trial try_event(struct listing *listing, const char *name)
+static struct test_open try_event(struct event_listing *listing, const char *name)
 {
-    struct trial trial = event_try(name);
+    struct test_open test_open = event_try(name);
 
-    if (trial.result == TRIAL_DENIED && !*listing->denial.cause)
-        listing->denial = trial.advice;
-    return trial;
+    if (test_open.result == TEST_OPEN_DENIED && !*listing->denial.cause)
+        listing->denial = test_open.advice;
+    return test_open;
 }
 
-static void print_event(struct listing *listing, const struct event_name *event, bool tries)
+static void print_event(struct event_listing *listing, const struct event_name *event, bool tries)
 {
     char help[HELP_WIDTH + 1];
 
@@ -90,7 +90,7 @@ static void print_event(struct listing *listing, const struct event_name *event,
     }
 }
 
-static void list_kind(struct listing *listing, const struct event_names *names,
+static void list_kind(struct event_listing *listing, const struct event_names *names,
                       enum event_kind kind)
 {
     VEC(const struct event_name *) shown = {0};
@@ -109,24 +109,24 @@ static void list_kind(struct listing *listing, const struct event_names *names,
     vec_free(&shown);
 }
 
-static struct trial try_metric(struct listing *listing, const struct metric *metric)
+static struct test_open try_metric(struct event_listing *listing, const struct metric *metric)
 {
-    struct trial trial = {.result = TRIAL_WORKS};
+    struct test_open test_open = {.result = TEST_OPEN_WORKS};
 
     vec_each (name, &metric->formula.names)
-        if (trial.result == TRIAL_WORKS && !metric_name_is_variable(*name))
-            trial = try_event(listing, *name);
-    return trial;
+        if (test_open.result == TEST_OPEN_WORKS && !metric_name_is_variable(*name))
+            test_open = try_event(listing, *name);
+    return test_open;
 }
 
-static void print_screen(struct listing *listing, const struct counter_screen *screen)
+static void print_screen(struct event_listing *listing, const struct counter_screen *screen)
 {
-    struct trial trials[SCREEN_METRIC_LIMIT];
+    struct test_open trials[SCREEN_METRIC_LIMIT];
     size_t working = 0;
 
     for (size_t i = 0; i < screen->metrics.count; i++) {
         trials[i] = try_metric(listing, screen->metrics.items[i]);
-        working += trials[i].result == TRIAL_WORKS;
+        working += trials[i].result == TEST_OPEN_WORKS;
     }
     print_row(working == screen->metrics.count ? "yes"
               : working                        ? "partly"
@@ -137,12 +137,12 @@ static void print_screen(struct listing *listing, const struct counter_screen *s
         char *name = xasprintf("  %s", metric->name);
 
         print_row(result_names[trials[i].result], name,
-                  trials[i].result == TRIAL_UNKNOWN ? trials[i].advice.cause : metric->help);
+                  trials[i].result == TEST_OPEN_UNKNOWN ? trials[i].advice.cause : metric->help);
         free(name);
     }
 }
 
-static void list_screens(struct listing *listing, const struct screens *screens)
+static void list_screens(struct event_listing *listing, const struct screens *screens)
 {
     size_t count = 0;
 
@@ -172,8 +172,8 @@ static int refuse_pattern(const char *pattern, struct error *error)
 
 int run_list(struct options *options, struct error *error)
 {
-    struct listing listing = {.pattern =
-                                  options->operands.count ? options->operands.items[0] : NULL};
+    struct event_listing listing = {.pattern = options->operands.count ? options->operands.items[0]
+                                                                       : NULL};
     struct event_names names;
 
     if (load_screens(options, error))

@@ -24,7 +24,7 @@ static int watch(struct presenter *presenter, struct launch *launch, struct erro
     collect->is_interactive = !options->is_batch;
     collect->reads_args = collect->is_interactive || options->ui.writes_args;
     collect->interval_limit = options->ui.interval_limit;
-    collect->wishes = options->ui.wishes;
+    collect->request = options->ui.request;
     options->ui.quit_fd = quit_watch(options->is_batch ? launch->pid : 0);
 
     struct feed *feed = collector_open(collect, error);

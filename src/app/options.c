@@ -41,8 +41,9 @@ static int add_ids(struct pid_list *list, const char *option, const char *value,
         if (is_number(word, 1, INT_MAX, &id))
             vec_push(&list->ids, (pid_t)id);
         else
-            result = error_usage(error, "%s needs ids parted by commas, such as 812,815, not '%s'",
-                                 option, value);
+            result =
+                error_usage(error, "%s needs ids separated by commas, such as 812,815, not '%s'",
+                            option, value);
     }
     free(copy);
     return result;

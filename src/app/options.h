@@ -34,7 +34,7 @@ struct option_row {
     char letter; /* or 0 */
     const char *name;
     const char *value;   /* its name in the help; NULL if it takes none */
-    const char *choices; /* for completion, parted by spaces; or NULL */
+    const char *choices; /* for completion, separated by spaces; or NULL */
     const char *help;
     unsigned commands;
     int (*set)(struct options *options, const char *value, struct error *error);

@@ -19,14 +19,14 @@ int presenter_open(struct presenter *presenter, struct options *options, struct 
     if (!screen ||
         screens_check_events(ui->screens, options->collect.names_screen ? screen : NULL, error))
         return -1;
-    counter_screen_events(screen, ui->wishes.screen_events);
+    counter_screen_events(screen, ui->request.screen_events);
     options->is_batch |= ui->format || ui->output || !isatty(STDOUT_FILENO);
     if (!options->has_frames && !options->is_batch)
         ui->focus.frames = FRAMES_BY_PROCESS;
-    ui->wishes.waits = ui->focus.weighting == WEIGH_OFF_CPU || ui->focus.weighting == WEIGH_WALL;
-    ui->wishes.source_lines = ui->format && strcmp(ui->format, "pprof") == 0;
-    ui->wishes.spares_kernel_names = !options->is_batch && !ui->wishes.waits;
-    ui->wishes.python = ui->focus.frames != FRAMES_NATIVE;
+    ui->request.waits = ui->focus.weighting == WEIGH_OFF_CPU || ui->focus.weighting == WEIGH_WALL;
+    ui->request.source_lines = ui->format && strcmp(ui->format, "pprof") == 0;
+    ui->request.spares_kernel_names = !options->is_batch && !ui->request.waits;
+    ui->request.python = ui->focus.frames != FRAMES_NATIVE;
     return options->is_batch && !(presenter->batch = batch_open(ui, error)) ? -1 : 0;
 }
 

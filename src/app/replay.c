@@ -19,7 +19,7 @@ struct file_config file_config_of(const struct options *options)
         .from_ns = options->from_ns,
         .to_ns = options->to_ns,
         .events = options->events,
-        .wants_source_lines = options->ui.wishes.source_lines,
+        .wants_source_lines = options->ui.request.source_lines,
         .focus = &options->ui.focus,
     };
 }

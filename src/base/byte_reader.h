@@ -5,82 +5,82 @@
 #include <stdint.h>
 #include <string.h>
 
-struct cursor {
+struct byte_reader {
     const uint8_t *at;
     size_t left;
     bool overran; /* a read has gone past the end */
 };
 
 /* Takes the next `size` bytes as a cursor of their own, which is empty once this one overran. */
-static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+static inline struct byte_reader reader_part(struct byte_reader *reader, uint64_t size)
 {
-    struct cursor part = {.at = cursor->at};
+    struct byte_reader part = {.at = reader->at};
 
-    cursor->overran |= size > cursor->left;
-    if (!cursor->overran) {
+    reader->overran |= size > reader->left;
+    if (!reader->overran) {
         part.left = size;
-        cursor->at += size;
-        cursor->left -= size;
+        reader->at += size;
+        reader->left -= size;
     }
     return part;
 }
 
-static inline void cursor_copy(struct cursor *cursor, void *into, size_t size)
+static inline void reader_copy(struct byte_reader *reader, void *into, size_t size)
 {
-    struct cursor part = cursor_part(cursor, size);
+    struct byte_reader part = reader_part(reader, size);
 
     memset(into, 0, size);
     if (part.left)
         memcpy(into, part.at, size);
 }
 
-static inline uint32_t cursor_u32(struct cursor *cursor)
+static inline uint32_t reader_u32(struct byte_reader *reader)
 {
     uint32_t number;
 
-    cursor_copy(cursor, &number, sizeof number);
+    reader_copy(reader, &number, sizeof number);
     return number;
 }
 
-static inline uint64_t cursor_u64(struct cursor *cursor)
+static inline uint64_t reader_u64(struct byte_reader *reader)
 {
     uint64_t number;
 
-    cursor_copy(cursor, &number, sizeof number);
+    reader_copy(reader, &number, sizeof number);
     return number;
 }
 
 /* Unsigned LEB128. One of over ten bytes counts as overrunning. */
-static inline uint64_t cursor_varint(struct cursor *cursor)
+static inline uint64_t reader_varint(struct byte_reader *reader)
 {
     uint64_t number = 0;
 
-    for (unsigned shift = 0; shift < 64 && cursor->left; shift += 7) {
-        uint8_t byte = *cursor->at++;
+    for (unsigned shift = 0; shift < 64 && reader->left; shift += 7) {
+        uint8_t byte = *reader->at++;
 
-        cursor->left--;
+        reader->left--;
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return number;
     }
-    cursor->overran = true;
+    reader->overran = true;
     return 0;
 }
 
 /* What lies from an offset on. */
-static inline struct cursor cursor_from(struct cursor cursor, uint64_t offset)
+static inline struct byte_reader reader_from(struct byte_reader reader, uint64_t offset)
 {
-    return offset < cursor.left
-               ? (struct cursor){.at = cursor.at + offset, .left = cursor.left - offset}
-               : (struct cursor){.at = cursor.at};
+    return offset < reader.left
+               ? (struct byte_reader){.at = reader.at + offset, .left = reader.left - offset}
+               : (struct byte_reader){.at = reader.at};
 }
 
 /* The little-endian number of up to 8 bytes at an offset. */
-static inline uint64_t cursor_number_at(struct cursor cursor, uint64_t offset, size_t size)
+static inline uint64_t reader_number_at(struct byte_reader reader, uint64_t offset, size_t size)
 {
     uint64_t number = 0;
 
-    cursor = cursor_from(cursor, offset);
-    cursor_copy(&cursor, &number, size);
+    reader = reader_from(reader, offset);
+    reader_copy(&reader, &number, size);
     return number;
 }

@@ -46,13 +46,13 @@ struct collect_config {
     enum call_graph call_graph;
     uint32_t stack_bytes; /* dwarf,SIZE, or 0 */
     bool is_software_only;
-    bool
-        names_screen; /* --screen was given, so its events are counted even if -e must take turns */
-    bool needs_perf;  /* stacks or events were asked for by name, so /proc alone will not do */
+    bool names_screen; /* --screen was given, so its events are counted even if -e must be
+                          multiplexed */
+    bool needs_perf;   /* stacks or events were asked for by name, so /proc alone will not do */
 
     uint64_t interval_ns;
     uint64_t interval_limit; /* ends after so many; 0 for no limit */
     bool is_interactive;     /* a short first interval, and details that only the screen shows */
     bool reads_args;         /* processes' command lines */
-    struct wishes wishes;    /* to begin with */
+    struct collect_request request; /* to begin with */
 };

@@ -31,11 +31,11 @@ void brief_threads_find(struct map *brief, const struct catalog *catalog, struct
     VEC(struct map_entry) ranked = {0};
 
     span_each (interval, span)
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows)
             if (row->value[THREAD_EXIT_NS] != MISSING)
                 map_insert(brief, catalog->threads.items[row->id].key);
     span_each (interval, span) {
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
             struct map_entry *entry = map_find(brief, catalog->threads.items[row->id].key);
 
             if (entry && row->value[THREAD_RUN_NS] > 0)
@@ -63,7 +63,7 @@ static void retire(struct catalog *catalog, const struct map *brief, struct inte
         }
         sample->thread = last_shown;
     }
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
         if (map_find(brief, catalog->threads.items[row->id].key)) {
             row->id = stand_in(catalog, row->id);
             values_clear(row->value + THREAD_PRIORITY, THREAD_VALUE_COUNT - THREAD_PRIORITY);
@@ -73,11 +73,11 @@ static void retire(struct catalog *catalog, const struct map *brief, struct inte
 
 static void drop_threadless_processes(const struct catalog *catalog, struct interval *interval)
 {
-    struct table *processes = &interval->tables[SUBJECT_PROCESS];
+    struct table *processes = &interval->tables[ENTITY_PROCESS];
     struct map living = {0};
     size_t kept = 0;
 
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         map_insert(&living, catalog->threads.items[row->id].process);
     vec_each (row, &processes->rows)
         if (map_find(&living, row->id))
@@ -90,7 +90,7 @@ static void drop_threadless_processes(const struct catalog *catalog, struct inte
 bool brief_threads_are_in(const struct map *brief, const struct catalog *catalog,
                           const struct interval *interval)
 {
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         if (map_find(brief, catalog->threads.items[row->id].key))
             return true;
     return false;

@@ -8,7 +8,7 @@
 
 static size_t detail_bytes(const struct interval *interval)
 {
-    return vec_bytes(&interval->ticks) + vec_bytes(&interval->slices);
+    return vec_bytes(&interval->sample_times) + vec_bytes(&interval->slices);
 }
 
 /* How many of the oldest intervals may be touched. The newest two never are. */
@@ -32,7 +32,7 @@ static void drop_detail(struct model *model, size_t allowed)
 
         held -= detail_bytes(interval);
         history->bytes -= detail_bytes(interval);
-        vec_free(&interval->ticks);
+        vec_free(&interval->sample_times);
         vec_free(&interval->slices);
     }
 }

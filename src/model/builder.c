@@ -7,7 +7,7 @@
 #define EPOCH_STACKS 200000
 #define EPOCH_THREADS 20000
 
-#define TICK_LIMIT 65536
+#define SAMPLE_TIME_LIMIT 65536
 #define PREFETCHED_FRAMES 12
 
 static void begin_interval(struct builder *builder, uint64_t start_ns)
@@ -42,7 +42,7 @@ void builder_fini(struct builder *builder)
 }
 
 /* Finds or gives out the id for a key. True if it is new. */
-static bool claim(struct builder *builder, enum id_kind kind, uint64_t key, uint32_t *id)
+static bool dso_id(struct builder *builder, enum id_kind kind, uint64_t key, uint32_t *id)
 {
     size_t known = builder->ids[kind].keys.count;
 
@@ -54,7 +54,7 @@ uint32_t builder_counter(struct builder *builder, const char *name, bool is_time
 {
     uint32_t id;
 
-    if (claim(builder, ID_COUNTER, hash_text(name), &id))
+    if (dso_id(builder, ID_COUNTER, hash_text(name), &id))
         vec_push(&builder->update->counters, (struct counter){id, is_time, xstrdup(name)});
     return id;
 }
@@ -63,7 +63,7 @@ uint32_t builder_cgroup(struct builder *builder, const char *path, const char *l
 {
     uint32_t id;
 
-    if (claim(builder, ID_CGROUP, hash_text(path), &id))
+    if (dso_id(builder, ID_CGROUP, hash_text(path), &id))
         vec_push(&builder->update->cgroups, (struct cgroup){id, xstrdup(path), xstrdup(label)});
     return id;
 }
@@ -72,7 +72,7 @@ uint32_t builder_process(struct builder *builder, const struct process *process)
 {
     struct process copy = *process;
 
-    claim(builder, ID_PROCESS, process->key, &copy.id);
+    dso_id(builder, ID_PROCESS, process->key, &copy.id);
     copy.name = xstrdup(process->name);
     copy.user = xstrdup(process->user);
     copy.args = process->args ? xmemdup(process->args, process->args_size) : NULL;
@@ -96,9 +96,9 @@ static uint32_t define_frame(struct builder *builder, const struct place *place)
     struct file file = *place->file;
     uint32_t id;
 
-    if (!claim(builder, ID_FRAME, hash_pair(file.key, place->offset), &id))
+    if (!dso_id(builder, ID_FRAME, hash_pair(file.key, place->offset), &id))
         return id;
-    if (claim(builder, ID_FILE, file.key, &file.id)) {
+    if (dso_id(builder, ID_FILE, file.key, &file.id)) {
         file.path = xstrdup(file.path);
         file.build_id = xstrdup(file.build_id);
         vec_push(&update->files, file);
@@ -127,7 +127,7 @@ static uint32_t define_stack(struct builder *builder, uint64_t key, uint32_t cal
 {
     uint32_t stack;
 
-    if (claim(builder, ID_STACK, key, &stack)) {
+    if (dso_id(builder, ID_STACK, key, &stack)) {
         uint32_t frame = define_frame(builder, place);
 
         vec_push(&builder->update->stacks, (struct stack){stack, callers, frame});
@@ -185,27 +185,27 @@ void builder_sample(struct builder *builder, const struct sample *sample, uint64
 
     if (!time_ns)
         return;
-    if (time_us <= UINT32_MAX && interval->ticks.count < TICK_LIMIT)
-        vec_push(&interval->ticks, (struct tick){index, (uint32_t)time_us});
+    if (time_us <= UINT32_MAX && interval->sample_times.count < SAMPLE_TIME_LIMIT)
+        vec_push(&interval->sample_times, (struct sample_time){index, (uint32_t)time_us});
     else
-        builder_health(builder, HEALTH_TICKS_DROPPED, 1);
+        builder_health(builder, HEALTH_TIMES_DROPPED, 1);
 }
 
-int64_t *builder_values(struct builder *builder, enum subject subject, uint32_t id, int cpu)
+int64_t *builder_values(struct builder *builder, enum entity entity, uint32_t id, int cpu)
 {
-    size_t row = draft_row(&builder->draft, subject, id, cpu);
+    size_t row = draft_row(&builder->draft, entity, id, cpu);
 
-    return builder_interval(builder)->tables[subject].rows.items[row].value;
+    return builder_interval(builder)->tables[entity].rows.items[row].value;
 }
 
-void builder_count(struct builder *builder, enum subject subject, uint32_t id, int cpu,
+void builder_count(struct builder *builder, enum entity entity, uint32_t id, int cpu,
                    uint32_t counter, struct reading reading)
 {
     struct interval *interval = builder_interval(builder);
     size_t column = interval_counter_column(interval, counter);
-    size_t row = draft_row(&builder->draft, subject, id, cpu);
+    size_t row = draft_row(&builder->draft, entity, id, cpu);
 
-    reading_add(&interval_readings(interval, subject, row)[column], reading);
+    reading_add(&interval_readings(interval, entity, row)[column], reading);
 }
 
 void builder_notice(struct builder *builder, enum notice_topic topic, const char *text)
@@ -225,7 +225,7 @@ static struct update *take_update(struct builder *builder)
     return update;
 }
 
-struct update *builder_cut(struct builder *builder, uint64_t end_ns)
+struct update *builder_flush(struct builder *builder, uint64_t end_ns)
 {
     struct update *update = take_update(builder);
 
@@ -241,7 +241,7 @@ struct update *builder_cut(struct builder *builder, uint64_t end_ns)
     return update;
 }
 
-struct update *builder_flush(struct builder *builder)
+struct update *builder_take_pending(struct builder *builder)
 {
     const struct update *update = builder->update;
     bool is_urgent = update->names.count || update->advice.count || update->notices.count ||

@@ -12,7 +12,7 @@
 struct place {
     const struct file *file; /* its id is not used */
     uint64_t offset;
-    const char *name; /* NULL leaves the naming to the namer */
+    const char *name; /* NULL leaves the naming to the symbolizer */
     uint32_t line;    /* with a name: the line in file->path, or 0 */
 };
 
@@ -32,8 +32,8 @@ struct builder {
     struct draft draft;
     uint64_t start_ns;       /* of the current interval */
     uint64_t wall_offset_ns; /* added to a record's time, gives the wall clock */
-    uint32_t epoch;          /* rises, only in builder_cut(), when all ids are forgotten */
-    VEC(struct unnamed_frame) unnamed; /* new frames without a name; the namer empties this */
+    uint32_t epoch;          /* rises, only in builder_flush(), when all ids are forgotten */
+    VEC(struct unnamed_frame) unnamed; /* new frames without a name; the symbolizer empties this */
 
     struct numbering ids[ID_KIND_COUNT];
     uint32_t thread_count;    /* threads are never looked up */
@@ -71,14 +71,14 @@ uint32_t builder_stack_push(struct builder *builder, uint32_t callers, const str
 /* A place that is only a name. `kind` is FILE_MARK, FILE_WAIT or FILE_IDLE_WAIT. */
 struct place place_of_mark(enum file_kind kind, const char *name);
 
-/* A `time_ns` of 0 keeps no tick. */
+/* A `time_ns` of 0 keeps no sample time. */
 void builder_sample(struct builder *builder, const struct sample *sample, uint64_t time_ns);
 
 /* A row's values, added as MISSING if it is new. Valid until the next call on the builder. */
-int64_t *builder_values(struct builder *builder, enum subject subject, uint32_t id, int cpu);
+int64_t *builder_values(struct builder *builder, enum entity entity, uint32_t id, int cpu);
 
 /* Adds to a CPU's or thread's count. */
-void builder_count(struct builder *builder, enum subject subject, uint32_t id, int cpu,
+void builder_count(struct builder *builder, enum entity entity, uint32_t id, int cpu,
                    uint32_t counter, struct reading reading);
 
 static inline struct interval *builder_interval(struct builder *builder)
@@ -95,7 +95,7 @@ static inline void builder_health(struct builder *builder, enum health_value whi
 void builder_notice(struct builder *builder, enum notice_topic topic, const char *text);
 
 /* Ends the interval and begins the next. The update is the caller's. */
-struct update *builder_cut(struct builder *builder, uint64_t end_ns);
+struct update *builder_flush(struct builder *builder, uint64_t end_ns);
 
-/* What has gathered apart from the interval, such as names; NULL if that can wait for the cut. */
-struct update *builder_flush(struct builder *builder);
+/* What has gathered apart from the interval, such as names; NULL if that can wait for the flush. */
+struct update *builder_take_pending(struct builder *builder);

@@ -117,5 +117,5 @@ static inline uint32_t catalog_parent(const struct catalog *catalog, uint32_t pr
 /* NO_CGROUP_KEY for the blank entry. */
 uint64_t cgroup_key(const struct cgroup *cgroup);
 
-/* The arguments parted by spaces, or the name if they are unknown. The caller frees it. */
+/* The arguments separated by spaces, or the name if they are unknown. The caller frees it. */
 char *process_command_line(const struct process *process);

@@ -5,24 +5,24 @@
 void draft_begin(struct draft *draft, struct interval *interval)
 {
     draft->interval = interval;
-    for (int subject = 0; subject < SUBJECT_COUNT; subject++)
-        map_clear(&draft->rows[subject]);
+    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+        map_clear(&draft->rows[entity]);
     map_clear(&draft->samples);
 }
 
 void draft_fini(struct draft *draft)
 {
-    for (int subject = 0; subject < SUBJECT_COUNT; subject++)
-        map_fini(&draft->rows[subject]);
+    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+        map_fini(&draft->rows[entity]);
     map_fini(&draft->samples);
 }
 
-size_t draft_row(struct draft *draft, enum subject subject, uint32_t id, int cpu)
+size_t draft_row(struct draft *draft, enum entity entity, uint32_t id, int cpu)
 {
-    struct map_entry *entry = map_insert(&draft->rows[subject], id_pair(id, (uint32_t)cpu));
+    struct map_entry *entry = map_insert(&draft->rows[entity], id_pair(id, (uint32_t)cpu));
 
     if (!entry->value)
-        entry->value = interval_add_row(draft->interval, subject, id, cpu) + 1;
+        entry->value = interval_add_row(draft->interval, entity, id, cpu) + 1;
     return entry->value - 1;
 }
 

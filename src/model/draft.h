@@ -6,7 +6,7 @@
 
 struct draft {
     struct interval *interval;
-    struct map rows[SUBJECT_COUNT];
+    struct map rows[ENTITY_COUNT];
     struct map samples;
 };
 
@@ -17,7 +17,7 @@ void draft_begin(struct draft *draft, struct interval *interval);
 void draft_fini(struct draft *draft);
 
 /* The index of a row, added if new. */
-size_t draft_row(struct draft *draft, enum subject subject, uint32_t id, int cpu);
+size_t draft_row(struct draft *draft, enum entity entity, uint32_t id, int cpu);
 
 /* Adds weight and count to the like sample, and returns its index. */
 uint32_t draft_add_sample(struct draft *draft, const struct sample *sample);

@@ -2,7 +2,7 @@
 
 #include "model/model.h"
 
-struct job {
+struct export_job {
     struct exporter *exporter;
     const struct catalog *catalog;
     struct update *update;
@@ -10,12 +10,12 @@ struct job {
 
 static uint32_t reader_id(void *context, enum id_kind kind, uint32_t id);
 
-static uint32_t next_id(struct job *job, enum id_kind kind)
+static uint32_t next_id(struct export_job *job, enum id_kind kind)
 {
     return ++job->exporter->counts[kind];
 }
 
-static uint32_t define_counter(struct job *job, uint32_t id)
+static uint32_t define_counter(struct export_job *job, uint32_t id)
 {
     const struct counter *counter = &job->catalog->counters.items[id];
 
@@ -24,7 +24,7 @@ static uint32_t define_counter(struct job *job, uint32_t id)
     return vec_last(&job->update->counters)->id;
 }
 
-static uint32_t define_cgroup(struct job *job, uint32_t id)
+static uint32_t define_cgroup(struct export_job *job, uint32_t id)
 {
     const struct cgroup *cgroup = &job->catalog->cgroups.items[id];
 
@@ -34,7 +34,7 @@ static uint32_t define_cgroup(struct job *job, uint32_t id)
 }
 
 /* Defines the process and its ancestors, or defines them again where they have changed. */
-static void refresh_process(struct job *job, uint32_t id)
+static void refresh_process(struct export_job *job, uint32_t id)
 {
     struct exporter *exporter = job->exporter;
 
@@ -58,7 +58,7 @@ static void refresh_process(struct job *job, uint32_t id)
     }
 }
 
-static uint32_t define_thread(struct job *job, uint32_t id)
+static uint32_t define_thread(struct export_job *job, uint32_t id)
 {
     struct thread thread = job->catalog->threads.items[id];
 
@@ -70,7 +70,7 @@ static uint32_t define_thread(struct job *job, uint32_t id)
     return thread.id;
 }
 
-static uint32_t define_file(struct job *job, uint32_t id)
+static uint32_t define_file(struct export_job *job, uint32_t id)
 {
     const struct catalog_file *kept = &job->catalog->files.items[id];
     struct file file = kept->file;
@@ -84,7 +84,7 @@ static uint32_t define_file(struct job *job, uint32_t id)
     return file.id;
 }
 
-static uint32_t define_frame(struct job *job, uint32_t id)
+static uint32_t define_frame(struct export_job *job, uint32_t id)
 {
     const struct catalog_frame *kept = &job->catalog->frames.items[id];
     const struct function *function = &job->catalog->functions.items[kept->function];
@@ -107,7 +107,7 @@ static uint32_t define_frame(struct job *job, uint32_t id)
     return frame.id;
 }
 
-static uint32_t define_stack(struct job *job, uint32_t id)
+static uint32_t define_stack(struct export_job *job, uint32_t id)
 {
     const struct catalog_stack *kept = &job->catalog->stacks.items[id];
     struct stack stack = {.parent = reader_id(job, ID_STACK, kept->parent)};
@@ -120,11 +120,11 @@ static uint32_t define_stack(struct job *job, uint32_t id)
 
 static uint32_t reader_id(void *context, enum id_kind kind, uint32_t id)
 {
-    static uint32_t (*const define[ID_KIND_COUNT])(struct job *, uint32_t) = {
+    static uint32_t (*const define[ID_KIND_COUNT])(struct export_job *, uint32_t) = {
         [ID_COUNTER] = define_counter, [ID_CGROUP] = define_cgroup, [ID_THREAD] = define_thread,
         [ID_FILE] = define_file,       [ID_FRAME] = define_frame,   [ID_STACK] = define_stack,
     };
-    struct job *job = context;
+    struct export_job *job = context;
     uint32_t *known = &job->exporter->ids[kind].items[id];
 
     if (!id)
@@ -157,13 +157,13 @@ uint32_t exporter_id(struct exporter *exporter, const struct catalog *catalog,
 {
     if (id >= exporter->ids[kind].count)
         make_room(exporter, catalog);
-    return reader_id(&(struct job){exporter, catalog, update}, kind, id);
+    return reader_id(&(struct export_job){exporter, catalog, update}, kind, id);
 }
 
 struct update *exporter_update(struct exporter *exporter, const struct model *model,
                                const struct interval *interval)
 {
-    struct job job = {exporter, &model->catalog, update_new()};
+    struct export_job job = {exporter, &model->catalog, update_new()};
 
     if (!exporter->has_begun || exporter->catalog_epoch != model->catalog_epoch ||
         exporter->catalog_renames != model->catalog.renames) {

@@ -2,13 +2,13 @@
 
 #include "base/cpu_set.h"
 
-struct job {
+struct import_job {
     struct importer *importer;
     struct catalog *catalog;
     const char *fault; /* the first thing found wrong */
 };
 
-static void check(struct job *job, bool holds, const char *fault)
+static void check(struct import_job *job, bool holds, const char *fault)
 {
     if (!holds && !job->fault)
         job->fault = fault;
@@ -16,7 +16,7 @@ static void check(struct job *job, bool holds, const char *fault)
 
 static uint32_t translate(void *context, enum id_kind kind, uint32_t id)
 {
-    struct job *job = context;
+    struct import_job *job = context;
 
     if (id >= 1 && id <= job->importer->ids[kind].count)
         return job->importer->ids[kind].items[id - 1];
@@ -24,12 +24,12 @@ static uint32_t translate(void *context, enum id_kind kind, uint32_t id)
     return 0;
 }
 
-static uint32_t translate_optional(struct job *job, enum id_kind kind, uint32_t id)
+static uint32_t translate_optional(struct import_job *job, enum id_kind kind, uint32_t id)
 {
     return id ? translate(job, kind, id) : 0;
 }
 
-static void bind(struct job *job, enum id_kind kind, uint32_t id, uint32_t own_id)
+static void bind(struct import_job *job, enum id_kind kind, uint32_t id, uint32_t own_id)
 {
     size_t count = job->importer->ids[kind].count;
 
@@ -41,7 +41,7 @@ static void bind(struct job *job, enum id_kind kind, uint32_t id, uint32_t own_i
         check(job, false, "a definition out of order");
 }
 
-static void define_tasks(struct job *job, const struct update *update)
+static void define_tasks(struct import_job *job, const struct update *update)
 {
     struct catalog *catalog = job->catalog;
 
@@ -64,7 +64,7 @@ static void define_tasks(struct job *job, const struct update *update)
     }
 }
 
-static void define_code(struct job *job, const struct update *update)
+static void define_code(struct import_job *job, const struct update *update)
 {
     struct catalog *catalog = job->catalog;
 
@@ -99,7 +99,7 @@ static bool is_cpu(int cpu)
     return cpu >= 0 && cpu < CPU_LIMIT;
 }
 
-static void check_interval(struct job *job, const struct interval *interval)
+static void check_interval(struct import_job *job, const struct interval *interval)
 {
     int64_t accounting = interval->health[HEALTH_ACCOUNTING];
 
@@ -107,22 +107,22 @@ static void check_interval(struct job *job, const struct interval *interval)
           "an interval that does not end after it starts");
     check(job, accounting == MISSING || (accounting >= 0 && accounting <= ACCOUNTING_PROC),
           "an unknown kind of accounting");
-    for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++) {
-        const struct table *table = &interval->tables[subject];
-        size_t width = subject_has_readings(subject) ? interval->counters.count : 0;
+    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++) {
+        const struct table *table = &interval->tables[entity];
+        size_t width = entity_has_readings(entity) ? interval->counters.count : 0;
 
         check(job, table->readings.count == table->rows.count * width,
               "readings that do not match their rows");
         vec_each (row, &table->rows)
-            check(job, is_cpu(row->cpu) || (row->cpu == CPU_UNKNOWN && subject != SUBJECT_CPU),
+            check(job, is_cpu(row->cpu) || (row->cpu == CPU_UNKNOWN && entity != ENTITY_CPU),
                   "a row on an impossible CPU");
     }
     vec_each (sample, &interval->samples)
         check(job,
               sample->layer < LAYER_COUNT && (sample->cpu == CPU_UNKNOWN || is_cpu(sample->cpu)),
               "an impossible sample");
-    vec_each (tick, &interval->ticks)
-        check(job, tick->sample < interval->samples.count, "a moment without its sample");
+    vec_each (sample_time, &interval->sample_times)
+        check(job, sample_time->sample < interval->samples.count, "a moment without its sample");
     vec_each (slice, &interval->slices)
         check(job,
               slice->start_ns <= slice->end_ns && is_cpu(slice->cpu) && slice->end <= SLICE_LOST,
@@ -133,19 +133,19 @@ void interval_visit_ids(struct interval *interval,
                         uint32_t (*visit)(void *context, enum id_kind kind, uint32_t id),
                         void *context)
 {
-    static const enum id_kind row_kinds[SUBJECT_COUNT] = {
-        [SUBJECT_THREAD] = ID_THREAD,
-        [SUBJECT_PROCESS] = ID_PROCESS,
-        [SUBJECT_CGROUP] = ID_CGROUP,
+    static const enum id_kind row_kinds[ENTITY_COUNT] = {
+        [ENTITY_THREAD] = ID_THREAD,
+        [ENTITY_PROCESS] = ID_PROCESS,
+        [ENTITY_CGROUP] = ID_CGROUP,
     };
 
     if (interval->sampled_counter)
         interval->sampled_counter = visit(context, ID_COUNTER, interval->sampled_counter);
     vec_each (counter, &interval->counters)
         *counter = visit(context, ID_COUNTER, *counter);
-    for (enum subject subject = SUBJECT_THREAD; subject < SUBJECT_COUNT; subject++)
-        vec_each (row, &interval->tables[subject].rows)
-            row->id = visit(context, row_kinds[subject], row->id);
+    for (enum entity entity = ENTITY_THREAD; entity < ENTITY_COUNT; entity++)
+        vec_each (row, &interval->tables[entity].rows)
+            row->id = visit(context, row_kinds[entity], row->id);
     vec_each (sample, &interval->samples) {
         sample->thread = visit(context, ID_THREAD, sample->thread);
         sample->stack = visit(context, ID_STACK, sample->stack);
@@ -160,7 +160,7 @@ void interval_visit_ids(struct interval *interval,
 int importer_apply(struct importer *importer, struct catalog *catalog, struct update *update,
                    struct error *error)
 {
-    struct job job = {.importer = importer, .catalog = catalog};
+    struct import_job job = {.importer = importer, .catalog = catalog};
 
     if (update->resets_ids)
         importer_fini(importer);

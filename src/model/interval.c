@@ -3,27 +3,27 @@
 #define BIT(index) (1U << (index))
 
 /* The values that are levels. All others are amounts. */
-static const unsigned level_values[SUBJECT_COUNT] = {
-    [SUBJECT_THREAD] =
+static const unsigned level_values[ENTITY_COUNT] = {
+    [ENTITY_THREAD] =
         BIT(THREAD_PRIORITY) | BIT(THREAD_NICE) | BIT(THREAD_STATE) | BIT(THREAD_EXIT_NS),
-    [SUBJECT_PROCESS] = BIT(PROCESS_RSS_BYTES) | BIT(PROCESS_PEAK_BYTES) |
-                        BIT(PROCESS_SHARED_BYTES) | BIT(PROCESS_SWAP_BYTES) |
-                        BIT(PROCESS_VIRTUAL_BYTES) | BIT(PROCESS_ANON_BYTES),
+    [ENTITY_PROCESS] = BIT(PROCESS_RSS_BYTES) | BIT(PROCESS_PEAK_BYTES) |
+                       BIT(PROCESS_SHARED_BYTES) | BIT(PROCESS_SWAP_BYTES) |
+                       BIT(PROCESS_VIRTUAL_BYTES) | BIT(PROCESS_ANON_BYTES),
 };
 static const unsigned level_health = BIT(HEALTH_OWN_RSS_BYTES) | BIT(HEALTH_SAMPLE_HZ) |
                                      BIT(HEALTH_SAMPLE_PERIOD) | BIT(HEALTH_ACCOUNTING);
 
 /* Applies a macro to each array of an interval. */
-#define EACH_ARRAY(apply)                                           \
-    do {                                                            \
-        apply(counters);                                            \
-        apply(samples);                                             \
-        apply(ticks);                                               \
-        apply(slices);                                              \
-        for (int subject = 0; subject < SUBJECT_COUNT; subject++) { \
-            apply(tables[subject].rows);                            \
-            apply(tables[subject].readings);                        \
-        }                                                           \
+#define EACH_ARRAY(apply)                                       \
+    do {                                                        \
+        apply(counters);                                        \
+        apply(samples);                                         \
+        apply(sample_times);                                    \
+        apply(slices);                                          \
+        for (int entity = 0; entity < ENTITY_COUNT; entity++) { \
+            apply(tables[entity].rows);                         \
+            apply(tables[entity].readings);                     \
+        }                                                       \
     } while (0)
 
 struct interval *interval_new(uint64_t start_ns, uint64_t end_ns)
@@ -67,7 +67,7 @@ size_t interval_exits(const struct interval *interval)
 {
     size_t count = 0;
 
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         count += row->value[THREAD_EXIT_NS] != MISSING;
     return count;
 }
@@ -78,14 +78,14 @@ void interval_trim(struct interval *interval)
     EACH_ARRAY(TRIM);
 }
 
-size_t interval_add_row(struct interval *interval, enum subject subject, uint32_t id, int cpu)
+size_t interval_add_row(struct interval *interval, enum entity entity, uint32_t id, int cpu)
 {
-    struct table *table = &interval->tables[subject];
+    struct table *table = &interval->tables[entity];
     struct row row = {.id = id, .cpu = cpu};
 
     values_clear(row.value, ROW_VALUES);
     vec_push(&table->rows, row);
-    if (subject_has_readings(subject))
+    if (entity_has_readings(entity))
         vec_resize(&table->readings, table->rows.count * interval->counters.count);
     return table->rows.count - 1;
 }
@@ -108,8 +108,8 @@ size_t interval_counter_column(struct interval *interval, uint32_t counter)
     for (size_t column = 0; column < width; column++)
         if (interval->counters.items[column] == counter)
             return column;
-    add_column(&interval->tables[SUBJECT_CPU], width);
-    add_column(&interval->tables[SUBJECT_THREAD], width);
+    add_column(&interval->tables[ENTITY_CPU], width);
+    add_column(&interval->tables[ENTITY_THREAD], width);
     vec_push(&interval->counters, counter);
     return width;
 }
@@ -130,9 +130,9 @@ static void merge(int64_t *into, const int64_t *later, unsigned count, unsigned 
     }
 }
 
-void values_merge(enum subject subject, int64_t *into, const int64_t *later)
+void values_merge(enum entity entity, int64_t *into, const int64_t *later)
 {
-    merge(into, later, ROW_VALUES, level_values[subject]);
+    merge(into, later, ROW_VALUES, level_values[entity]);
 }
 
 void health_merge(int64_t *into, const int64_t *later)

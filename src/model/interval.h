@@ -10,12 +10,12 @@
 #define CPU_UNKNOWN (-1)
 
 /* Recordings store the numbers of every enum here: add at the end. */
-enum subject {
-    SUBJECT_CPU,     /* row.id is 0. A CPU that is offline or not watched has no row */
-    SUBJECT_THREAD,  /* a row for each (thread, CPU) that ran; sleepers may have one too */
-    SUBJECT_PROCESS, /* row.cpu is CPU_UNKNOWN, as for cgroups */
-    SUBJECT_CGROUP,
-    SUBJECT_COUNT,
+enum entity {
+    ENTITY_CPU,     /* row.id is 0. A CPU that is offline or not watched has no row */
+    ENTITY_THREAD,  /* a row for each (thread, CPU) that ran; sleepers may have one too */
+    ENTITY_PROCESS, /* row.cpu is CPU_UNKNOWN, as for cgroups */
+    ENTITY_CGROUP,
+    ENTITY_COUNT,
 };
 
 /* The whole CPU, whatever the target. */
@@ -65,7 +65,7 @@ enum cgroup_value {
 struct row {
     uint32_t id;
     int32_t cpu;
-    int64_t value[ROW_VALUES]; /* indexed by the subject's enum; MISSING unless measured */
+    int64_t value[ROW_VALUES]; /* indexed by the entity's enum; MISSING unless measured */
 };
 
 /* A counter's delta. */
@@ -101,7 +101,7 @@ struct sample {
 };
 
 /* One sample's moment. */
-struct tick {
+struct sample_time {
     uint32_t sample;  /* index into the interval's samples */
     uint32_t time_us; /* since the interval's start */
 };
@@ -139,7 +139,7 @@ enum health_value {
     HEALTH_THROTTLES,
     HEALTH_STACKS_WHOLE,
     HEALTH_STACKS_JOINED,
-    HEALTH_STACKS_CUT,
+    HEALTH_STACKS_TRUNCATED,
     HEALTH_PYTHON_SAMPLES,
     HEALTH_PYTHON_TORN,
     HEALTH_OWN_CPU_NS,
@@ -148,7 +148,7 @@ enum health_value {
     HEALTH_SAMPLE_PERIOD, /* the fixed period */
     HEALTH_ACCOUNTING,    /* enum accounting */
     HEALTH_WAITS_NS,      /* the time for which waits were collected */
-    HEALTH_TICKS_DROPPED, /* the interval ran out of room for them, and has only the first */
+    HEALTH_TIMES_DROPPED, /* the interval ran out of room for them, and has only the first */
     HEALTH_VALUE_COUNT,
 };
 
@@ -159,13 +159,13 @@ struct interval {
     uint64_t end_ns;
     uint32_t sampled_counter; /* the event that stacks are shown for; 0 if there are none */
     VEC(uint32_t) counters;
-    struct table tables[SUBJECT_COUNT];
+    struct table tables[ENTITY_COUNT];
     VEC(struct sample) samples;
     int64_t health[HEALTH_VALUE_COUNT];
 
     /* Detail: optional, capped, and the first thing that an ageing interval loses. */
-    VEC(struct tick) ticks;   /* in order of time for each thread and layer */
-    VEC(struct slice) slices; /* in order of time for each CPU */
+    VEC(struct sample_time) sample_times; /* in order of time for each thread and layer */
+    VEC(struct slice) slices;             /* in order of time for each CPU */
 };
 
 /* Empty, with all health MISSING. */
@@ -181,21 +181,21 @@ size_t interval_exits(const struct interval *interval);
 void interval_trim(struct interval *interval);
 
 /* Appends a row of MISSING values and readings, and returns its index. */
-size_t interval_add_row(struct interval *interval, enum subject subject, uint32_t id, int cpu);
+size_t interval_add_row(struct interval *interval, enum entity entity, uint32_t id, int cpu);
 
 /* The place of a counter in the readings, added to every row if it is new. */
 size_t interval_counter_column(struct interval *interval, uint32_t counter);
 
-static inline bool subject_has_readings(enum subject subject)
+static inline bool entity_has_readings(enum entity entity)
 {
-    return subject == SUBJECT_CPU || subject == SUBJECT_THREAD;
+    return entity == ENTITY_CPU || entity == ENTITY_THREAD;
 }
 
 /* A CPU's or thread's readings, in the order of interval->counters. */
-static inline struct reading *interval_readings(const struct interval *interval,
-                                                enum subject subject, size_t row)
+static inline struct reading *interval_readings(const struct interval *interval, enum entity entity,
+                                                size_t row)
 {
-    return interval->tables[subject].readings.items + row * interval->counters.count;
+    return interval->tables[entity].readings.items + row * interval->counters.count;
 }
 
 static inline uint64_t interval_duration_ns(const struct interval *interval)
@@ -206,8 +206,8 @@ static inline uint64_t interval_duration_ns(const struct interval *interval)
 void values_clear(int64_t *values, size_t count);
 
 /* Folds in a later row's values: amounts add up, and for levels the later one stands. */
-void values_merge(enum subject subject, int64_t *into, const int64_t *later);
+void values_merge(enum entity entity, int64_t *into, const int64_t *later);
 void health_merge(int64_t *into, const int64_t *later);
 
-/* Adds another part of the same subject's count. Coverage is that of the worse part. */
+/* Adds another part of the same entity's count. Coverage is that of the worse part. */
 void reading_add(struct reading *into, struct reading part);

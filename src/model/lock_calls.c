@@ -3,7 +3,7 @@
 /* Further out, a locking function is more likely to hold its lock than to wait for it. */
 #define CALLER_LIMIT 10
 
-struct call {
+struct lock_call {
     const char *part;    /* of the function's name */
     const char *through; /* if not NULL, part of the name of a function nearer to the wait */
     const char *mark;
@@ -11,7 +11,7 @@ struct call {
     bool is_ambiguous; /* it serves locks and idle waits alike, so its callers are asked too */
 };
 
-static const struct call calls[] = {
+static const struct lock_call calls[] = {
     {.part = "sem_wait", .mark = MARK_WAIT, .is_ambiguous = true},
     {.part = "sem_timedwait", .mark = MARK_WAIT, .is_ambiguous = true},
     {.part = "uv_sem_wait", .mark = MARK_CONDITION, .is_idle = true},
@@ -65,12 +65,12 @@ static bool leads_to(const struct function *const *callers, size_t at, const cha
     return false;
 }
 
-static const struct call *telling_call(const struct function *const *callers, size_t count)
+static const struct lock_call *telling_call(const struct function *const *callers, size_t count)
 {
-    const struct call *found = NULL;
+    const struct lock_call *found = NULL;
 
     for (size_t at = 0; at < count; at++) {
-        for (const struct call *call = calls; call < calls + LENGTH(calls); call++) {
+        for (const struct lock_call *call = calls; call < calls + LENGTH(calls); call++) {
             if (!strstr(callers[at]->name, call->part) ||
                 (call->through && !leads_to(callers, at, call->through)))
                 continue;
@@ -90,7 +90,7 @@ uint32_t lock_calls_refine(struct catalog *catalog, uint32_t callers, uint32_t c
     for (uint32_t id = callers; id && count < CALLER_LIMIT; id = catalog->paths.items[id].parent)
         functions[count++] = &catalog->functions.items[catalog->paths.items[id].function];
 
-    const struct call *call = telling_call(functions, count);
+    const struct lock_call *call = telling_call(functions, count);
 
     if (!call)
         return condition;

@@ -2,23 +2,23 @@
 #include "model/draft.h"
 #include "model/history.h"
 
-static void merge_table(struct draft *draft, enum subject subject, const struct interval *from)
+static void merge_table(struct draft *draft, enum entity entity, const struct interval *from)
 {
     struct interval *into = draft->interval;
-    const struct table *table = &from->tables[subject];
-    size_t width = subject_has_readings(subject) ? from->counters.count : 0;
+    const struct table *table = &from->tables[entity];
+    size_t width = entity_has_readings(entity) ? from->counters.count : 0;
     size_t *columns = xcalloc(width, sizeof *columns);
 
     for (size_t i = 0; i < width; i++)
         columns[i] = interval_counter_column(into, from->counters.items[i]);
     for (size_t at = 0; at < table->rows.count; at++) {
         const struct row *row = &table->rows.items[at];
-        size_t index = draft_row(draft, subject, row->id, row->cpu);
+        size_t index = draft_row(draft, entity, row->id, row->cpu);
 
-        values_merge(subject, into->tables[subject].rows.items[index].value, row->value);
+        values_merge(entity, into->tables[entity].rows.items[index].value, row->value);
         for (size_t i = 0; i < width; i++)
-            reading_add(&interval_readings(into, subject, index)[columns[i]],
-                        interval_readings(from, subject, at)[i]);
+            reading_add(&interval_readings(into, entity, index)[columns[i]],
+                        interval_readings(from, entity, at)[i]);
     }
     free(columns);
 }
@@ -64,8 +64,8 @@ struct interval *span_merge(struct span span)
     span_each (interval, span) {
         if (interval->sampled_counter)
             merged->sampled_counter = interval->sampled_counter;
-        for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++)
-            merge_table(&draft, subject, interval);
+        for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+            merge_table(&draft, entity, interval);
     }
     merge_samples(&draft, span);
     draft_fini(&draft);

@@ -14,7 +14,7 @@ enum notice_topic {
     NOTICE_COUNTERS,  /* dead, never ran, split */
     NOTICE_RATE,      /* the sampling rate is not the one asked for */
     NOTICE_ESTIMATED, /* the governor has acted */
-    NOTICE_REQUEST,   /* a wish could not be met */
+    NOTICE_REQUEST,   /* a request could not be met */
     NOTICE_KERNEL_SYMBOLS,
     NOTICE_WAITS,
     NOTICE_PYTHON,
@@ -23,7 +23,7 @@ enum notice_topic {
     NOTICE_TOPIC_COUNT,
 };
 
-/* Stands until the next one of its topic. Lines may be parted by '\n'. */
+/* Stands until the next one of its topic. Lines may be separated by '\n'. */
 struct notice {
     enum notice_topic topic;
     char *text; /* NULL withdraws it */

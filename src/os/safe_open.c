@@ -45,9 +45,9 @@ static bool shares_with_us(int pid, const char *link)
            their_status.st_dev == our_status.st_dev && their_status.st_ino == our_status.st_ino;
 }
 
-struct view view_of_process(int pid)
+struct fs_view fs_view_of_process(int pid)
 {
-    struct view view = OWN_VIEW;
+    struct fs_view fs_view = OWN_FS_VIEW;
     char text[4096];
     uint32_t uids[4];
     uint32_t gids[4];
@@ -56,51 +56,51 @@ struct view view_of_process(int pid)
     if (file_read(text, sizeof text, "/proc/%d/status", pid) <= 0 ||
         status_numbers(text, "\nUid:", uids, 4) != 4 ||
         status_numbers(text, "\nGid:", gids, 4) != 4)
-        return view;
+        return fs_view;
 
     size_t depth = status_numbers(text, "\nNSpid:", pids, LENGTH(pids));
 
-    view.inner_pid = depth ? (int)pids[depth - 1] : pid;
-    view.uid = uids[3];
-    view.gid = gids[3];
-    view.group_count = status_numbers(text, "\nGroups:", view.groups, VIEW_GROUP_LIMIT);
+    fs_view.inner_pid = depth ? (int)pids[depth - 1] : pid;
+    fs_view.uid = uids[3];
+    fs_view.gid = gids[3];
+    fs_view.group_count = status_numbers(text, "\nGroups:", fs_view.groups, FS_GROUP_LIMIT);
     if (!shares_with_us(pid, "ns/mnt") || !shares_with_us(pid, "root")) {
         snprintf(text, sizeof text, "/proc/%d/root", pid);
-        view.root_fd = open(text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        fs_view.root_fd = open(text, O_PATH | O_DIRECTORY | O_CLOEXEC);
         /* It is exiting, and its rights may have held only inside a container. */
-        if (view.root_fd < 0 && !view.uid)
-            view_limit_to_anyone(&view);
+        if (fs_view.root_fd < 0 && !fs_view.uid)
+            fs_view_limit_to_anyone(&fs_view);
     }
-    return view;
+    return fs_view;
 }
 
-struct view view_copy(const struct view *view)
+struct fs_view fs_view_copy(const struct fs_view *fs_view)
 {
-    struct view copy = *view;
+    struct fs_view copy = *fs_view;
 
-    copy.root_fd = fd_copy(view->root_fd);
+    copy.root_fd = fd_copy(fs_view->root_fd);
     return copy;
 }
 
-void view_fini(struct view *view)
+void fs_view_fini(struct fs_view *fs_view)
 {
-    fd_close(&view->root_fd);
+    fd_close(&fs_view->root_fd);
 }
 
-void view_limit_to_owner(struct view *view, const struct stat *status)
+void fs_view_limit_to_owner(struct fs_view *fs_view, const struct stat *status)
 {
-    if (view->uid || !status->st_uid)
+    if (fs_view->uid || !status->st_uid)
         return;
-    view->uid = status->st_uid;
-    view->gid = status->st_gid ? status->st_gid : NOBODY;
-    view->group_count = 0;
+    fs_view->uid = status->st_uid;
+    fs_view->gid = status->st_gid ? status->st_gid : NOBODY;
+    fs_view->group_count = 0;
 }
 
-void view_limit_to_anyone(struct view *view)
+void fs_view_limit_to_anyone(struct fs_view *fs_view)
 {
-    view->uid = NOBODY;
-    view->gid = NOBODY;
-    view->group_count = 0;
+    fs_view->uid = NOBODY;
+    fs_view->gid = NOBODY;
+    fs_view->group_count = 0;
 }
 
 /*
@@ -168,24 +168,25 @@ static int open_located(int handle, struct stat *status)
     return fd;
 }
 
-int guard_open(const struct view *view, const char *path, enum links links, struct stat *status)
+int safe_open(const struct fs_view *fs_view, const char *path, enum links links,
+              struct stat *status)
 {
-    if (!view->uid || geteuid())
-        return open_located(locate(view->root_fd, path, links), status);
+    if (!fs_view->uid || geteuid())
+        return open_located(locate(fs_view->root_fd, path, links), status);
 
     int group_count = getgroups(0, NULL);
     gid_t *groups = xcalloc((size_t)group_count + 1, sizeof *groups);
     int fd = -EACCES;
 
     group_count = getgroups(group_count, groups);
-    if (take_rights(view->uid, view->gid, view->groups, view->group_count))
-        fd = open_located(locate(view->root_fd, path, links), status);
+    if (take_rights(fs_view->uid, fs_view->gid, fs_view->groups, fs_view->group_count))
+        fd = open_located(locate(fs_view->root_fd, path, links), status);
     take_rights(0, getegid(), groups, (size_t)group_count);
     free(groups);
     return fd;
 }
 
-int guard_open_proc(int pid, const char *link, struct stat *status)
+int safe_open_proc(int pid, const char *link, struct stat *status)
 {
     char path[96];
 

@@ -9,30 +9,30 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#define VIEW_GROUP_LIMIT 32
+#define FS_GROUP_LIMIT 32
 
 /* The file system as some process sees it. */
-struct view {
+struct fs_view {
     int root_fd; /* -1 for our own root */
     uid_t uid;   /* 0 for our own rights */
     gid_t gid;
-    gid_t groups[VIEW_GROUP_LIMIT];
+    gid_t groups[FS_GROUP_LIMIT];
     size_t group_count;
     int inner_pid; /* the process's number in its own namespace; 0 if it was not found */
 };
 
-#define OWN_VIEW ((struct view){.root_fd = -1})
+#define OWN_FS_VIEW ((struct fs_view){.root_fd = -1})
 
 /* Our own view if the process is gone. */
-struct view view_of_process(int pid);
-struct view view_copy(const struct view *view);
-void view_fini(struct view *view);
+struct fs_view fs_view_of_process(int pid);
+struct fs_view fs_view_copy(const struct fs_view *fs_view);
+void fs_view_fini(struct fs_view *fs_view);
 
 /* Where the view has root's rights, takes those of the file's owner, who chose the paths in it. */
-void view_limit_to_owner(struct view *view, const struct stat *status);
+void fs_view_limit_to_owner(struct fs_view *fs_view, const struct stat *status);
 
 /* Leaves it only what anyone may read. */
-void view_limit_to_anyone(struct view *view);
+void fs_view_limit_to_anyone(struct fs_view *fs_view);
 
 enum links {
     LINKS_REFUSED,
@@ -41,10 +41,11 @@ enum links {
 };
 
 /* A descriptor to read from, or -errno: -ENOTSUP for what is not a regular file. Any thread. */
-int guard_open(const struct view *view, const char *path, enum links links, struct stat *status);
+int safe_open(const struct fs_view *fs_view, const char *path, enum links links,
+              struct stat *status);
 
 /* Likewise for one of the kernel's links under /proc/PID, such as `exe`. */
-int guard_open_proc(int pid, const char *link, struct stat *status);
+int safe_open_proc(int pid, const char *link, struct stat *status);
 
 /* A descriptor of the same file that is closed apart. -1 gives -1. */
 int fd_copy(int fd);

@@ -60,9 +60,11 @@ static void dismiss(struct worker *worker, bool is_idle)
         pthread_detach(thread);
 }
 
-struct worker *crew_assign(struct crew *crew, void (*body)(void *work), void *work)
+struct worker *worker_pool_assign(struct worker_pool *worker_pool, void (*body)(void *work),
+                                  void *work)
 {
-    struct worker *worker = crew->idle.count ? crew->idle.items[--crew->idle.count] : hire();
+    struct worker *worker =
+        worker_pool->idle.count ? worker_pool->idle.items[--worker_pool->idle.count] : hire();
 
     if (worker) {
         worker->body = body;
@@ -72,11 +74,11 @@ struct worker *crew_assign(struct crew *crew, void (*body)(void *work), void *wo
     return worker;
 }
 
-void crew_take_back(struct crew *crew, struct worker *worker)
+void worker_pool_take_back(struct worker_pool *worker_pool, struct worker *worker)
 {
     TEMP_FAILURE_RETRY(sem_wait(&worker->has_returned));
-    if (crew->idle.count < IDLE_LIMIT)
-        vec_push(&crew->idle, worker);
+    if (worker_pool->idle.count < IDLE_LIMIT)
+        vec_push(&worker_pool->idle, worker);
     else
         dismiss(worker, true);
 }
@@ -90,9 +92,9 @@ bool worker_stop(struct worker *worker, uint64_t deadline_ns)
     return is_idle;
 }
 
-void crew_fini(struct crew *crew)
+void worker_pool_fini(struct worker_pool *worker_pool)
 {
-    vec_each (worker, &crew->idle)
+    vec_each (worker, &worker_pool->idle)
         dismiss(*worker, true);
-    vec_free(&crew->idle);
+    vec_free(&worker_pool->idle);
 }

@@ -1,6 +1,6 @@
 /*
  * Worker threads that outlast their work. One thread for each job would fill the table of an idle
- * machine with pmutop's own exited threads. Only the thread that owns the crew calls these.
+ * machine with pmutop's own exited threads. Only the thread that owns the pool calls these.
  */
 #pragma once
 
@@ -12,17 +12,18 @@
 struct worker;
 
 /* A zeroed one is empty. */
-struct crew {
+struct worker_pool {
     VEC(struct worker *) idle;
 };
 
 /* Hands over `work`, which is not NULL. Gives NULL if no thread can be started. */
-struct worker *crew_assign(struct crew *crew, void (*body)(void *work), void *work);
+struct worker *worker_pool_assign(struct worker_pool *worker_pool, void (*body)(void *work),
+                                  void *work);
 
 /* Waits for the body to return, which hands its work back. */
-void crew_take_back(struct crew *crew, struct worker *worker);
+void worker_pool_take_back(struct worker_pool *worker_pool, struct worker *worker);
 
 /* Likewise until that wall-clock time, and then lets the worker go. False if it is still busy. */
 bool worker_stop(struct worker *worker, uint64_t deadline_ns);
 
-void crew_fini(struct crew *crew);
+void worker_pool_fini(struct worker_pool *worker_pool);

@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char path[] = "/none/program";
-    struct binary binary = {.fd = memory_file(data, size), .path = path, .view = OWN_VIEW};
+    struct binary binary = {.fd = memory_file(data, size), .path = path, .fs_view = OWN_FS_VIEW};
     Elf *elf = elf_open(binary.fd);
 
     if (elf) {

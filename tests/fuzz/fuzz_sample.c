@@ -14,7 +14,7 @@ static struct own_unwinder own;
 static uint64_t place_word(uint64_t word)
 {
     unsigned tag = word >> 56;
-    const struct mapping *mapping = own.space.slots.items[tag % own.space.slots.count].mapping;
+    const struct mapping *mapping = own.maps.slots.items[tag % own.maps.slots.count].mapping;
 
     if (tag < 0x60)
         return mapping->start + (uint32_t)word % (mapping->end - mapping->start);
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     if (!own.unwinder) {
         own_unwinder_init(&own, getpid());
-        space_find(&own.space, 0);
+        maps_find(&own.maps, 0);
     }
 
     uint64_t *words = xmemdup(data, count * sizeof *words);
@@ -58,12 +58,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     record.sample.regs_mask &= ~(UINT64_C(1) << data[3] % 64);
     record.sample.stack_room += data[4];
 
-    struct trace trace = unwind_sample(own.unwinder, &own.space, data[5] % 4, &record);
+    struct trace trace = unwind_sample(own.unwinder, &own.maps, data[5] % 4, &record);
     const char *mark = trace.places[trace.count - 1].name;
 
     assert(trace.count >= 1 && trace.count < STACK_DEPTH_LIMIT &&
            trace.kernel_count <= trace.count);
-    assert((trace.quality == STACK_CUT) == (mark && !strcmp(mark, MARK_TRUNCATED)));
+    assert((trace.quality == STACK_TRUNCATED) == (mark && !strcmp(mark, MARK_TRUNCATED)));
     assert((trace.quality == STACK_JOINED) == (mark && !strcmp(mark, MARK_JOINED)));
     free(words);
     return 0;

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct screens screens;
     struct error error;
-    char events[WISH_TEXT_SIZE];
+    char events[REQUEST_TEXT_SIZE];
 
     screens_init(&screens);
 

@@ -1,4 +1,4 @@
-/* The instructions and source that the namer gives for a function. */
+/* The instructions and source that the symbolizer gives for a function. */
 #include "support/built.h"
 #include "support/mapped.h"
 #include "support/test.h"
@@ -151,11 +151,12 @@ static void a_deleted_program_is_annotated_after_its_process(void **state)
         mapped_name(mapped, mapped_symbol(mapped, "gone", "gone", "hot"));
 
     shell_ok("rm gone");
-    space_exec(&mapped->space);
-    images_cut(&mapped->images);
-    namer_wish(mapped->namer, &(struct wishes){.annotate_file_key = name->file_key,
-                                               .annotate_start = name->start,
-                                               .annotate_size = name->size});
+    maps_exec(&mapped->maps);
+    dsos_flush(&mapped->dsos);
+    symbolizer_request(mapped->symbolizer,
+                       &(struct collect_request){.annotate_file_key = name->file_key,
+                                                 .annotate_start = name->start,
+                                                 .annotate_size = name->size});
     mapped_name(mapped, 0);
     assert_contains(line_of(mapped->builder.update->annotation, "spin.c", 6)->text, "BURN");
 }

@@ -275,18 +275,19 @@ static void each_kind_of_core_has_its_own_group(void **state)
     }
 }
 
-static void wishes_change_the_events_while_running(void **state)
+static void request_change_the_events_while_running(void **state)
 {
     (void)state;
     begin_with_one_pmu();
     await_intervals(1);
-    feed->wish(feed, &(struct wishes){.sampled_event = "task-clock",
-                                      .screen_events = "{bus-cycles,ref-cycles},no-such-event"});
+    feed->request(
+        feed, &(struct collect_request){.sampled_event = "task-clock",
+                                        .screen_events = "{bus-cycles,ref-cycles},no-such-event"});
     await_intervals(3);
     assert_sampled("task-clock");
     assert_counts_the_run("ref-cycles", 1);
     assert_true(isnan(total_of("cache-misses").value));
-    feed->wish(feed, &(struct wishes){.sampled_event = "cyclez"});
+    feed->request(feed, &(struct collect_request){.sampled_event = "cyclez"});
     await_intervals(3);
     assert_notice(NOTICE_REQUEST, "cyclez");
     assert_sampled("cycles");
@@ -367,6 +368,6 @@ TEST_MAIN(TEST(a_pmu_is_used_without_being_asked_for), TEST(software_only_leaves
           TEST(a_group_that_would_never_run_is_split_at_once),
           TEST(a_group_that_never_ran_is_missing_and_then_split),
           TEST(time_on_the_other_kind_of_core_is_not_scaled), TEST(nor_is_it_under_arm_names),
-          TEST(each_kind_of_core_has_its_own_group), TEST(wishes_change_the_events_while_running),
+          TEST(each_kind_of_core_has_its_own_group), TEST(request_change_the_events_while_running),
           TEST(a_cpu_that_comes_online_is_taken_up), TEST(linux_4_3_gives_everything),
           TEST(linux_4_1_gives_estimates), TEST(an_older_linux_leaves_proc))

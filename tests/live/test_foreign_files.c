@@ -89,7 +89,7 @@ static void check_source_refused(struct mapped *mapped, const char *making, cons
 
     assert_null(annotation->lines.items[0].text);
     assert_contains(annotation->problem, reason);
-    space_exec(&mapped->space);
+    maps_exec(&mapped->maps);
 }
 
 static void a_source_must_be_a_regular_file_of_sane_size(void **state)
@@ -134,16 +134,16 @@ static void links_do_not_lead_out_of_a_root(void **state)
              "ln -s $OLDPWD/outside absolute; ln -s ../outside relative; ln -s /etc/file inside");
 
     char *path = xasprintf("%s/root", scratch_dir());
-    struct view view = {.root_fd = open(path, O_PATH | O_CLOEXEC)};
-    int fd = guard_open(&view, "/etc/file", LINKS_REFUSED, &status);
+    struct fs_view fs_view = {.root_fd = open(path, O_PATH | O_CLOEXEC)};
+    int fd = safe_open(&fs_view, "/etc/file", LINKS_REFUSED, &status);
 
     assert_true(fd >= 0 && status.st_size == 3);
-    assert_true(guard_open(&view, "/absolute", LINKS_FOLLOWED, &status) < 0);
-    assert_true(guard_open(&view, "/relative", LINKS_FOLLOWED, &status) < 0);
-    assert_true(guard_open(&view, "/../outside", LINKS_FOLLOWED, &status) < 0);
-    assert_true(guard_open(&view, "/inside", LINKS_REFUSED, &status) < 0);
+    assert_true(safe_open(&fs_view, "/absolute", LINKS_FOLLOWED, &status) < 0);
+    assert_true(safe_open(&fs_view, "/relative", LINKS_FOLLOWED, &status) < 0);
+    assert_true(safe_open(&fs_view, "/../outside", LINKS_FOLLOWED, &status) < 0);
+    assert_true(safe_open(&fs_view, "/inside", LINKS_REFUSED, &status) < 0);
     fd_close(&fd);
-    view_fini(&view);
+    fs_view_fini(&fs_view);
     free(path);
 }
 
@@ -180,7 +180,7 @@ static void a_file_cut_short_in_use_does_no_harm(void **state)
     shell_ok("cp bin/spin shrinks");
 
     uint64_t address = mapped_symbol(mapped, "shrinks", "shrinks", "hot");
-    Elf *elf = image_elf(space_find(&mapped->space, address)->image);
+    Elf *elf = dso_elf(maps_find(&mapped->maps, address)->dso);
     const Elf_Data *code = elf_section_data(elf, ".text", &header);
 
     assert_string_equal(mapped_name(mapped, address)->function, "hot");
@@ -205,18 +205,18 @@ static void a_file_overwritten_before_its_first_sample_lends_no_names(void **sta
 /* Says again what the kernel said of the mapping at an address. */
 static void map_again(struct mapped *mapped, uint64_t address, uint64_t time_ns)
 {
-    const struct mapping *mapping = mapped->space.slots.items[0].mapping;
+    const struct mapping *mapping = mapped->maps.slots.items[0].mapping;
 
     assert_in_range(address, mapping->start, mapping->end);
-    space_map_at(&mapped->space,
-                 &(struct record_mmap){.start = mapping->start,
-                                       .length = mapping->end - mapping->start,
-                                       .major = major(mapping->claim->device),
-                                       .minor = minor(mapping->claim->device),
-                                       .inode = mapping->claim->inode,
-                                       .is_executable = true,
-                                       .path = mapping->claim->path},
-                 time_ns);
+    maps_map_at(&mapped->maps,
+                &(struct record_mmap){.start = mapping->start,
+                                      .length = mapping->end - mapping->start,
+                                      .major = major(mapping->dso_id->device),
+                                      .minor = minor(mapping->dso_id->device),
+                                      .inode = mapping->dso_id->inode,
+                                      .is_executable = true,
+                                      .path = mapping->dso_id->path},
+                time_ns);
 }
 
 static uint64_t map_first_of_two_builds(struct mapped *mapped)

@@ -34,10 +34,10 @@ static void start(const char *python)
     shell_ok("until grep -q ') S' /proc/%d/stat; do sleep 0.01; done", standing.pid);
 
     own_unwinder_init(&process, standing.pid);
-    space_find(&process.space, 0);
-    vec_each (slot, &process.space.slots)
-        space_find(&process.space, slot->start);
-    require(finder_search(&finder, &process.space, &symbols), "no interpreter is found");
+    maps_find(&process.maps, 0);
+    vec_each (slot, &process.maps.slots)
+        maps_find(&process.maps, slot->start);
+    require(finder_search(&finder, &process.maps, &symbols), "no interpreter is found");
     finder_fini(&finder);
     own_unwinder_fini(&process);
 

@@ -190,15 +190,16 @@ static void annotate_work(struct model *model, const char *name, bool waits_for_
         require(++id < catalog->frames.count, "work was not sampled");
 
     struct catalog_frame frame = catalog->frames.items[id];
-    struct wishes wishes = {.source_lines = true,
-                            .annotate_file_key = catalog->files.items[frame.file].file.key,
-                            .annotate_start = frame.start,
-                            .annotate_size = frame.size};
+    struct collect_request request = {.source_lines = true,
+                                      .annotate_file_key =
+                                          catalog->files.items[frame.file].file.key,
+                                      .annotate_start = frame.start,
+                                      .annotate_size = frame.size};
 
-    feed->wish(feed, &wishes);
+    feed->request(feed, &request);
     while (!model->annotation || (waits_for_line && !catalog->frames.items[id].line))
         take_update(model, feed);
-    assert_int_equal(model->annotation->file_key, wishes.annotate_file_key);
+    assert_int_equal(model->annotation->file_key, request.annotate_file_key);
     feed->close(feed);
     free(path);
 }
@@ -297,17 +298,17 @@ static void its_moments_and_slices_open_too(void **state)
     static uint8_t bytes[1 << 16];
     FILE *file = must(fopen(SOURCE_DIR "/tests/fixtures/version1.pmutop", "r"));
     struct model model;
-    size_t ticks = 0;
+    size_t sample_times = 0;
     size_t slices = 0;
 
     (void)state;
     replay_bytes(&model, bytes, fread(bytes, 1, sizeof bytes, file), NULL);
     fclose(file);
     span_each (interval, history_all(&model.history)) {
-        ticks += interval->ticks.count;
+        sample_times += interval->sample_times.count;
         slices += interval->slices.count;
     }
-    assert_int_equal(ticks, 474);
+    assert_int_equal(sample_times, 474);
     assert_int_equal(slices, 491);
     assert_string_equal(model.machine->host, "example");
     model_fini(&model);

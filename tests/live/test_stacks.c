@@ -159,7 +159,7 @@ static void without_tables_no_caller_is_invented(void **state)
 static void starts_and_ends_of_tasks_are_whole(void **state)
 {
     (void)state;
-    need_root(); /* only a CPU's sampler sees tasks that are shorter than its period */
+    need_root(); /* only a CPU's sampled event sees tasks that are shorter than its period */
     check_whole(folded_run("", "shapes thread 0.5"), 97);
     check_whole(folded_run("", "shapes exec 0.1"), 95);
 }

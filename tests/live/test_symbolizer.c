@@ -1,4 +1,4 @@
-/* The namer on chosen addresses of files that the test builds. */
+/* The symbolizer on chosen addresses of files that the test builds. */
 #include "collect/symbols/dso_symbols.h"
 #include "collect/unwind/table.h"
 #include "os/file.h"
@@ -131,7 +131,7 @@ static void locks_are_named_by_their_variables(void **state)
     uint64_t lock = strtoull(shell_ok("nm locks.so | grep table_lock"), NULL, 16);
     uint64_t shards = strtoull(shell_ok("nm locks.so | grep shards"), NULL, 16);
 
-#define LOCK_NAME(at) mapped_place_name(mapped, space_lock_place(&mapped->space, at))->function
+#define LOCK_NAME(at) mapped_place_name(mapped, maps_lock_place(&mapped->maps, at))->function
     assert_string_equal(LOCK_NAME(base + lock), "[lock table_lock]");
     assert_string_equal(LOCK_NAME(base + shards + 56), "[lock shards+0x38]");
     assert_string_equal(LOCK_NAME(0x7f0000001230), "[lock 0x7f0000001230]");
@@ -148,7 +148,7 @@ static void earlier_frames_get_their_source_lines(void **state)
     uint64_t address = mapped_symbol(mapped, "lines.so", "lines.so", "third");
 
     assert_null(mapped_name(mapped, address)->source);
-    namer_wish(mapped->namer, &(struct wishes){.source_lines = true});
+    symbolizer_request(mapped->symbolizer, &(struct collect_request){.source_lines = true});
     assert_contains(mapped_name(mapped, address)->source, "/lines.c");
     assert_int_equal(mapped_name(mapped, address)->line, 3);
 }
@@ -175,12 +175,12 @@ static void a_large_debug_file_is_checked_aside_and_then_unwinds(void **state)
                      "objcopy --strip-all --add-gnu-debuglink=linked.debug linked");
 
     uint64_t address = mapped_symbol(mapped, "linked", "linked.debug", "hot");
-    const struct mapping *mapping = space_find(&mapped->space, address);
+    const struct mapping *mapping = maps_find(&mapped->maps, address);
     int64_t before = bytes_read();
     struct rule rule;
 
     do
-        rule = table_rule(mapping->image, mapping_offset(mapping, address), false, false);
+        rule = table_rule(mapping->dso, mapping_offset(mapping, address), false, false);
     while (rule.kind == RULE_PENDING && usleep(1000) == 0);
     assert_in_range(bytes_read() - before, 0, 1 << 20);
     assert_int_equal(rule.kind, RULE_OFFSETS);
@@ -201,7 +201,7 @@ static void descriptors_level_off_and_old_files_can_still_be_annotated(void **st
 {
     struct mapped *mapped = *state;
     size_t before = count_descriptors();
-    struct wishes wishes = {0};
+    struct collect_request request = {0};
 
     shell_ok("mkdir many; for i in $(seq 200); do ln bin/spin many/$i; done");
 
@@ -213,15 +213,15 @@ static void descriptors_level_off_and_old_files_can_still_be_annotated(void **st
 
         assert_string_equal(found->function, "hot");
         if (i == 1)
-            wishes = (struct wishes){.annotate_file_key = found->file_key,
-                                     .annotate_start = found->start,
-                                     .annotate_size = found->size};
-        space_exec(&mapped->space);
-        images_cut(&mapped->images);
+            request = (struct collect_request){.annotate_file_key = found->file_key,
+                                               .annotate_start = found->start,
+                                               .annotate_size = found->size};
+        maps_exec(&mapped->maps);
+        dsos_flush(&mapped->dsos);
         free(name);
     }
     assert_in_range(count_descriptors() - before, 1, 40);
-    namer_wish(mapped->namer, &wishes);
+    symbolizer_request(mapped->symbolizer, &request);
     mapped_name(mapped, 0);
     assert_true(mapped->builder.update->annotation->instructions.count > 2);
 }
@@ -232,11 +232,11 @@ static void recorded_files_lend_names_only_to_their_own_build(void **state)
 
     need_program("cc");
     shell_ok(SPIN_CC "-Wl,--build-id=0x01020304 -o right; cp right wrong; cp right unknown");
-    images_set_offline(&mapped->images, (struct recorded_time){0});
+    dsos_set_offline(&mapped->dsos, (struct recorded_time){0});
     for (uint8_t i = 0; i < 2; i++) {
         char *path = xasprintf("%s/%s", scratch_dir(), i ? "wrong" : "right");
 
-        images_expect(&mapped->images, path, (const uint8_t[20]){1, 2, 3, 4 + i}, 20);
+        dsos_expect(&mapped->dsos, path, (const uint8_t[20]){1, 2, 3, 4 + i}, 20);
         free(path);
     }
 
@@ -317,13 +317,13 @@ static void a_silent_server_holds_up_no_name(void **state)
 static void a_job_that_is_left_behind_frees_itself(void **state)
 {
     struct mapped *mapped = *state;
-    struct job *job = naming_names_job(&mapped->images, mapped->images.kernel, false);
+    struct symbol_job *job = dso_names_job(&mapped->dsos, mapped->dsos.kernel, false);
     int ends[2];
 
     /* Reading the kernel's symbols outlasts a deadline in the past. The pipe tells of the end. */
     require(pipe2(ends, O_CLOEXEC) == 0, "no pipe");
     job->fetched_fd = ends[1];
-    job_start(job, &(struct crew){0}, -1);
+    job_start(job, &(struct worker_pool){0}, -1);
     if (job_stop(job, 0))
         job_free(job);
     assert_int_equal(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 60000), 1);

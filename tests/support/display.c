@@ -2,9 +2,9 @@
 
 #include "support/test.h"
 
-static void keep_wishes(struct feed *feed, const struct wishes *wishes)
+static void keep_request(struct feed *feed, const struct collect_request *request)
 {
-    ((struct display *)feed)->wishes = *wishes;
+    ((struct display *)feed)->request = *request;
 }
 
 struct display *display_new(int cpu_count)
@@ -14,7 +14,7 @@ struct display *display_new(int cpu_count)
 
     screens_init(&display->screens);
     story_init(&display->story, cpu_count);
-    display->feed = (struct feed){.fd = -1, .is_live = true, .wish = keep_wishes};
+    display->feed = (struct feed){.fd = -1, .is_live = true, .request = keep_request};
     display->config =
         (struct ui_config){.screens = &display->screens, .focus.frames = FRAMES_BY_PROCESS};
     require(ui_init(&display->ui, &display->config, &display->feed, &error) == 0, "%s", error.text);

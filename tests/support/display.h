@@ -5,8 +5,8 @@
 #include "ui/shell/ui.h"
 
 struct display {
-    struct feed feed; /* live; it only keeps the wishes */
-    struct wishes wishes;
+    struct feed feed; /* live; it only keeps the request */
+    struct collect_request request;
     struct screens screens;
     struct ui_config config;
     struct story story;

@@ -14,7 +14,7 @@
 struct fake_pmu {
     int counters;     /* a larger group does not open; 0 for no limit */
     int usable;       /* a larger group opens and never runs; 0 for no limit */
-    bool pinned_runs; /* ... unless it is pinned, so that a trial does not show it */
+    bool pinned_runs; /* ... unless it is pinned, so that a test open does not show it */
     bool is_dead;     /* its events run, count nothing and take no samples */
     bool cannot_sample;
 

@@ -14,18 +14,18 @@ struct mapped *mapped_new(int pid)
 {
     struct mapped *mapped = xmalloc(sizeof *mapped);
 
-    images_init(&mapped->images);
+    dsos_init(&mapped->dsos);
     builder_init(&mapped->builder, 0, 0);
-    space_init(&mapped->space, &mapped->images, pid, false);
-    mapped->namer = namer_new(&mapped->images, &mapped->builder);
+    maps_init(&mapped->maps, &mapped->dsos, pid, false);
+    mapped->symbolizer = symbolizer_new(&mapped->dsos, &mapped->builder);
     return mapped;
 }
 
 void mapped_free(struct mapped *mapped)
 {
-    namer_free(mapped->namer);
-    space_fini(&mapped->space);
-    images_fini(&mapped->images);
+    symbolizer_free(mapped->symbolizer);
+    maps_fini(&mapped->maps);
+    dsos_fini(&mapped->dsos);
     builder_fini(&mapped->builder);
     free(mapped);
 }
@@ -33,28 +33,28 @@ void mapped_free(struct mapped *mapped)
 uint64_t mapped_file(struct mapped *mapped, const char *name)
 {
     char *path = xasprintf("%s/%s", scratch_dir(), name);
-    uint64_t start = ++mapped->images.counter * FILE_ROOM;
+    uint64_t start = ++mapped->dsos.counter * FILE_ROOM;
     struct stat status;
 
     require(stat(path, &status) == 0, "there is no %s", path);
-    space_map(&mapped->space, &(struct record_mmap){
-                                  .start = start,
-                                  .length = FILE_ROOM,
-                                  .major = major(status.st_dev),
-                                  .minor = minor(status.st_dev),
-                                  .inode = status.st_ino,
-                                  .is_executable = true,
-                                  .path = path,
-                              });
+    maps_map(&mapped->maps, &(struct record_mmap){
+                                .start = start,
+                                .length = FILE_ROOM,
+                                .major = major(status.st_dev),
+                                .minor = minor(status.st_dev),
+                                .inode = status.st_ino,
+                                .is_executable = true,
+                                .path = path,
+                            });
     free(path);
     return start;
 }
 
 void mapped_anonymous(struct mapped *mapped, uint64_t start, uint64_t length)
 {
-    space_map(&mapped->space,
-              &(struct record_mmap){
-                  .start = start, .length = length, .is_executable = true, .path = "//anon"});
+    maps_map(&mapped->maps,
+             &(struct record_mmap){
+                 .start = start, .length = length, .is_executable = true, .path = "//anon"});
 }
 
 uint64_t mapped_address(struct mapped *mapped, const char *name, uint64_t address)
@@ -78,10 +78,10 @@ uint64_t mapped_symbol(struct mapped *mapped, const char *name, const char *nm_f
                           strtoull(shell_ok("nm %s | grep ' %s$'", nm_file, symbol), NULL, 16));
 }
 
-static void wait_for_namer(struct mapped *mapped)
+static void wait_for_symbolizer(struct mapped *mapped)
 {
-    while (namer_collect(mapped->namer))
-        poll(&(struct pollfd){.fd = namer_fd(mapped->namer), .events = POLLIN}, 1, 100);
+    while (symbolizer_collect(mapped->symbolizer))
+        poll(&(struct pollfd){.fd = symbolizer_fd(mapped->symbolizer), .events = POLLIN}, 1, 100);
 }
 
 const struct frame_name *mapped_place_name(struct mapped *mapped, struct place place)
@@ -90,8 +90,8 @@ const struct frame_name *mapped_place_name(struct mapped *mapped, struct place p
     uint64_t key = place.file->key;
 
     builder_stack(&mapped->builder, &place, 1);
-    namer_submit(mapped->namer);
-    wait_for_namer(mapped);
+    symbolizer_submit(mapped->symbolizer);
+    wait_for_symbolizer(mapped);
     for (size_t i = update->names.count; i-- > 0;)
         if (update->names.items[i].file_key == key && update->names.items[i].offset == place.offset)
             return &update->names.items[i];
@@ -100,24 +100,24 @@ const struct frame_name *mapped_place_name(struct mapped *mapped, struct place p
 
 const struct frame_name *mapped_name(struct mapped *mapped, uint64_t address)
 {
-    return mapped_place_name(mapped, space_place(&mapped->space, address));
+    return mapped_place_name(mapped, maps_place(&mapped->maps, address));
 }
 
 const struct annotation *mapped_annotation(struct mapped *mapped, uint64_t address)
 {
     const struct frame_name *name = mapped_name(mapped, address);
-    struct wishes wishes = {.annotate_file_key = name->file_key,
-                            .annotate_start = name->start,
-                            .annotate_size = name->size};
+    struct collect_request request = {.annotate_file_key = name->file_key,
+                                      .annotate_start = name->start,
+                                      .annotate_size = name->size};
 
-    namer_wish(mapped->namer, &(struct wishes){0});
-    namer_wish(mapped->namer, &wishes);
-    wait_for_namer(mapped);
+    symbolizer_request(mapped->symbolizer, &(struct collect_request){0});
+    symbolizer_request(mapped->symbolizer, &request);
+    wait_for_symbolizer(mapped);
 
     const struct annotation *annotation = mapped->builder.update->annotation;
 
-    require(annotation && annotation->file_key == wishes.annotate_file_key &&
-                annotation->start == wishes.annotate_start,
+    require(annotation && annotation->file_key == request.annotate_file_key &&
+                annotation->start == request.annotate_start,
             "no annotation came");
     return annotation;
 }

@@ -1,14 +1,14 @@
-/* The namer on files that a test maps by hand, so that chosen addresses are asked about. */
+/* The symbolizer on files that a test maps by hand, so that chosen addresses are asked about. */
 #pragma once
 
 #include "collect/dso/maps.h"
 #include "collect/symbols/symbolizer.h"
 
 struct mapped {
-    struct images images;
+    struct dsos dsos;
     struct builder builder;
-    struct space space;
-    struct namer *namer;
+    struct maps maps;
+    struct symbolizer *symbolizer;
 };
 
 /* Stands for that process; 0 for one that is gone. */
@@ -26,7 +26,8 @@ uint64_t mapped_address(struct mapped *mapped, const char *name, uint64_t addres
 uint64_t mapped_symbol(struct mapped *mapped, const char *name, const char *nm_file,
                        const char *symbol);
 
-/* What these give lasts until the next call. Each waits until the namer has no more to come. */
+/* What these give lasts until the next call. Each waits until the symbolizer has no more to come.
+ */
 const struct frame_name *mapped_place_name(struct mapped *mapped, struct place place);
 const struct frame_name *mapped_name(struct mapped *mapped, uint64_t address);
 const struct annotation *mapped_annotation(struct mapped *mapped, uint64_t address);

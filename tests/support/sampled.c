@@ -2,16 +2,16 @@
 
 void own_unwinder_init(struct own_unwinder *own, int pid)
 {
-    images_init(&own->images);
-    space_init(&own->space, &own->images, pid, true);
-    own->unwinder = unwinder_new(&own->images);
+    dsos_init(&own->dsos);
+    maps_init(&own->maps, &own->dsos, pid, true);
+    own->unwinder = unwinder_new(&own->dsos);
 }
 
 void own_unwinder_fini(struct own_unwinder *own)
 {
     unwinder_free(own->unwinder);
-    space_fini(&own->space);
-    images_fini(&own->images);
+    maps_fini(&own->maps);
+    dsos_fini(&own->dsos);
 }
 
 struct record sampled_record(const struct registers *registers, uint64_t regs[REGISTER_COUNT],

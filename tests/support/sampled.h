@@ -6,8 +6,8 @@
 
 /* Must not be moved. */
 struct own_unwinder {
-    struct images images;
-    struct space space;
+    struct dsos dsos;
+    struct maps maps;
     struct unwinder *unwinder;
 };
 

@@ -10,7 +10,7 @@ int scene_set_up(void **state)
     scene->now_ns = SCENE_START_NS;
     scene->focus.shows_idle = true;
     pipeline_init(&scene->pipeline, NULL, SCENE_START_NS, 0);
-    images_set_offline(&scene->pipeline.images, (struct recorded_time){0});
+    dsos_set_offline(&scene->pipeline.dsos, (struct recorded_time){0});
     model_init(&scene->model);
     *state = scene;
     return 0;
@@ -128,9 +128,9 @@ void scene_sample(struct scene *scene, int cpu, struct who who, bool is_in_kerne
     pipeline_sample(&scene->pipeline, &record, counter);
 }
 
-const struct interval *scene_cut(struct scene *scene)
+const struct interval *scene_flush(struct scene *scene)
 {
-    require(model_apply(&scene->model, pipeline_cut(&scene->pipeline, scene->now_ns)) == 0,
+    require(model_apply(&scene->model, pipeline_flush(&scene->pipeline, scene->now_ns)) == 0,
             "the model refused the update: %s", scene->model.failure);
 
     struct scope scope = {&scene->model, history_last(&scene->model.history, 1), &scene->focus};

@@ -46,7 +46,7 @@ struct record scene_sample_record(const struct scene *scene, int cpu, struct who
 void scene_sample(struct scene *scene, int cpu, struct who who, bool is_in_kernel);
 
 /* Ends the interval, and fills `table` with its threads, idle ones included. */
-const struct interval *scene_cut(struct scene *scene);
+const struct interval *scene_flush(struct scene *scene);
 
 /* The row of the thread that now has that name; the test fails if there is none. */
 const struct task_row *scene_row(const struct scene *scene, const char *comm);

@@ -125,7 +125,7 @@ static struct sample sample_of(struct story *story, struct actor actor, enum lay
         .count = (uint32_t)ms,
         .weight = (uint64_t)ms * NS_PER_MS,
     };
-    int64_t *values = builder_values(&story->builder, SUBJECT_THREAD, sample.thread, actor.cpu);
+    int64_t *values = builder_values(&story->builder, ENTITY_THREAD, sample.thread, actor.cpu);
 
     value_add(&values[THREAD_RUN_NS], 0);
     value_add(&values[THREAD_PREEMPTED_NS], 0);
@@ -138,7 +138,7 @@ void story_run(struct story *story, struct actor actor, const char *chain, int m
 {
     struct builder *builder = &story->builder;
     struct sample sample = sample_of(story, actor, LAYER_CPU, chain, 1);
-    int64_t *values = builder_values(builder, SUBJECT_THREAD, sample.thread, actor.cpu);
+    int64_t *values = builder_values(builder, ENTITY_THREAD, sample.thread, actor.cpu);
     uint64_t start_ns = builder->start_ns + story->cpu_used_ns[actor.cpu];
     uint64_t run_ns = (uint64_t)ms * NS_PER_MS;
     bool is_kernel = strstr(chain, "_[k]") != NULL;
@@ -157,8 +157,8 @@ void story_run(struct story *story, struct actor actor, const char *chain, int m
                                                      .end = SLICE_PREEMPTED,
                                                  });
     builder_health(builder, HEALTH_SAMPLES, ms);
-    builder_health(builder, strstr(chain, MARK_TRUNCATED) ? HEALTH_STACKS_CUT : HEALTH_STACKS_WHOLE,
-                   ms);
+    builder_health(
+        builder, strstr(chain, MARK_TRUNCATED) ? HEALTH_STACKS_TRUNCATED : HEALTH_STACKS_WHOLE, ms);
     story->cpu_used_ns[actor.cpu] += run_ns;
 }
 
@@ -174,13 +174,13 @@ void story_sample(struct story *story, struct actor actor, enum layer layer, con
         builder_interval(&story->builder)->health[HEALTH_WAITS_NS] = NS_PER_S;
 }
 
-struct update *story_cut(struct story *story)
+struct update *story_flush(struct story *story)
 {
     struct builder *builder = &story->builder;
     struct interval *interval = builder_interval(builder);
 
     for (int cpu = 0; cpu < story->cpu_count; cpu++) {
-        int64_t *values = builder_values(builder, SUBJECT_CPU, 0, cpu);
+        int64_t *values = builder_values(builder, ENTITY_CPU, 0, cpu);
 
         values[CPU_ONLINE_NS] = NS_PER_S;
         values[CPU_BUSY_NS] = (int64_t)story->cpu_used_ns[cpu];
@@ -190,14 +190,14 @@ struct update *story_cut(struct story *story)
     interval->health[HEALTH_SAMPLE_HZ] = 1000;
     if (interval->health[HEALTH_ACCOUNTING] == MISSING)
         interval->health[HEALTH_ACCOUNTING] = ACCOUNTING_EXACT;
-    for (enum health_value which = HEALTH_SAMPLES; which <= HEALTH_STACKS_CUT; which++)
+    for (enum health_value which = HEALTH_SAMPLES; which <= HEALTH_STACKS_TRUNCATED; which++)
         builder_health(builder, which, 0);
-    return builder_cut(builder, builder->start_ns + NS_PER_S);
+    return builder_flush(builder, builder->start_ns + NS_PER_S);
 }
 
 void story_tell(struct story *story, struct model *model)
 {
-    int result = model_apply(model, story_cut(story));
+    int result = model_apply(model, story_flush(story));
 
     require(result == 0, "%s", model->failure);
 }

@@ -14,7 +14,7 @@ struct actor {
     int tid;
     int cpu;
     int parent_pid;
-    const char *args;   /* parted by spaces */
+    const char *args;   /* separated by spaces */
     const char *cgroup; /* its path and its label */
 };
 
@@ -34,12 +34,13 @@ void story_fini(struct story *story);
 uint32_t story_thread(struct story *story, struct actor actor);
 
 /*
- * A chain is names parted by ';', outermost first. A name is in the file "app" unless it ends in
+ * A chain is names separated by ';', outermost first. A name is in the file "app" unless it ends in
  * "@FILE" or, for the kernel, "_[k]"; FILE.py is Python. One in brackets is a mark or a wait.
  */
 uint32_t story_stack(struct story *story, const char *chain);
 
-/* The actor runs next on its CPU: samples, ticks, a slice, and the thread's and CPU's time. */
+/* The actor runs next on its CPU: samples, their times, a slice, and the thread's and CPU's time.
+ */
 void story_run(struct story *story, struct actor actor, const char *chain, int ms);
 
 /* Samples of another layer, and nothing else but a row for the thread. */
@@ -47,7 +48,7 @@ void story_sample(struct story *story, struct actor actor, enum layer layer, con
                   int ms);
 
 /* Ends the second. The update is the caller's. */
-struct update *story_cut(struct story *story);
+struct update *story_flush(struct story *story);
 
 /* Ends the second, and gives it to the model. */
 void story_tell(struct story *story, struct model *model);

@@ -20,7 +20,7 @@ int told_tear_down(void **state)
     return 0;
 }
 
-struct scope told_cut(struct told *told)
+struct scope told_flush(struct told *told)
 {
     story_tell(&told->story, &told->model);
     return (struct scope){&told->model, history_all(&told->model.history), &told->focus};

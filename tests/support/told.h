@@ -16,7 +16,7 @@ int told_set_up(void **state);
 int told_tear_down(void **state);
 
 /* Ends the story's second, and gives the scope of all that has been told. */
-struct scope told_cut(struct told *told);
+struct scope told_flush(struct told *told);
 
 /* A copy of the row for a function, with its runs. Zeroed if there is none. */
 struct function_row told_function(const struct scope *scope, const char *name);

@@ -5,26 +5,27 @@
 
 #include <errno.h>
 
-struct tap *tap_new(enum tap_role role)
+struct evsel *evsel_new(enum evsel_role role)
 {
-    return xmemdup(&(struct tap){.role = role, .until_ns = UINT64_MAX, .weight = 1},
-                   sizeof(struct tap));
+    return xmemdup(&(struct evsel){.role = role, .until_ns = UINT64_MAX, .weight = 1},
+                   sizeof(struct evsel));
 }
 
-void tap_define(struct tap *tap, const struct perf_event_attr *attr, const struct cpu_set *cpus)
+void evsel_define(struct evsel *evsel, const struct perf_event_attr *attr,
+                  const struct cpu_set *cpus)
 {
-    vec_push(&tap->events, (struct tap_event){*attr, *cpus});
-    tap->layout = record_layout_of(attr);
+    vec_push(&evsel->events, (struct evsel_event){*attr, *cpus});
+    evsel->layout = record_layout_of(attr);
 }
 
-static enum ring_kind ring_of(const struct tap *tap)
+static enum ring_kind ring_of(const struct evsel *evsel)
 {
-    return tap->role == TAP_NEWS ? RING_NEWS : RING_BULK;
+    return evsel->role == EVSEL_SIDEBAND ? RING_SIDEBAND : RING_BULK;
 }
 
-int tap_adopt(struct taps *taps, struct tap *tap, int fd, int cpu)
+int evsel_adopt(struct evsels *evsels, struct evsel *evsel, int fd, int cpu)
 {
-    int ring_fd = rings_fd(&taps->rings, cpu, ring_of(tap));
+    int ring_fd = rings_fd(&evsels->rings, cpu, ring_of(evsel));
     uint64_t id = 0;
     int result = ring_fd < 0 ? -ENODEV : perf_sys->ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&id);
 
@@ -34,18 +35,18 @@ int tap_adopt(struct taps *taps, struct tap *tap, int fd, int cpu)
         perf_sys->close(fd);
         return result;
     }
-    vec_push(&tap->fds, fd);
-    vec_push(&tap->ids, id);
-    map_insert(&taps->by_id, id)->pointer = tap;
+    vec_push(&evsel->fds, fd);
+    vec_push(&evsel->ids, id);
+    map_insert(&evsels->by_id, id)->pointer = evsel;
     return 0;
 }
 
-int tap_attach(struct taps *taps, struct tap *tap, pid_t tid, int *refusing_cpu)
+int evsel_attach(struct evsels *evsels, struct evsel *evsel, pid_t tid, int *refusing_cpu)
 {
-    vec_each (event, &tap->events) {
+    vec_each (event, &evsel->events) {
         cpu_set_each (cpu, &event->cpus) {
             int fd = perf_sys->open(&event->attr, tid, cpu, -1, 0);
-            int result = fd < 0 ? fd : tap_adopt(taps, tap, fd, cpu);
+            int result = fd < 0 ? fd : evsel_adopt(evsels, evsel, fd, cpu);
 
             if (result < 0 && result != -ENODEV) { /* an offline CPU is taken up on its return */
                 *refusing_cpu = cpu;
@@ -56,71 +57,72 @@ int tap_attach(struct taps *taps, struct tap *tap, pid_t tid, int *refusing_cpu)
     return 0;
 }
 
-void tap_retire(struct taps *taps, struct tap *tap, uint64_t until_ns)
+void evsel_retire(struct evsels *evsels, struct evsel *evsel, uint64_t until_ns)
 {
-    if (!tap)
+    if (!evsel)
         return;
-    vec_each (fd, &tap->fds)
+    vec_each (fd, &evsel->fds)
         perf_sys->close(*fd);
-    vec_free(&tap->fds);
-    if (until_ns < tap->until_ns)
-        tap->until_ns = until_ns;
-    vec_push(&taps->retired, tap);
+    vec_free(&evsel->fds);
+    if (until_ns < evsel->until_ns)
+        evsel->until_ns = until_ns;
+    vec_push(&evsels->retired, evsel);
 }
 
-/* Frees the retired taps whose records have all been read. */
-static void sweep(struct taps *taps, uint64_t read_until_ns)
+/* Frees the retired evsels whose records have all been read. */
+static void sweep(struct evsels *evsels, uint64_t read_until_ns)
 {
     size_t kept = 0;
 
-    vec_each (each, &taps->retired) {
-        struct tap *tap = *each;
+    vec_each (each, &evsels->retired) {
+        struct evsel *evsel = *each;
 
-        if (tap->until_ns > read_until_ns) {
-            taps->retired.items[kept++] = tap;
+        if (evsel->until_ns > read_until_ns) {
+            evsels->retired.items[kept++] = evsel;
             continue;
         }
-        vec_each (id, &tap->ids)
-            map_remove(&taps->by_id, *id);
-        vec_free(&tap->ids);
-        vec_free(&tap->events);
-        free(tap->counter);
-        free(tap);
+        vec_each (id, &evsel->ids)
+            map_remove(&evsels->by_id, *id);
+        vec_free(&evsel->ids);
+        vec_free(&evsel->events);
+        free(evsel->counter);
+        free(evsel);
     }
-    taps->retired.count = kept;
+    evsels->retired.count = kept;
 }
 
-void taps_fini(struct taps *taps)
+void evsels_fini(struct evsels *evsels)
 {
-    sweep(taps, UINT64_MAX);
-    vec_free(&taps->retired);
-    map_fini(&taps->by_id);
-    map_fini(&taps->heard);
-    rings_close(&taps->rings);
+    sweep(evsels, UINT64_MAX);
+    vec_free(&evsels->retired);
+    map_fini(&evsels->by_id);
+    map_fini(&evsels->heard);
+    rings_close(&evsels->rings);
 }
 
-void taps_forget_threads(struct taps *taps)
+void evsels_forget_threads(struct evsels *evsels)
 {
-    map_fini(&taps->heard);
+    map_fini(&evsels->heard);
 }
 
 /*
  * A thread born while its creator was being attached may have inherited the events that it was then
  * given for itself. The first of the two to speak on a CPU is the one that counts there.
  */
-static bool is_echo(struct taps *taps, const struct tap *tap, const struct record *record)
+static bool is_echo(struct evsels *evsels, const struct evsel *evsel, const struct record *record)
 {
-    uint64_t key = hash_pair((uintptr_t)tap, id_pair((uint32_t)record->tid, (uint32_t)record->cpu));
-    struct map_entry *entry = map_insert(&taps->heard, key);
+    uint64_t key =
+        hash_pair((uintptr_t)evsel, id_pair((uint32_t)record->tid, (uint32_t)record->cpu));
+    struct map_entry *entry = map_insert(&evsels->heard, key);
 
     if (!entry->value)
         entry->value = record->id;
     return entry->value != record->id;
 }
 
-struct delivery {
-    struct taps *taps;
-    tap_reader *reader;
+struct record_delivery {
+    struct evsels *evsels;
+    evsel_handler *reader;
     void *context;
 };
 
@@ -128,23 +130,24 @@ static void deliver(void *context, const struct perf_event_header *header, uint6
 {
     static const struct record_layout plain = {.sample_type = RING_SAMPLE_TYPE,
                                                .sample_id_all = true};
-    const struct delivery *delivery = context;
+    const struct record_delivery *delivery = context;
     bool is_for_ring = header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_THROTTLE ||
                        header->type == PERF_RECORD_LOST_SAMPLES;
-    const struct tap *tap = is_for_ring ? NULL : map_pointer(&delivery->taps->by_id, id);
+    const struct evsel *evsel = is_for_ring ? NULL : map_pointer(&delivery->evsels->by_id, id);
     struct record record;
 
-    if (!(tap || is_for_ring) || !record_decode(&record, tap ? &tap->layout : &plain, header))
+    if (!(evsel || is_for_ring) || !record_decode(&record, evsel ? &evsel->layout : &plain, header))
         return;
     record.cpu = cpu;
-    if (tap && (record.time_ns < tap->from_ns || record.time_ns >= tap->until_ns ||
-                (tap->may_overlap && is_echo(delivery->taps, tap, &record))))
+    if (evsel && (record.time_ns < evsel->from_ns || record.time_ns >= evsel->until_ns ||
+                  (evsel->may_overlap && is_echo(delivery->evsels, evsel, &record))))
         return;
-    delivery->reader(delivery->context, tap, &record);
+    delivery->reader(delivery->context, evsel, &record);
 }
 
-void taps_drain(struct taps *taps, uint64_t until_ns, tap_reader *reader, void *context)
+void evsels_drain(struct evsels *evsels, uint64_t until_ns, evsel_handler *reader, void *context)
 {
-    rings_drain(&taps->rings, until_ns, deliver, &(struct delivery){taps, reader, context});
-    sweep(taps, until_ns);
+    rings_drain(&evsels->rings, until_ns, deliver,
+                &(struct record_delivery){evsels, reader, context});
+    sweep(evsels, until_ns);
 }

@@ -1,9 +1,9 @@
 /*
- * A tap is one kind of event that writes records, opened wherever it is needed: on each CPU, or on
- * each CPU for each thread.
+ * An evsel is one kind of event that writes records, opened wherever it is needed: on each CPU, or
+ * on each CPU for each thread.
  *
- * An event cannot be changed once it is open, so a tap is replaced by another. The two overlap, and
- * a moment between them decides whose records count: nothing is missed or seen twice.
+ * An event cannot be changed once it is open, so an evsel is replaced by another. The two overlap,
+ * and a moment between them decides whose records count: nothing is missed or seen twice.
  */
 #pragma once
 
@@ -12,23 +12,23 @@
 
 #include <sys/types.h>
 
-enum tap_role {
-    TAP_NEWS,     /* fork, exit, exec, rename and mmap */
-    TAP_SWITCHES, /* switch records and, when following threads, each page fault */
-    TAP_SAMPLER,
-    TAP_WAITS,   /* a stack at each switch */
-    TAP_TRIGGER, /* a counter group's values, at each switch or on a timer */
-    TAP_ROLE_COUNT,
+enum evsel_role {
+    EVSEL_SIDEBAND, /* fork, exit, exec, rename and mmap */
+    EVSEL_SWITCHES, /* switch records and, when following threads, each page fault */
+    EVSEL_SAMPLING,
+    EVSEL_WAITS,   /* a stack at each switch */
+    EVSEL_TRIGGER, /* a counter group's values, at each switch or on a timer */
+    EVSEL_ROLE_COUNT,
 };
 
-struct tap_event {
+struct evsel_event {
     struct perf_event_attr attr;
     struct cpu_set cpus; /* where it may open */
 };
 
-struct tap {
-    enum tap_role role;
-    VEC(struct tap_event) events; /* several for a hardware event on hybrid CPUs */
+struct evsel {
+    enum evsel_role role;
+    VEC(struct evsel_event) events; /* several for a hardware event on hybrid CPUs */
     struct record_layout layout;
     VEC(int) fds;
     VEC(uint64_t) ids;
@@ -36,44 +36,45 @@ struct tap {
     uint64_t until_ns;
     bool may_overlap; /* a thread may have it both as its own and by inheritance */
 
-    /* TAP_SAMPLER */
+    /* EVSEL_SAMPLING */
     char *counter;
     bool is_time;
     uint64_t period; /* where the samples do not carry it */
     double weight;   /* multiplies the period */
 
-    size_t group; /* TAP_TRIGGER: its place in the plan */
+    size_t group; /* EVSEL_TRIGGER: its place in the plan */
 };
 
-struct taps {
+struct evsels {
     struct rings rings;
     struct map by_id;
-    struct map heard; /* for taps that may overlap: the one event that speaks for a thread */
-    VEC(struct tap *) retired;
+    struct map heard; /* for evsels that may overlap: the one event that speaks for a thread */
+    VEC(struct evsel *) retired;
 };
 
-/* Once every tap is retired. */
-void taps_fini(struct taps *taps);
+/* Once every evsel is retired. */
+void evsels_fini(struct evsels *evsels);
 
-struct tap *tap_new(enum tap_role role);
+struct evsel *evsel_new(enum evsel_role role);
 
-/* All of a tap's events must lay their records out alike. */
-void tap_define(struct tap *tap, const struct perf_event_attr *attr, const struct cpu_set *cpus);
+/* All of an evsel's events must lay their records out alike. */
+void evsel_define(struct evsel *evsel, const struct perf_event_attr *attr,
+                  const struct cpu_set *cpus);
 
 /* Opens it for one thread, or for all if `tid` is -1. 0, or -errno and the CPU that refused. */
-int tap_attach(struct taps *taps, struct tap *tap, pid_t tid, int *refusing_cpu);
+int evsel_attach(struct evsels *evsels, struct evsel *evsel, pid_t tid, int *refusing_cpu);
 
 /* Takes over an open event, even on failure. 0 or -errno. */
-int tap_adopt(struct taps *taps, struct tap *tap, int fd, int cpu);
+int evsel_adopt(struct evsels *evsels, struct evsel *evsel, int fd, int cpu);
 
 /* Closes it. Its records from before `until_ns` are still read. NULL does nothing. */
-void tap_retire(struct taps *taps, struct tap *tap, uint64_t until_ns);
+void evsel_retire(struct evsels *evsels, struct evsel *evsel, uint64_t until_ns);
 
-/* `tap` is NULL for LOST and THROTTLE, which speak for a ring. */
-typedef void tap_reader(void *context, const struct tap *tap, struct record *record);
+/* `evsel` is NULL for LOST and THROTTLE, which speak for a ring. */
+typedef void evsel_handler(void *context, const struct evsel *evsel, struct record *record);
 
-/* As rings_drain(). The reader must not open or retire taps. */
-void taps_drain(struct taps *taps, uint64_t until_ns, tap_reader *reader, void *context);
+/* As rings_drain(). The reader must not open or retire evsels. */
+void evsels_drain(struct evsels *evsels, uint64_t until_ns, evsel_handler *reader, void *context);
 
 /* Keeps memory bounded. Call now and then. */
-void taps_forget_threads(struct taps *taps);
+void evsels_forget_threads(struct evsels *evsels);

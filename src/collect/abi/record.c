@@ -8,14 +8,14 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-struct cursor {
+struct word_reader {
     const uint64_t *at;
     size_t left; /* words */
     bool overran;
 };
 
 /* NULL past the end. */
-static const uint64_t *take(struct cursor *cursor, uint64_t words)
+static const uint64_t *take(struct word_reader *cursor, uint64_t words)
 {
     if (cursor->overran || words > cursor->left) {
         cursor->overran = true;
@@ -26,19 +26,19 @@ static const uint64_t *take(struct cursor *cursor, uint64_t words)
     return cursor->at - words;
 }
 
-static uint64_t word(struct cursor *cursor)
+static uint64_t word(struct word_reader *cursor)
 {
     const uint64_t *at = take(cursor, 1);
 
     return at ? *at : 0;
 }
 
-static uint64_t word_if(struct cursor *cursor, uint64_t is_there)
+static uint64_t word_if(struct word_reader *cursor, uint64_t is_there)
 {
     return is_there ? word(cursor) : 0;
 }
 
-static void halves(struct cursor *cursor, int32_t *first, int32_t *second)
+static void halves(struct word_reader *cursor, int32_t *first, int32_t *second)
 {
     uint64_t both = word(cursor);
 
@@ -46,7 +46,7 @@ static void halves(struct cursor *cursor, int32_t *first, int32_t *second)
     memcpy(second, (const char *)&both + sizeof *first, sizeof *second);
 }
 
-static const char *text(struct cursor *cursor)
+static const char *text(struct word_reader *cursor)
 {
     cursor->overran |= !memchr(cursor->at, '\0', cursor->left * sizeof(uint64_t));
     return (const char *)cursor->at;
@@ -65,7 +65,7 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr)
 }
 
 /* From TID to CPU: the order is the same in a sample and at the end of other records. */
-static void decode_identity(struct record *record, uint64_t type, struct cursor *cursor)
+static void decode_identity(struct record *record, uint64_t type, struct word_reader *cursor)
 {
     int32_t reserved;
 
@@ -80,7 +80,7 @@ static void decode_identity(struct record *record, uint64_t type, struct cursor 
         halves(cursor, &record->cpu, &reserved);
 }
 
-static void decode_read(struct record_sample *sample, uint64_t format, struct cursor *cursor)
+static void decode_read(struct record_sample *sample, uint64_t format, struct word_reader *cursor)
 {
     uint64_t times = !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
                      (uint64_t) !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
@@ -94,7 +94,7 @@ static void decode_read(struct record_sample *sample, uint64_t format, struct cu
     sample->read_words = (size_t)(cursor->at - sample->read);
 }
 
-static void decode_raw(struct record_sample *sample, struct cursor *cursor)
+static void decode_raw(struct record_sample *sample, struct word_reader *cursor)
 {
     uint32_t size = 0;
 
@@ -106,7 +106,7 @@ static void decode_raw(struct record_sample *sample, struct cursor *cursor)
 }
 
 static void decode_sample(struct record *record, const struct record_layout *layout,
-                          struct cursor *cursor)
+                          struct word_reader *cursor)
 {
     struct record_sample *sample = &record->sample;
     uint64_t type = layout->sample_type;
@@ -143,7 +143,7 @@ static void decode_sample(struct record *record, const struct record_layout *lay
 }
 
 static void decode_mmap(struct record *record, const struct record_layout *layout,
-                        struct cursor *cursor)
+                        struct word_reader *cursor)
 {
     struct record_mmap *mmap = &record->mmap;
 
@@ -176,7 +176,7 @@ static void decode_mmap(struct record *record, const struct record_layout *layou
     mmap->path = text(cursor);
 }
 
-static void decode_trailer(struct record *record, uint64_t type, struct cursor *cursor)
+static void decode_trailer(struct record *record, uint64_t type, struct word_reader *cursor)
 {
     size_t words = (size_t)__builtin_popcountll(type & ID_FIELDS);
 
@@ -186,7 +186,7 @@ static void decode_trailer(struct record *record, uint64_t type, struct cursor *
     }
     cursor->left -= words;
 
-    struct cursor trailer = {.at = cursor->at + cursor->left, .left = words};
+    struct word_reader trailer = {.at = cursor->at + cursor->left, .left = words};
 
     decode_identity(record, type & ID_FIELDS, &trailer);
     if (type & PERF_SAMPLE_IDENTIFIER)
@@ -199,7 +199,7 @@ bool record_decode(struct record *record, const struct record_layout *layout,
     if (header->size < sizeof *header)
         return false;
 
-    struct cursor cursor = {.at = (const void *)(header + 1), .left = header->size / 8U - 1};
+    struct word_reader cursor = {.at = (const void *)(header + 1), .left = header->size / 8U - 1};
 
     *record = (struct record){
         .type = header->type, .misc = header->misc, .pid = -1, .tid = -1, .cpu = -1};

@@ -14,7 +14,7 @@
 #define BULK_USUAL_LEAST (1024 * KIB)
 #define MANY_CPUS 64 /* more are sampled more slowly, so that half of that will do */
 #define BULK_LEAST (32 * KIB)
-#define NEWS_MOST (128 * KIB)
+#define SIDEBAND_MOST (128 * KIB)
 
 #define SAMPLE_ID_WORD 1
 #define SAMPLE_TIME_WORD 4
@@ -52,8 +52,8 @@ static size_t size_of(const struct rings *rings, enum ring_kind kind)
     size_t page_size = (size_t)getpagesize();
     size_t size = kind == RING_BULK ? rings->bulk_size : rings->bulk_size / 8;
 
-    if (kind == RING_NEWS && size > NEWS_MOST)
-        size = NEWS_MOST;
+    if (kind == RING_SIDEBAND && size > SIDEBAND_MOST)
+        size = SIDEBAND_MOST;
     return size < page_size ? page_size : size;
 }
 
@@ -92,7 +92,7 @@ static int add_all(struct rings *rings, const struct cpu_set *online, const stru
                    bool *is_mmap)
 {
     cpu_set_each (cpu, online) {
-        int result = add(rings, cpu, RING_NEWS, is_mmap);
+        int result = add(rings, cpu, RING_SIDEBAND, is_mmap);
 
         if (result == 0 && cpu_set_has(watched, cpu))
             result = add(rings, cpu, RING_BULK, is_mmap);

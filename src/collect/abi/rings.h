@@ -18,8 +18,8 @@
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 enum ring_kind {
-    RING_BULK, /* samples and switches: wakes the reader at a watermark */
-    RING_NEWS, /* forks, execs and maps: wakes it at once, and no flood of samples fills it */
+    RING_BULK,     /* samples and switches: wakes the reader at a watermark */
+    RING_SIDEBAND, /* forks, execs and maps: wakes it at once, and no flood of samples fills it */
     RING_KIND_COUNT,
 };
 
@@ -50,8 +50,8 @@ struct perf_event_attr rings_attr(uint32_t type, uint64_t config);
 struct perf_event_attr rings_dummy_attr(void);
 
 /*
- * News rings on the `online` CPUs and bulk rings on the `watched` ones, smaller if locked memory is
- * short. 0, or -errno with nothing left open and *is_mmap telling which call failed.
+ * Side-band rings on the `online` CPUs and bulk rings on the `watched` ones, smaller if locked
+ * memory is short. 0, or -errno with nothing left open and *is_mmap telling which call failed.
  *
  * `owner` is -1 where that is allowed, or else our pid: while an event is open on any thread, the
  * kernel looks for perf state at every switch on the machine.

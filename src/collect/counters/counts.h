@@ -8,19 +8,19 @@
 /* Opened disabled, so that one can take over from another within microseconds. */
 struct counts {
     struct pipeline *pipeline;
-    struct ledger *ledger;
+    struct counts_table *counts_table;
     bool charges_run_time; /* there are no switch records for the pipeline to do it from */
     bool has_guessed;      /* whose counts were whose; the caller clears it */
     bool is_broken;        /* its events have stopped, and must be opened again */
 
     void (*enable)(struct counts *counts, uint64_t now_ns);
 
-    /* Sees each record, before the pipeline does. `tap` is NULL for LOST and THROTTLE. */
-    void (*record)(struct counts *counts, const struct tap *tap, const struct record *record);
+    /* Sees each record, before the pipeline does. `evsel` is NULL for LOST and THROTTLE. */
+    void (*record)(struct counts *counts, const struct evsel *evsel, const struct record *record);
 
     /*
-     * To bring the ledger up to date: read(), take the time, pass on the records up to that time,
-     * then settle(). In that order no switch can fall between a reading and its owner.
+     * To bring the counts table up to date: read(), take the time, pass on the records up to that
+     * time, then settle(). In that order no switch can fall between a reading and its owner.
      */
     void (*read)(struct counts *counts);
     void (*settle)(struct counts *counts, uint64_t now_ns);
@@ -28,13 +28,13 @@ struct counts {
     void (*close)(struct counts *counts, uint64_t now_ns);
 };
 
-/* Adds a thread's time on a CPU to the ledger and, if that falls to us, to the interval. */
+/* Adds a thread's time on a CPU to the counts table and, if that falls to us, to the interval. */
 static inline void counts_run(struct counts *counts, struct account *account, uint64_t run_ns,
                               bool is_doubtful)
 {
-    account_run(account, counts->ledger->plan, run_ns, is_doubtful);
+    account_run(account, counts->counts_table->plan, run_ns, is_doubtful);
     if (counts->charges_run_time && account->task)
-        value_add(&builder_values(&counts->pipeline->builder, SUBJECT_THREAD,
+        value_add(&builder_values(&counts->pipeline->builder, ENTITY_THREAD,
                                   task_id(&counts->pipeline->tasks, account->task),
                                   account->cpu)[THREAD_RUN_NS],
                   (int64_t)run_ns);

@@ -16,13 +16,13 @@ static uint64_t key_of(const struct task *task, int cpu)
     return hash_pair((uintptr_t)task, (uint64_t)cpu);
 }
 
-struct account *ledger_account(struct ledger *ledger, struct task *task, int cpu)
+struct account *counts_table_account(struct counts_table *counts_table, struct task *task, int cpu)
 {
-    struct map_entry *entry = map_insert(&ledger->accounts, key_of(task, cpu));
+    struct map_entry *entry = map_insert(&counts_table->accounts, key_of(task, cpu));
 
     if (!entry->pointer) {
-        struct account *account =
-            xcalloc(1, sizeof *account + ledger->plan->natives.count * sizeof(struct cell));
+        struct account *account = xcalloc(1, sizeof *account + counts_table->plan->natives.count *
+                                                                   sizeof(struct count_cell));
 
         account->task = task;
         account->cpu = cpu;
@@ -37,15 +37,15 @@ void account_run(struct account *account, const struct plan *plan, uint64_t run_
     account->run_ns += run_ns;
     vec_each (native, &plan->groups.items[SOFTWARE_GROUP].natives)
         if (plan->natives.items[*native].kind == NATIVE_CLOCK)
-            cell_add(&account->cells[*native], run_ns, run_ns, run_ns, is_doubtful);
+            count_cell_add(&account->cells[*native], run_ns, run_ns, run_ns, is_doubtful);
 }
 
-void ledger_clear(struct ledger *ledger)
+void counts_table_clear(struct counts_table *counts_table)
 {
-    map_each (entry, &ledger->accounts)
+    map_each (entry, &counts_table->accounts)
         free(entry->pointer);
-    map_fini(&ledger->accounts);
-    ledger->hides_cpus = false;
+    map_fini(&counts_table->accounts);
+    counts_table->hides_cpus = false;
 }
 
 /* A counter over all kinds of core, before scaling. */
@@ -67,8 +67,8 @@ static const struct plan_term *add_core(struct sum *sum, const struct plan *plan
     double rate = 0;
 
     for (; term < end && plan->natives.items[term->native].core == core; term++) {
-        const struct cell *cell = &account->cells[term->native];
-        const struct cell *whole = cpu ? &cpu->cells[term->native] : NULL;
+        const struct count_cell *cell = &account->cells[term->native];
+        const struct count_cell *whole = cpu ? &cpu->cells[term->native] : NULL;
         uint64_t enabled_ns = cell->enabled_ns;
 
         /* While a CPU's group was off the PMU, only the software group saw who ran. */
@@ -100,8 +100,8 @@ static struct sum sum_of(const struct plan *plan, const struct plan_counter *cou
     return sum;
 }
 
-struct reading ledger_reading(const struct plan *plan, const struct plan_counter *counter,
-                              const struct account *account, const struct account *cpu)
+struct reading counts_table_reading(const struct plan *plan, const struct plan_counter *counter,
+                                    const struct account *account, const struct account *cpu)
 {
     struct sum sum = sum_of(plan, counter, account, cpu);
 
@@ -119,23 +119,24 @@ struct reading ledger_reading(const struct plan *plan, const struct plan_counter
     };
 }
 
-static const struct account *cpu_of(const struct ledger *ledger, const struct account *account)
+static const struct account *cpu_of(const struct counts_table *counts_table,
+                                    const struct account *account)
 {
-    if (!account->task || ledger->hides_cpus)
+    if (!account->task || counts_table->hides_cpus)
         return NULL;
-    return map_pointer(&ledger->accounts, key_of(NULL, account->cpu));
+    return map_pointer(&counts_table->accounts, key_of(NULL, account->cpu));
 }
 
-static void review(struct ledger *ledger, struct plan_counter *counter, bool is_final)
+static void review(struct counts_table *counts_table, struct plan_counter *counter, bool is_final)
 {
-    const struct plan *plan = ledger->plan;
+    const struct plan *plan = counts_table->plan;
     double patience_ns = (double)(TURN_NS * plan->groups.count);
     double busy_ns = 0;
 
     counter->is_starved = false;
-    map_each (entry, &ledger->accounts) {
+    map_each (entry, &counts_table->accounts) {
         const struct account *account = entry->pointer;
-        const struct account *cpu = cpu_of(ledger, account);
+        const struct account *cpu = cpu_of(counts_table, account);
         struct sum sum = sum_of(plan, counter, account, cpu);
 
         vec_each (term, &counter->terms)
@@ -152,60 +153,62 @@ static void review(struct ledger *ledger, struct plan_counter *counter, bool is_
         counter->silent_ns = earlier_ns;
 }
 
-void ledger_review(struct ledger *ledger, bool is_final)
+void counts_table_review(struct counts_table *counts_table, bool is_final)
 {
-    vec_each (counter, &ledger->plan->counters)
+    vec_each (counter, &counts_table->plan->counters)
         if (counter->is_hardware)
-            review(ledger, counter, is_final);
+            review(counts_table, counter, is_final);
 }
 
 /*
  * A thread that was renamed has run time in rows under its former ids. Its counts are all in the
  * latest, and those rows must not look as if they had gone uncounted.
  */
-static void cover_former_rows(struct ledger *ledger, struct tasks *tasks,
+static void cover_former_rows(struct counts_table *counts_table, struct tasks *tasks,
                               const struct plan_counter *counter, size_t column)
 {
     struct interval *interval = builder_interval(tasks->builder);
-    const struct table *table = &interval->tables[SUBJECT_THREAD];
+    const struct table *table = &interval->tables[ENTITY_THREAD];
 
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct row *row = &table->rows.items[i];
-        struct reading *reading = &interval_readings(interval, SUBJECT_THREAD, i)[column];
+        struct reading *reading = &interval_readings(interval, ENTITY_THREAD, i)[column];
         const struct account *account =
             reading->coverage > 0 || row->id >= tasks->by_id.count
                 ? NULL
-                : map_pointer(&ledger->accounts, key_of(tasks->by_id.items[row->id], row->cpu));
+                : map_pointer(&counts_table->accounts,
+                              key_of(tasks->by_id.items[row->id], row->cpu));
 
         if (account && account->task)
-            reading->coverage =
-                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account)).coverage;
+            reading->coverage = counts_table_reading(counts_table->plan, counter, account,
+                                                     cpu_of(counts_table, account))
+                                    .coverage;
     }
 }
 
-void ledger_publish(struct ledger *ledger, struct tasks *tasks)
+void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks)
 {
     struct builder *builder = tasks->builder;
 
-    ledger_review(ledger, true);
-    vec_each (counter, &ledger->plan->counters) {
+    counts_table_review(counts_table, true);
+    vec_each (counter, &counts_table->plan->counters) {
         uint32_t id = builder_counter(builder, counter->name, counter->is_time);
         size_t column = interval_counter_column(builder_interval(builder), id);
 
         if (counter->is_generic && counter_is_silent(counter))
             continue;
-        map_each (entry, &ledger->accounts) {
+        map_each (entry, &counts_table->accounts) {
             const struct account *account = entry->pointer;
-            struct reading reading =
-                ledger_reading(ledger->plan, counter, account, cpu_of(ledger, account));
+            struct reading reading = counts_table_reading(counts_table->plan, counter, account,
+                                                          cpu_of(counts_table, account));
 
             if (account->task)
-                builder_count(builder, SUBJECT_THREAD, task_id(tasks, account->task), account->cpu,
+                builder_count(builder, ENTITY_THREAD, task_id(tasks, account->task), account->cpu,
                               id, reading);
-            else if (!ledger->hides_cpus)
-                builder_count(builder, SUBJECT_CPU, 0, account->cpu, id, reading);
+            else if (!counts_table->hides_cpus)
+                builder_count(builder, ENTITY_CPU, 0, account->cpu, id, reading);
         }
-        cover_former_rows(ledger, tasks, counter, column);
+        cover_former_rows(counts_table, tasks, counter, column);
     }
-    ledger_clear(ledger);
+    counts_table_clear(counts_table);
 }

@@ -5,7 +5,7 @@
 #include "collect/tasks/tasks.h"
 
 /* One native event in one account. */
-struct cell {
+struct count_cell {
     uint64_t value;
     uint64_t enabled_ns;
     uint64_t running_ns;
@@ -16,25 +16,25 @@ struct account {
     struct task *task; /* NULL for the CPU's own total */
     int cpu;
     uint64_t run_ns;
-    struct cell cells[]; /* by native */
+    struct count_cell cells[]; /* by native */
 };
 
 /* The plan's natives must stay as they are while it holds accounts. */
-struct ledger {
+struct counts_table {
     struct plan *plan;
     struct map accounts;
     bool hides_cpus; /* their totals cover only part of the interval */
 };
 
-/* Added if new. Valid until the ledger is cleared. */
-struct account *ledger_account(struct ledger *ledger, struct task *task, int cpu);
+/* Added if new. Valid until the counts table is cleared. */
+struct account *counts_table_account(struct counts_table *counts_table, struct task *task, int cpu);
 
 /* Adds time on the CPU, which is also what the clocks count. */
 void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
                  bool is_doubtful);
 
-static inline void cell_add(struct cell *cell, uint64_t value, uint64_t enabled_ns,
-                            uint64_t running_ns, bool is_doubtful)
+static inline void count_cell_add(struct count_cell *cell, uint64_t value, uint64_t enabled_ns,
+                                  uint64_t running_ns, bool is_doubtful)
 {
     cell->value += value;
     cell->enabled_ns += enabled_ns;
@@ -46,13 +46,14 @@ static inline void cell_add(struct cell *cell, uint64_t value, uint64_t enabled_
  * A counter's reading, scaled from this account's own deltas. `cpu` is the account of the thread's
  * CPU, or NULL where the events follow the thread.
  */
-struct reading ledger_reading(const struct plan *plan, const struct plan_counter *counter,
-                              const struct account *account, const struct account *cpu);
+struct reading counts_table_reading(const struct plan *plan, const struct plan_counter *counter,
+                                    const struct account *account, const struct account *cpu);
 
 /* Tells the plan which counters are silent or starved. Adds to the silence if `is_final`. */
-void ledger_review(struct ledger *ledger, bool is_final);
+void counts_table_review(struct counts_table *counts_table, bool is_final);
 
-/* Reviews, writes the readings into the interval, and clears the ledger. Before each cut. */
-void ledger_publish(struct ledger *ledger, struct tasks *tasks);
+/* Reviews, writes the readings into the interval, and clears the counts table. Before each flush.
+ */
+void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks);
 
-void ledger_clear(struct ledger *ledger);
+void counts_table_clear(struct counts_table *counts_table);

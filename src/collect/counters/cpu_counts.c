@@ -21,26 +21,27 @@ struct counted_cpu {
 
 struct cpu_counts {
     struct counts counts;
-    struct taps *taps;
-    struct pulse *pulse;
+    struct evsels *evsels;
+    struct load_stats *load_stats;
     bool is_timed;
     struct map cpus;
-    VEC(struct tap *) triggers; /* by group */
+    VEC(struct evsel *) triggers; /* by group */
 };
 
 static void add(struct cpu_counts *self, struct task *task, int cpu, const struct group *group,
                 double share, bool is_doubtful)
 {
     const struct group_values *delta = group->delta;
-    struct account *account = ledger_account(self->counts.ledger, task, cpu);
+    struct account *account = counts_table_account(self->counts.counts_table, task, cpu);
     uint64_t enabled_ns = (uint64_t)((double)delta->enabled_ns * share);
     uint64_t running_ns = (uint64_t)((double)delta->running_ns * share);
 
     if (group->index == SOFTWARE_GROUP)
         counts_run(&self->counts, account, running_ns, is_doubtful);
     for (size_t i = 0; i < group->natives.count; i++)
-        cell_add(&account->cells[group->natives.items[i]],
-                 (uint64_t)((double)delta->values[i] * share), enabled_ns, running_ns, is_doubtful);
+        count_cell_add(&account->cells[group->natives.items[i]],
+                       (uint64_t)((double)delta->values[i] * share), enabled_ns, running_ns,
+                       is_doubtful);
 }
 
 /* Notes the end of a slice, as the software group sees it. */
@@ -51,9 +52,9 @@ static void end_slice(struct cpu_counts *self, struct counted_cpu *on, struct ta
     uint64_t length_ns = software->delta->running_ns;
 
     for (size_t i = 0; i < software->natives.count; i++) {
-        if (self->counts.ledger->plan->natives.items[software->natives.items[i]].kind ==
+        if (self->counts.counts_table->plan->natives.items[software->natives.items[i]].kind ==
             NATIVE_SWITCHES) {
-            pulse_of(self->pulse, on->cpu)->switches += software->delta->values[i];
+            load_stats_of(self->load_stats, on->cpu)->switches += software->delta->values[i];
             break;
         }
     }
@@ -110,16 +111,17 @@ static void charge_task(struct cpu_counts *self, struct counted_cpu *on, struct 
     charge(self, on, each, task->is_target ? task : NULL, self->is_timed || gap, time_ns);
 }
 
-static void see_record(struct counts *counts, const struct tap *tap, const struct record *record)
+static void see_record(struct counts *counts, const struct evsel *evsel,
+                       const struct record *record)
 {
     struct cpu_counts *self = (struct cpu_counts *)counts;
 
-    if (!tap || tap->role != TAP_TRIGGER || record->type != PERF_RECORD_SAMPLE ||
-        tap->group >= self->triggers.count || tap != self->triggers.items[tap->group])
+    if (!evsel || evsel->role != EVSEL_TRIGGER || record->type != PERF_RECORD_SAMPLE ||
+        evsel->group >= self->triggers.count || evsel != self->triggers.items[evsel->group])
         return;
 
     struct counted_cpu *on = map_pointer(&self->cpus, (uint64_t)record->cpu);
-    struct cpu_group *each = on ? &on->groups[tap->group] : NULL;
+    struct cpu_group *each = on ? &on->groups[evsel->group] : NULL;
 
     if (each && group_advance(&each->group, record->sample.read, record->sample.read_words))
         charge_task(self, on, each, sched_task_of(&counts->pipeline->sched, record), 1,
@@ -192,7 +194,7 @@ static void close_all(struct counts *counts, uint64_t now_ns)
     struct cpu_counts *self = (struct cpu_counts *)counts;
 
     vec_each (trigger, &self->triggers)
-        tap_retire(self->taps, *trigger, now_ns);
+        evsel_retire(self->evsels, *trigger, now_ns);
     map_each (entry, &self->cpus) {
         struct counted_cpu *on = entry->pointer;
 
@@ -207,7 +209,7 @@ static void close_all(struct counts *counts, uint64_t now_ns)
 
 static void open_cpu(struct cpu_counts *self, int cpu, const struct perf_event_attr *trigger)
 {
-    const struct plan *plan = self->counts.ledger->plan;
+    const struct plan *plan = self->counts.counts_table->plan;
     struct counted_cpu *on = xcalloc(1, sizeof *on + plan->groups.count * sizeof *on->groups);
 
     on->cpu = cpu;
@@ -221,13 +223,14 @@ static void open_cpu(struct cpu_counts *self, int cpu, const struct perf_event_a
 
         int fd = group_add_trigger(group, trigger, cpu);
 
-        if (fd < 0 || tap_adopt(self->taps, self->triggers.items[index], fd, cpu) < 0)
+        if (fd < 0 || evsel_adopt(self->evsels, self->triggers.items[index], fd, cpu) < 0)
             group_close(group);
     }
 }
 
-struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger, struct taps *taps,
-                               struct pulse *pulse, const struct cpu_set *cpus, uint64_t timer_ns)
+struct counts *cpu_counts_open(struct pipeline *pipeline, struct counts_table *counts_table,
+                               struct evsels *evsels, struct load_stats *load_stats,
+                               const struct cpu_set *cpus, uint64_t timer_ns)
 {
     struct cpu_counts *self = xcalloc(1, sizeof *self);
     struct perf_event_attr trigger = rings_attr(
@@ -238,22 +241,22 @@ struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger,
     trigger.read_format = GROUP_READ_FORMAT;
     *self = (struct cpu_counts){
         .counts = {.pipeline = pipeline,
-                   .ledger = ledger,
+                   .counts_table = counts_table,
                    .enable = enable,
                    .record = see_record,
                    .read = read_all,
                    .settle = settle,
                    .close = close_all},
-        .taps = taps,
-        .pulse = pulse,
+        .evsels = evsels,
+        .load_stats = load_stats,
         .is_timed = timer_ns > 0,
     };
-    for (size_t index = 0; index < ledger->plan->groups.count; index++) {
-        struct tap *tap = tap_new(TAP_TRIGGER);
+    for (size_t index = 0; index < counts_table->plan->groups.count; index++) {
+        struct evsel *evsel = evsel_new(EVSEL_TRIGGER);
 
-        tap->group = index;
-        tap_define(tap, &trigger, cpus);
-        vec_push(&self->triggers, tap);
+        evsel->group = index;
+        evsel_define(evsel, &trigger, cpus);
+        vec_push(&self->triggers, evsel);
     }
     cpu_set_each (cpu, cpus)
         open_cpu(self, cpu, &trigger);

@@ -8,5 +8,6 @@
 #include "collect/counters/load_stats.h"
 
 /* With `timer_ns`, a timer is the trigger instead. A CPU that refuses a group goes without it. */
-struct counts *cpu_counts_open(struct pipeline *pipeline, struct ledger *ledger, struct taps *taps,
-                               struct pulse *pulse, const struct cpu_set *cpus, uint64_t timer_ns);
+struct counts *cpu_counts_open(struct pipeline *pipeline, struct counts_table *counts_table,
+                               struct evsels *evsels, struct load_stats *load_stats,
+                               const struct cpu_set *cpus, uint64_t timer_ns);

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static bool open_groups(struct family *family, const struct plan *plan, struct group_place place)
+static bool open_groups(struct inherit_group *inherit_group, const struct plan *plan,
+                        struct group_place place)
 {
     for (size_t index = 0; index < plan->groups.count; index++) {
         struct group group;
@@ -13,92 +14,94 @@ static bool open_groups(struct family *family, const struct plan *plan, struct g
         if (place.cpu >= 0 && !plan_group_is_on(plan, &plan->groups.items[index], place.cpu))
             continue;
         if (group_open(&group, plan, index, &place) == 0)
-            vec_push(&family->groups, group);
+            vec_push(&inherit_group->groups, group);
         else if (index == SOFTWARE_GROUP)
             return false;
     }
     return true;
 }
 
-struct family *family_open(const struct plan *plan, int32_t pid, struct group_place place,
-                           const struct cpu_set *cpus)
+struct inherit_group *inherit_group_open(const struct plan *plan, int32_t pid,
+                                         struct group_place place, const struct cpu_set *cpus)
 {
-    struct family *family = xcalloc(1, sizeof *family);
+    struct inherit_group *inherit_group = xcalloc(1, sizeof *inherit_group);
     bool is_open = true;
 
-    *family = (struct family){.pid = pid, .tid = place.tid};
+    *inherit_group = (struct inherit_group){.pid = pid, .tid = place.tid};
     place.cpu = cpus ? cpu_set_next(cpus, -1) : -1;
     do
-        is_open = open_groups(family, plan, place);
+        is_open = open_groups(inherit_group, plan, place);
     while (is_open && cpus && (place.cpu = cpu_set_next(cpus, place.cpu)) >= 0);
-    family->opened_ns = monotonic_ns();
+    inherit_group->opened_ns = monotonic_ns();
     if (is_open)
-        return family;
-    family_free(family);
+        return inherit_group;
+    inherit_group_free(inherit_group);
     return NULL;
 }
 
-void family_free(struct family *family)
+void inherit_group_free(struct inherit_group *inherit_group)
 {
-    vec_each (group, &family->groups)
+    vec_each (group, &inherit_group->groups)
         group_close(group);
-    vec_free(&family->groups);
-    vec_free(&family->stints);
-    map_fini(&family->stint_places);
-    free(family);
+    vec_free(&inherit_group->groups);
+    vec_free(&inherit_group->run_slices);
+    map_fini(&inherit_group->run_slice_indices);
+    free(inherit_group);
 }
 
-size_t family_descriptors(const struct family *family)
+size_t inherit_group_descriptors(const struct inherit_group *inherit_group)
 {
     size_t count = 0;
 
-    vec_each (group, &family->groups)
+    vec_each (group, &inherit_group->groups)
         count += group->fds.count;
     return count;
 }
 
-void family_enable(const struct family *family)
+void inherit_group_enable(const struct inherit_group *inherit_group)
 {
-    vec_each (group, &family->groups)
+    vec_each (group, &inherit_group->groups)
         group_enable(group);
 }
 
-void family_read(struct family *family)
+void inherit_group_read(struct inherit_group *inherit_group)
 {
-    vec_each (group, &family->groups) {
+    vec_each (group, &inherit_group->groups) {
         group_read(group);
-        family->is_unreadable |= group->snapshot->count != group->width;
+        inherit_group->is_unreadable |= group->snapshot->count != group->width;
     }
 }
 
-struct stint *family_stint(struct family *family, struct task *task, int cpu)
+struct run_slice *inherit_group_run_slice(struct inherit_group *inherit_group, struct task *task,
+                                          int cpu)
 {
     struct map_entry *entry =
-        map_insert(&family->stint_places, hash_pair(task->key, (uint64_t)cpu));
+        map_insert(&inherit_group->run_slice_indices, hash_pair(task->key, (uint64_t)cpu));
 
     if (!entry->value) {
-        vec_push(&family->stints, (struct stint){.task = task, .cpu = cpu});
-        entry->value = family->stints.count;
+        vec_push(&inherit_group->run_slices, (struct run_slice){.task = task, .cpu = cpu});
+        entry->value = inherit_group->run_slices.count;
     }
-    return &family->stints.items[entry->value - 1];
+    return &inherit_group->run_slices.items[entry->value - 1];
 }
 
-bool family_has_run(const struct family *family)
+bool inherit_group_has_run(const struct inherit_group *inherit_group)
 {
-    vec_each (group, &family->groups)
+    vec_each (group, &inherit_group->groups)
         if (group->snapshot->count && group->snapshot->running_ns > group->last->running_ns)
             return true;
     return false;
 }
 
-/* The family's deltas as one account, for the caller to free. */
-static struct account *take_totals(struct family *family, const struct plan *plan)
+/* The group's deltas as one account, for the caller to free. */
+static struct account *take_totals(struct inherit_group *inherit_group, const struct plan *plan)
 {
-    struct account *totals = xcalloc(1, sizeof *totals + plan->natives.count * sizeof(struct cell));
+    struct account *totals =
+        xcalloc(1, sizeof *totals + plan->natives.count * sizeof(struct count_cell));
     size_t software_groups = 0;
     uint64_t enabled_ns = 0;
 
-    vec_each (group, &family->groups) {
+    vec_each (group, &inherit_group->groups) {
         const struct group_values *delta = group_take_snapshot(group);
 
         if (delta && group->index == SOFTWARE_GROUP) {
@@ -107,8 +110,8 @@ static struct account *take_totals(struct family *family, const struct plan *pla
             software_groups++;
         }
         for (size_t i = 0; delta && i < group->natives.count; i++)
-            cell_add(&totals->cells[group->natives.items[i]], delta->values[i], delta->enabled_ns,
-                     delta->running_ns, false);
+            count_cell_add(&totals->cells[group->natives.items[i]], delta->values[i],
+                           delta->enabled_ns, delta->running_ns, false);
     }
     /*
      * An event that is bound to a CPU stays enabled while its thread runs on others. The software
@@ -129,60 +132,63 @@ static uint64_t part_of(uint64_t total, double from, double to)
 }
 
 /* What the records count of a native, or NULL if they do not. */
-static const uint64_t *recorded(const struct stint *stint, enum native_kind kind,
+static const uint64_t *recorded(const struct run_slice *run_slice, enum native_kind kind,
                                 struct evidence evidence)
 {
     if (kind == NATIVE_FAULTS && evidence.faults && evidence.is_complete)
-        return &stint->faults;
+        return &run_slice->faults;
     if (kind == NATIVE_SWITCHES && evidence.switches)
-        return &stint->switches;
+        return &run_slice->switches;
     if (kind == NATIVE_MIGRATIONS && evidence.switches)
-        return &stint->migrations;
+        return &run_slice->migrations;
     return NULL;
 }
 
-void family_settle(struct family *family, struct counts *counts, struct evidence evidence)
+void inherit_group_settle(struct inherit_group *inherit_group, struct counts *counts,
+                          struct evidence evidence)
 {
-    const struct plan *plan = counts->ledger->plan;
-    struct account *totals = take_totals(family, plan);
+    const struct plan *plan = counts->counts_table->plan;
+    struct account *totals = take_totals(inherit_group, plan);
     bool is_shared = false;
     double all_ns = 0;
     double before_ns = 0;
 
-    /* One is added to each stint's time, so that none has no share at all. */
-    vec_each (stint, &family->stints) {
-        all_ns += (double)stint->run_ns + 1;
-        is_shared |= stint->task != family->stints.items[0].task;
+    /* One is added to each run slice's time, so that none has no share at all. */
+    vec_each (run_slice, &inherit_group->run_slices) {
+        all_ns += (double)run_slice->run_ns + 1;
+        is_shared |= run_slice->task != inherit_group->run_slices.items[0].task;
     }
 
-    bool is_timed =
-        evidence.switches && evidence.is_complete && all_ns > (double)family->stints.count;
+    bool is_timed = evidence.switches && evidence.is_complete &&
+                    all_ns > (double)inherit_group->run_slices.count;
 
-    vec_each (stint, &family->stints) {
-        struct account *account = ledger_account(counts->ledger, stint->task, stint->cpu);
+    vec_each (run_slice, &inherit_group->run_slices) {
+        struct account *account =
+            counts_table_account(counts->counts_table, run_slice->task, run_slice->cpu);
         double from = before_ns / all_ns;
-        double to = (before_ns += (double)stint->run_ns + 1) / all_ns;
-        uint64_t run_ns =
-            is_timed || !family->groups.count ? stint->run_ns : part_of(totals->run_ns, from, to);
+        double to = (before_ns += (double)run_slice->run_ns + 1) / all_ns;
+        uint64_t run_ns = is_timed || !inherit_group->groups.count
+                              ? run_slice->run_ns
+                              : part_of(totals->run_ns, from, to);
 
         counts_run(counts, account, run_ns, is_shared && !is_timed);
         for (size_t native = 0; native < plan->natives.count; native++) {
-            const uint64_t *count = recorded(stint, plan->natives.items[native].kind, evidence);
-            const struct cell *total = &totals->cells[native];
+            const uint64_t *count = recorded(run_slice, plan->natives.items[native].kind, evidence);
+            const struct count_cell *total = &totals->cells[native];
 
             if (count) {
-                cell_add(&account->cells[native], *count, run_ns + 1, run_ns + 1,
-                         !evidence.is_complete);
+                count_cell_add(&account->cells[native], *count, run_ns + 1, run_ns + 1,
+                               !evidence.is_complete);
             } else if (total->enabled_ns) {
                 /* Times are rounded up alike, so that a count is never left without any. */
-                cell_add(&account->cells[native], part_of(total->value, from, to),
-                         (uint64_t)ceil((double)total->enabled_ns * (to - from)),
-                         (uint64_t)ceil((double)total->running_ns * (to - from)), is_shared);
+                count_cell_add(&account->cells[native], part_of(total->value, from, to),
+                               (uint64_t)ceil((double)total->enabled_ns * (to - from)),
+                               (uint64_t)ceil((double)total->running_ns * (to - from)), is_shared);
                 counts->has_guessed |= is_shared && total->value;
             }
         }
     }
     free(totals);
-    vec_free(&family->stints);
-    map_fini(&family->stint_places);
+    vec_free(&inherit_group->run_slices);
+    map_fini(&inherit_group->run_slice_indices);
 }

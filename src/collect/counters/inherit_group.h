@@ -1,6 +1,6 @@
 /*
- * A family is the threads that share one set of counter groups: the thread that they were opened
- * on, and those that inherited them. The kernel gives only the family's totals. Switch records and
+ * An inherit group is the threads that share one set of counter groups: the thread that they were
+ * opened on, and those that inherited them. The kernel gives only their totals. Switch records and
  * fault samples say exactly who ran and faulted; any other count is divided by running time.
  */
 #pragma once
@@ -9,7 +9,7 @@
 #include "collect/counters/group.h"
 
 /* What the records say of one thread on one CPU. */
-struct stint {
+struct run_slice {
     struct task *task;
     int cpu;
     uint64_t run_ns;
@@ -19,7 +19,7 @@ struct stint {
 };
 
 /* Zeroed, it has no groups, and knows only what the records say. */
-struct family {
+struct inherit_group {
     int32_t pid; /* of the thread that the groups were opened on */
     int32_t tid;
     uint64_t opened_ns;
@@ -27,8 +27,8 @@ struct family {
     bool is_ending; /* its members have been given groups of their own */
     bool is_unreadable;
     VEC(struct group) groups; /* the plan's; with a choice of CPUs, each once for each CPU */
-    VEC(struct stint) stints;
-    struct map stint_places;
+    VEC(struct run_slice) run_slices;
+    struct map run_slice_indices;
 };
 
 /* Which records there have been since the last settling. */
@@ -39,19 +39,21 @@ struct evidence {
 };
 
 /* Disabled. `cpus` is NULL for any. NULL if the kernel refuses the thread. */
-struct family *family_open(const struct plan *plan, int32_t pid, struct group_place place,
-                           const struct cpu_set *cpus);
-void family_free(struct family *family);
+struct inherit_group *inherit_group_open(const struct plan *plan, int32_t pid,
+                                         struct group_place place, const struct cpu_set *cpus);
+void inherit_group_free(struct inherit_group *inherit_group);
 
-size_t family_descriptors(const struct family *family);
-void family_enable(const struct family *family);
-void family_read(struct family *family);
+size_t inherit_group_descriptors(const struct inherit_group *inherit_group);
+void inherit_group_enable(const struct inherit_group *inherit_group);
+void inherit_group_read(struct inherit_group *inherit_group);
 
 /* Added if new. Valid until the next call. */
-struct stint *family_stint(struct family *family, struct task *task, int cpu);
+struct run_slice *inherit_group_run_slice(struct inherit_group *inherit_group, struct task *task,
+                                          int cpu);
 
 /* The last reading shows that some member has run. */
-bool family_has_run(const struct family *family);
+bool inherit_group_has_run(const struct inherit_group *inherit_group);
 
-/* Divides the last reading between the stints, and forgets them. */
-void family_settle(struct family *family, struct counts *counts, struct evidence evidence);
+/* Divides the last reading between the run slices, and forgets them. */
+void inherit_group_settle(struct inherit_group *inherit_group, struct counts *counts,
+                          struct evidence evidence);

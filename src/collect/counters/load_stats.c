@@ -4,22 +4,22 @@
 
 #include <math.h>
 
-struct load pulse_take(struct pulse *pulse, uint64_t duration_ns)
+struct load load_stats_take(struct load_stats *load_stats, uint64_t duration_ns)
 {
     double per_second = (double)NS_PER_S / (double)duration_ns;
     struct load load = {
         .duration_ns = duration_ns,
-        .forks = (double)pulse->forks * per_second,
-        .samples = (double)pulse->samples * per_second,
-        .has_lost = pulse->lost > 0,
+        .forks = (double)load_stats->forks * per_second,
+        .samples = (double)load_stats->samples * per_second,
+        .has_lost = load_stats->lost > 0,
     };
 
-    vec_each (cpu, &pulse->cpus) {
+    vec_each (cpu, &load_stats->cpus) {
         load.switches = fmax(load.switches, (double)cpu->switches * per_second);
         load.faults = fmax(load.faults, (double)cpu->faults * per_second);
         load.all_switches += (double)cpu->switches * per_second;
     }
-    pulse->cpus.count = 0;
-    pulse->forks = pulse->samples = pulse->lost = 0;
+    load_stats->cpus.count = 0;
+    load_stats->forks = load_stats->samples = load_stats->lost = 0;
     return load;
 }

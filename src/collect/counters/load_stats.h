@@ -18,8 +18,8 @@ struct load {
     bool has_lost;
 };
 
-struct pulse {
-    VEC(struct cpu_pulse {
+struct load_stats {
+    VEC(struct cpu_load_stats {
         uint64_t switches;
         uint64_t faults;
     }) cpus;
@@ -28,12 +28,12 @@ struct pulse {
     uint64_t lost;
 };
 
-static inline struct cpu_pulse *pulse_of(struct pulse *pulse, int cpu)
+static inline struct cpu_load_stats *load_stats_of(struct load_stats *load_stats, int cpu)
 {
-    if ((size_t)cpu >= pulse->cpus.count)
-        vec_resize(&pulse->cpus, (size_t)cpu + 1);
-    return &pulse->cpus.items[cpu];
+    if ((size_t)cpu >= load_stats->cpus.count)
+        vec_resize(&load_stats->cpus, (size_t)cpu + 1);
+    return &load_stats->cpus.items[cpu];
 }
 
 /* The rates over the time for which it was counting. Starts afresh. */
-struct load pulse_take(struct pulse *pulse, uint64_t duration_ns);
+struct load load_stats_take(struct load_stats *load_stats, uint64_t duration_ns);

@@ -57,9 +57,9 @@ bool plan_group_is_on(const struct plan *plan, const struct plan_group *group, i
 }
 
 /*
- * Tries the events as one group on ourselves, beside the sampler's. Opening is not enough: a group
- * may open and never run, as when the NMI watchdog holds a counter. Pinned, it runs at once or not
- * at all. That cannot be seen from the wrong kind of core, so hybrid CPUs find out later.
+ * Tries the events as one group on ourselves, beside the sampled event. Opening is not enough: a
+ * group may open and never run, as when the NMI watchdog holds a counter. Pinned, it runs at once
+ * or not at all. That cannot be seen from the wrong kind of core, so hybrid CPUs find out later.
  */
 static bool fits(const struct plan *plan, const size_t *natives, size_t count, int core)
 {
@@ -349,7 +349,7 @@ char *plan_notice(const struct plan *plan)
                " got no time on the PMU: the NMI watchdog (kernel.nmi_watchdog) or another "
                "profiler holds the counters");
     if (plan->has_split)
-        fprintf(out, "%sa group was too large for the PMU and was split, so its events take turns",
+        fprintf(out, "%sa group was too large for the PMU and was split, so its events are multiplexed",
                 ftell(out) ? "\n" : "");
     fclose(out);
     if (size)

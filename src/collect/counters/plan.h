@@ -52,7 +52,7 @@ struct plan {
     VEC(struct native) natives;
     VEC(struct plan_group) groups;
     VEC(struct plan_counter) counters;
-    VEC(struct native) reserved; /* the sampler's: every group must leave room for these */
+    VEC(struct native) reserved; /* the sampled event's: every group must leave room for these */
     bool has_split;              /* events that were asked for together are apart */
 };
 
@@ -60,7 +60,7 @@ struct plan {
 void plan_init(struct plan *plan, const struct access *access);
 void plan_fini(struct plan *plan);
 
-/* Leaves a hardware counter free for the sampler. Call before plan_add(). */
+/* Leaves a hardware counter free for the sampled event. Call before plan_add(). */
 void plan_reserve(struct plan *plan, const struct perf_event_attr *attr, int core);
 
 /*

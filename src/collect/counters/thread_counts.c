@@ -9,13 +9,13 @@
 /* A younger thread is likely to be gone before groups of its own would be of use. */
 #define OF_AGE_NS (20 * NS_PER_MS)
 
-struct member {
+struct counted_thread {
     int32_t pid;
     int32_t tid;
     int last_cpu;
     uint64_t birth_ns;
-    struct family *family;
-    struct family *heir; /* takes over at the next settling */
+    struct inherit_group *inherit_group;
+    struct inherit_group *heir; /* takes over at the next settling */
     bool is_refused;
 };
 
@@ -29,8 +29,8 @@ struct thread_counts {
     struct counts counts;
     struct thread_counts_config config;
     struct map members;
-    VEC(struct family *) families;
-    struct family *orphans; /* threads that have no groups */
+    VEC(struct inherit_group *) inherit_groups;
+    struct inherit_group *orphans; /* threads that have no groups */
     VEC(struct running) cpus;
     size_t descriptors;
     uint64_t enabled_ns;
@@ -39,22 +39,23 @@ struct thread_counts {
     bool samples_faults;
 };
 
-static void move(struct member *member, struct family *family)
+static void move(struct counted_thread *member, struct inherit_group *inherit_group)
 {
-    if (member->family)
-        member->family->members--;
-    member->family = family;
-    if (family)
-        family->members++;
+    if (member->inherit_group)
+        member->inherit_group->members--;
+    member->inherit_group = inherit_group;
+    if (inherit_group)
+        inherit_group->members++;
 }
 
-static struct member *member_of(struct thread_counts *self, int32_t pid, int32_t tid)
+static struct counted_thread *member_of(struct thread_counts *self, int32_t pid, int32_t tid)
 {
     struct map_entry *entry = map_insert(&self->members, (uint64_t)tid);
 
     if (!entry->pointer) {
-        entry->pointer = xmemdup(&(struct member){.pid = pid, .tid = tid, .last_cpu = CPU_UNKNOWN},
-                                 sizeof(struct member));
+        entry->pointer =
+            xmemdup(&(struct counted_thread){.pid = pid, .tid = tid, .last_cpu = CPU_UNKNOWN},
+                    sizeof(struct counted_thread));
         move(entry->pointer, self->orphans);
     }
     return entry->pointer;
@@ -62,7 +63,7 @@ static struct member *member_of(struct thread_counts *self, int32_t pid, int32_t
 
 static void forget(struct thread_counts *self, int32_t tid)
 {
-    struct member *member = map_pointer(&self->members, (uint64_t)tid);
+    struct counted_thread *member = map_pointer(&self->members, (uint64_t)tid);
 
     if (!member)
         return;
@@ -72,19 +73,20 @@ static void forget(struct thread_counts *self, int32_t tid)
 }
 
 /* NULL for a thread outside the target. */
-static struct stint *stint_of(struct thread_counts *self, struct family *family, int32_t pid,
-                              int32_t tid, int cpu)
+static struct run_slice *run_slice_of(struct thread_counts *self,
+                                      struct inherit_group *inherit_group, int32_t pid, int32_t tid,
+                                      int cpu)
 {
     struct tasks *tasks = &self->counts.pipeline->tasks;
     struct task *task = tasks_get(tasks, pid, tid, cpu);
 
-    return task->is_target ? family_stint(family, task, cpu) : NULL;
+    return task->is_target ? inherit_group_run_slice(inherit_group, task, cpu) : NULL;
 }
 
-static struct stint *stint_in(struct thread_counts *self, const struct record *record)
+static struct run_slice *run_slice_in(struct thread_counts *self, const struct record *record)
 {
-    return stint_of(self, member_of(self, record->pid, record->tid)->family, record->pid,
-                    record->tid, record->cpu);
+    return run_slice_of(self, member_of(self, record->pid, record->tid)->inherit_group, record->pid,
+                        record->tid, record->cpu);
 }
 
 static struct running *running_on(struct thread_counts *self, int cpu)
@@ -98,12 +100,12 @@ static struct running *running_on(struct thread_counts *self, int cpu)
 static void hand_over(struct thread_counts *self, int cpu, int32_t tid, uint64_t time_ns)
 {
     struct running *running = running_on(self, cpu);
-    const struct member *member = map_pointer(&self->members, (uint64_t)running->tid);
-    struct stint *stint =
-        member ? stint_of(self, member->family, member->pid, member->tid, cpu) : NULL;
+    const struct counted_thread *member = map_pointer(&self->members, (uint64_t)running->tid);
+    struct run_slice *run_slice =
+        member ? run_slice_of(self, member->inherit_group, member->pid, member->tid, cpu) : NULL;
 
-    if (stint && time_ns > running->since_ns)
-        stint->run_ns += time_ns - running->since_ns;
+    if (run_slice && time_ns > running->since_ns)
+        run_slice->run_ns += time_ns - running->since_ns;
     *running = (struct running){tid, true, time_ns};
 }
 
@@ -121,7 +123,7 @@ static void see_running(struct thread_counts *self, const struct record *record)
 
 static void see_switch(struct thread_counts *self, const struct record *record)
 {
-    struct member *member = member_of(self, record->pid, record->tid);
+    struct counted_thread *member = member_of(self, record->pid, record->tid);
     bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
     bool has_moved = member->last_cpu != CPU_UNKNOWN && member->last_cpu != record->cpu;
 
@@ -130,45 +132,46 @@ static void see_switch(struct thread_counts *self, const struct record *record)
     hand_over(self, record->cpu, is_out ? 0 : record->tid, record->time_ns);
     member->last_cpu = record->cpu;
 
-    struct stint *stint = is_out || has_moved ? stint_in(self, record) : NULL;
+    struct run_slice *run_slice = is_out || has_moved ? run_slice_in(self, record) : NULL;
 
-    if (stint)
-        (*(is_out ? &stint->switches : &stint->migrations))++;
+    if (run_slice)
+        (*(is_out ? &run_slice->switches : &run_slice->migrations))++;
 }
 
-static void see_sample(struct thread_counts *self, const struct tap *tap,
+static void see_sample(struct thread_counts *self, const struct evsel *evsel,
                        const struct record *record)
 {
-    struct stint *stint;
+    struct run_slice *run_slice;
 
     if (self->evidence.switches)
         see_running(self, record);
-    if (tap->role == TAP_SWITCHES && (stint = stint_in(self, record)))
-        stint->faults++;
-    else if (tap->role == TAP_SAMPLER && !self->evidence.switches &&
-             (stint = stint_in(self, record)))
-        stint->run_ns += NS_PER_MS; /* only the proportions matter */
+    if (evsel->role == EVSEL_SWITCHES && (run_slice = run_slice_in(self, record)))
+        run_slice->faults++;
+    else if (evsel->role == EVSEL_SAMPLING && !self->evidence.switches &&
+             (run_slice = run_slice_in(self, record)))
+        run_slice->run_ns += NS_PER_MS; /* only the proportions matter */
 }
 
 static void see_birth(struct thread_counts *self, const struct record *record)
 {
-    const struct member *known = map_pointer(&self->members, (uint64_t)record->tid);
+    const struct counted_thread *known = map_pointer(&self->members, (uint64_t)record->tid);
 
-    if (!self->config.inherits || (known && known->family->opened_ns > record->time_ns))
+    if (!self->config.inherits || (known && known->inherit_group->opened_ns > record->time_ns))
         return;
     forget(self, record->tid);
 
-    const struct member *parent = map_pointer(&self->members, (uint64_t)record->other.tid);
-    struct member *child = member_of(self, record->pid, record->tid);
+    const struct counted_thread *parent = map_pointer(&self->members, (uint64_t)record->other.tid);
+    struct counted_thread *child = member_of(self, record->pid, record->tid);
 
     child->birth_ns = record->time_ns;
-    if (parent && parent->family->opened_ns <= record->time_ns)
-        move(child, parent->family);
+    if (parent && parent->inherit_group->opened_ns <= record->time_ns)
+        move(child, parent->inherit_group);
     if (parent && parent->heir && parent->heir->opened_ns <= record->time_ns)
         child->heir = parent->heir;
 }
 
-static void see_record(struct counts *counts, const struct tap *tap, const struct record *record)
+static void see_record(struct counts *counts, const struct evsel *evsel,
+                       const struct record *record)
 {
     struct thread_counts *self = (struct thread_counts *)counts;
 
@@ -176,12 +179,12 @@ static void see_record(struct counts *counts, const struct tap *tap, const struc
         self->evidence.is_complete = false;
         *running_on(self, record->cpu) = (struct running){.is_known = true};
     }
-    if (!tap || record->tid <= 0)
+    if (!evsel || record->tid <= 0)
         return;
     if (record->type == PERF_RECORD_SWITCH) {
         see_switch(self, record);
-    } else if (record->type == PERF_RECORD_SAMPLE && tap->role != TAP_WAITS) {
-        see_sample(self, tap, record);
+    } else if (record->type == PERF_RECORD_SAMPLE && evsel->role != EVSEL_WAITS) {
+        see_sample(self, evsel, record);
     } else if (record->type == PERF_RECORD_FORK) {
         see_birth(self, record);
     } else if (record->type == PERF_RECORD_EXIT) {
@@ -191,38 +194,39 @@ static void see_record(struct counts *counts, const struct tap *tap, const struc
     }
 }
 
-static struct family *found_family(struct thread_counts *self, struct member *member,
-                                   bool waits_for_exec)
+static struct inherit_group *found_inherit_group(struct thread_counts *self,
+                                                 struct counted_thread *member, bool waits_for_exec)
 {
     struct group_place place = {
         .tid = member->tid,
         .inherits = self->config.inherits,
         .waits_for_exec = waits_for_exec,
-        .leaves_out_switches = self->evidence.switches || !self->counts.ledger->plan->access.kernel,
+        .leaves_out_switches =
+            self->evidence.switches || !self->counts.counts_table->plan->access.kernel,
     };
-    struct family *family =
-        family_open(self->counts.ledger->plan, member->pid, place, self->config.cpus);
+    struct inherit_group *inherit_group =
+        inherit_group_open(self->counts.counts_table->plan, member->pid, place, self->config.cpus);
 
-    member->is_refused = !family;
-    if (family) {
-        self->descriptors += family_descriptors(family);
-        vec_push(&self->families, family);
+    member->is_refused = !inherit_group;
+    if (inherit_group) {
+        self->descriptors += inherit_group_descriptors(inherit_group);
+        vec_push(&self->inherit_groups, inherit_group);
     }
-    return family;
+    return inherit_group;
 }
 
 void thread_counts_add(struct counts *counts, int32_t pid, int32_t tid, bool waits_for_exec)
 {
     struct thread_counts *self = (struct thread_counts *)counts;
-    struct member *member = member_of(self, pid, tid);
-    struct family *family = found_family(self, member, waits_for_exec);
+    struct counted_thread *member = member_of(self, pid, tid);
+    struct inherit_group *inherit_group = found_inherit_group(self, member, waits_for_exec);
 
     if (waits_for_exec)
         self->awaits_exec = tid;
-    if (family)
-        move(member, family);
-    if (family && self->enabled_ns)
-        family_enable(family);
+    if (inherit_group)
+        move(member, inherit_group);
+    if (inherit_group && self->enabled_ns)
+        inherit_group_enable(inherit_group);
 }
 
 static void enable(struct counts *counts, uint64_t now_ns)
@@ -230,31 +234,33 @@ static void enable(struct counts *counts, uint64_t now_ns)
     struct thread_counts *self = (struct thread_counts *)counts;
 
     self->enabled_ns = now_ns;
-    vec_each (family, &self->families)
-        if ((*family)->tid != self->awaits_exec)
-            family_enable(*family);
+    vec_each (inherit_group, &self->inherit_groups)
+        if ((*inherit_group)->tid != self->awaits_exec)
+            inherit_group_enable(*inherit_group);
 }
 
-/* Marks the families whose members should part, as far as descriptors last. */
+/* Marks the inherit groups whose members should part, as far as descriptors last. */
 static void choose_endings(struct thread_counts *self, uint64_t now_ns)
 {
-    size_t each = self->families.count ? family_descriptors(self->families.items[0]) : 0;
+    size_t each =
+        self->inherit_groups.count ? inherit_group_descriptors(self->inherit_groups.items[0]) : 0;
     size_t descriptors = self->descriptors;
 
     self->orphans->is_ending = false;
     map_each (entry, &self->members) {
-        const struct member *member = entry->pointer;
-        struct family *family = member->family;
-        bool is_misplaced = family == self->orphans
+        const struct counted_thread *member = entry->pointer;
+        struct inherit_group *inherit_group = member->inherit_group;
+        bool is_misplaced = inherit_group == self->orphans
                                 ? !member->is_refused
-                                : family->members > 1 && member->tid != family->tid;
+                                : inherit_group->members > 1 && member->tid != inherit_group->tid;
 
-        if (family->is_ending ||
-            descriptors + family->members * each > self->config.descriptor_limit)
+        if (inherit_group->is_ending ||
+            descriptors + inherit_group->members * each > self->config.descriptor_limit)
             continue;
-        if (family->is_unreadable || (is_misplaced && member->birth_ns + OF_AGE_NS < now_ns)) {
-            family->is_ending = true;
-            descriptors += family->members * each;
+        if (inherit_group->is_unreadable ||
+            (is_misplaced && member->birth_ns + OF_AGE_NS < now_ns)) {
+            inherit_group->is_ending = true;
+            descriptors += inherit_group->members * each;
         }
     }
 }
@@ -262,19 +268,19 @@ static void choose_endings(struct thread_counts *self, uint64_t now_ns)
 static void read_all(struct counts *counts)
 {
     struct thread_counts *self = (struct thread_counts *)counts;
-    size_t old_count = self->families.count;
+    size_t old_count = self->inherit_groups.count;
 
     choose_endings(self, monotonic_ns());
     map_each (entry, &self->members) {
-        struct member *member = entry->pointer;
+        struct counted_thread *member = entry->pointer;
 
-        if (member->family->is_ending && !member->is_refused)
-            member->heir = found_family(self, member, false);
+        if (member->inherit_group->is_ending && !member->is_refused)
+            member->heir = found_inherit_group(self, member, false);
     }
     for (size_t i = 0; i < old_count; i++)
-        family_read(self->families.items[i]);
-    for (size_t i = old_count; i < self->families.count; i++)
-        family_enable(self->families.items[i]);
+        inherit_group_read(self->inherit_groups.items[i]);
+    for (size_t i = old_count; i < self->inherit_groups.count; i++)
+        inherit_group_enable(self->inherit_groups.items[i]);
 }
 
 /* Drops the members whose exit was among the lost records, or was never to be recorded. */
@@ -283,7 +289,7 @@ static void forget_the_dead(struct thread_counts *self)
     VEC(int32_t) dead = {0};
 
     map_each (entry, &self->members) {
-        const struct member *member = entry->pointer;
+        const struct counted_thread *member = entry->pointer;
 
         if ((member->is_refused || !self->evidence.is_complete) && kill(member->tid, 0) < 0 &&
             errno == ESRCH)
@@ -294,19 +300,19 @@ static void forget_the_dead(struct thread_counts *self)
     vec_free(&dead);
 }
 
-static void close_empty_families(struct thread_counts *self)
+static void close_empty_groups(struct thread_counts *self)
 {
     size_t kept = 0;
 
-    vec_each (family, &self->families) {
-        if ((*family)->members) {
-            self->families.items[kept++] = *family;
+    vec_each (inherit_group, &self->inherit_groups) {
+        if ((*inherit_group)->members) {
+            self->inherit_groups.items[kept++] = *inherit_group;
         } else {
-            self->descriptors -= family_descriptors(*family);
-            family_free(*family);
+            self->descriptors -= inherit_group_descriptors(*inherit_group);
+            inherit_group_free(*inherit_group);
         }
     }
-    self->families.count = kept;
+    self->inherit_groups.count = kept;
 }
 
 static void settle(struct counts *counts, uint64_t now_ns)
@@ -316,24 +322,24 @@ static void settle(struct counts *counts, uint64_t now_ns)
     for (size_t cpu = 0; cpu < self->cpus.count; cpu++)
         if (self->cpus.items[cpu].tid)
             hand_over(self, (int)cpu, self->cpus.items[cpu].tid, now_ns);
-    vec_each (each, &self->families) {
-        struct family *family = *each;
+    vec_each (each, &self->inherit_groups) {
+        struct inherit_group *inherit_group = *each;
 
-        if (!family->stints.count && family_has_run(family))
-            stint_of(self, family, family->pid, family->tid, CPU_UNKNOWN);
-        if (family->stints.count)
-            family_settle(family, counts, self->evidence);
+        if (!inherit_group->run_slices.count && inherit_group_has_run(inherit_group))
+            run_slice_of(self, inherit_group, inherit_group->pid, inherit_group->tid, CPU_UNKNOWN);
+        if (inherit_group->run_slices.count)
+            inherit_group_settle(inherit_group, counts, self->evidence);
     }
-    family_settle(self->orphans, counts, self->evidence);
+    inherit_group_settle(self->orphans, counts, self->evidence);
     map_each (entry, &self->members) {
-        struct member *member = entry->pointer;
+        struct counted_thread *member = entry->pointer;
 
-        if (member->heir || member->family->is_ending)
+        if (member->heir || member->inherit_group->is_ending)
             move(member, member->heir ? member->heir : self->orphans);
         member->heir = NULL;
     }
     forget_the_dead(self);
-    close_empty_families(self);
+    close_empty_groups(self);
     counts->has_guessed |= !self->evidence.switches;
     self->enabled_ns = now_ns;
     self->evidence.is_complete = true;
@@ -347,31 +353,31 @@ static void close_all(struct counts *counts, uint64_t now_ns)
     (void)now_ns;
     map_each (entry, &self->members)
         free(entry->pointer);
-    vec_each (family, &self->families)
-        family_free(*family);
-    family_free(self->orphans);
+    vec_each (inherit_group, &self->inherit_groups)
+        inherit_group_free(*inherit_group);
+    inherit_group_free(self->orphans);
     map_fini(&self->members);
-    vec_free(&self->families);
+    vec_free(&self->inherit_groups);
     vec_free(&self->cpus);
     free(self);
 }
 
-struct counts *thread_counts_open(struct pipeline *pipeline, struct ledger *ledger,
+struct counts *thread_counts_open(struct pipeline *pipeline, struct counts_table *counts_table,
                                   const struct thread_counts_config *config)
 {
     struct thread_counts *self = xcalloc(1, sizeof *self);
 
     *self = (struct thread_counts){
         .counts = {.pipeline = pipeline,
-                   .ledger = ledger,
+                   .counts_table = counts_table,
                    .enable = enable,
                    .record = see_record,
                    .read = read_all,
                    .settle = settle,
                    .close = close_all},
         .config = *config,
-        .orphans = xcalloc(1, sizeof(struct family)),
-        .evidence = {.switches = ledger->plan->access.switches,
+        .orphans = xcalloc(1, sizeof(struct inherit_group)),
+        .evidence = {.switches = counts_table->plan->access.switches,
                      .faults = true,
                      .is_complete = true},
         .samples_faults = true,

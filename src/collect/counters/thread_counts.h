@@ -12,7 +12,7 @@ struct thread_counts_config {
     size_t descriptor_limit;
 };
 
-struct counts *thread_counts_open(struct pipeline *pipeline, struct ledger *ledger,
+struct counts *thread_counts_open(struct pipeline *pipeline, struct counts_table *counts_table,
                                   const struct thread_counts_config *config);
 
 /* The rest take only what thread_counts_open() gave. */

@@ -20,14 +20,14 @@ struct binary binary_copy(const struct binary *binary)
         .size = binary->size,
         .path = xstrdup(binary->path),
         .build_id = xstrdup(binary->build_id),
-        .view = view_copy(&binary->view),
+        .fs_view = fs_view_copy(&binary->fs_view),
     };
 }
 
 void binary_fini(struct binary *binary)
 {
     fd_close(&binary->fd);
-    view_fini(&binary->view);
+    fs_view_fini(&binary->fs_view);
     free(binary->path);
     free(binary->build_id);
 }
@@ -43,18 +43,18 @@ bool binary_is_intact(const struct binary *binary)
 
 int binary_open_related(const struct binary *binary, const char *path, struct stat *status)
 {
-    struct view view = binary->view;
-    int fd = guard_open(&view, path, view.uid ? LINKS_FOLLOWED : LINKS_REFUSED, status);
+    struct fs_view fs_view = binary->fs_view;
+    int fd = safe_open(&fs_view, path, fs_view.uid ? LINKS_FOLLOWED : LINKS_REFUSED, status);
     /* Root's own binary may name a place, such as under /tmp, where anyone can put a link. */
-    bool may_be_link = !view.uid && (fd == -ELOOP || fd == -ENOTDIR || fd == -ENOTSUP);
+    bool may_be_link = !fs_view.uid && (fd == -ELOOP || fd == -ENOTDIR || fd == -ENOTSUP);
 
-    view_limit_to_anyone(&view);
+    fs_view_limit_to_anyone(&fs_view);
     if (may_be_link)
-        fd = guard_open(&view, path, LINKS_FOLLOWED, status);
-    if (fd != -ENOENT || view.root_fd < 0)
+        fd = safe_open(&fs_view, path, LINKS_FOLLOWED, status);
+    if (fd != -ENOENT || fs_view.root_fd < 0)
         return fd;
-    view.root_fd = -1;
-    return guard_open(&view, path, LINKS_FOLLOWED, status);
+    fs_view.root_fd = -1;
+    return safe_open(&fs_view, path, LINKS_FOLLOWED, status);
 }
 
 bool file_has_build_id(int fd, const char *wanted)

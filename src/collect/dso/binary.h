@@ -10,9 +10,9 @@ struct binary {
     int fd; /* -1 if the file cannot be had */
     uint64_t version;
     off_t size;
-    char *path;       /* as the process named it */
-    char *build_id;   /* or NULL */
-    struct view view; /* for the paths that the file names */
+    char *path;             /* as the process named it */
+    char *build_id;         /* or NULL */
+    struct fs_view fs_view; /* for the paths that the file names */
 };
 
 /* A copy that another thread can own. */

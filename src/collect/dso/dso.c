@@ -2,211 +2,209 @@
 
 #include "base/hash.h"
 
-/* Images that nothing maps are kept for the next short-lived process, and for annotation. */
+/* DSOs that nothing maps are kept for the next short-lived process, and for annotation. */
 #define UNUSED_OPEN_LIMIT 32
 #define UNUSED_LIMIT 1024
 
-#define CUTS_BETWEEN_RELEASES 8
+#define FLUSHES_BETWEEN_RELEASES 8
 
-struct image *images_add(struct images *images, uint64_t key, enum image_kind kind,
-                         const char *path)
+struct dso *dsos_add(struct dsos *dsos, uint64_t key, enum dso_kind kind, const char *path)
 {
     static const enum file_kind file_kinds[] = {
-        [IMAGE_FILE] = FILE_USER,
-        [IMAGE_JIT] = FILE_JIT,
-        [IMAGE_KERNEL] = FILE_KERNEL,
-        [IMAGE_MODULE] = FILE_KERNEL,
+        [DSO_FILE] = FILE_USER,
+        [DSO_JIT] = FILE_JIT,
+        [DSO_KERNEL] = FILE_KERNEL,
+        [DSO_MODULE] = FILE_KERNEL,
     };
-    struct image *image = images_find(images, key);
+    struct dso *dso = dsos_find(dsos, key);
 
-    if (!image) {
-        image = xmalloc(sizeof *image);
-        *image = (struct image){
+    if (!dso) {
+        dso = xmalloc(sizeof *dso);
+        *dso = (struct dso){
             .file = {.key = key, .kind = file_kinds[kind]},
             .kind = kind,
-            .binary = {.fd = -1, .path = xstrdup(path), .view = OWN_VIEW},
+            .binary = {.fd = -1, .path = xstrdup(path), .fs_view = OWN_FS_VIEW},
             .lock_file = {.key = hash_pair(key, FILE_WAIT), .kind = FILE_WAIT},
             .first_key = key,
         };
-        image->file.path = image->binary.path;
-        map_insert(&images->by_key, key)->pointer = image;
-        map_insert(&images->by_key, image->lock_file.key)->pointer = image;
+        dso->file.path = dso->binary.path;
+        map_insert(&dsos->by_key, key)->pointer = dso;
+        map_insert(&dsos->by_key, dso->lock_file.key)->pointer = dso;
     }
-    image->last_use = ++images->counter;
-    return image;
+    dso->last_use = ++dsos->counter;
+    return dso;
 }
 
-struct image *images_find(const struct images *images, uint64_t key)
+struct dso *dsos_find(const struct dsos *dsos, uint64_t key)
 {
-    return map_pointer(&images->by_key, key);
+    return map_pointer(&dsos->by_key, key);
 }
 
-void image_renew_key(struct images *images, struct image *image)
+void dso_renew_key(struct dsos *dsos, struct dso *dso)
 {
-    if (image->file.key != image->first_key)
-        map_remove(&images->by_key, image->file.key);
-    image->file.key = hash_mix(image->file.key);
-    map_insert(&images->by_key, image->file.key)->pointer = image;
+    if (dso->file.key != dso->first_key)
+        map_remove(&dsos->by_key, dso->file.key);
+    dso->file.key = hash_mix(dso->file.key);
+    map_insert(&dsos->by_key, dso->file.key)->pointer = dso;
 }
 
-struct image *image_hold(struct image *image)
+struct dso *dso_hold(struct dso *dso)
 {
-    if (image)
-        image->references++;
-    return image;
+    if (dso)
+        dso->references++;
+    return dso;
 }
 
-void image_release(struct images *images, struct image *image)
+void dso_release(struct dsos *dsos, struct dso *dso)
 {
-    if (image && !--image->references)
-        image->last_use = ++images->counter;
+    if (dso && !--dso->references)
+        dso->last_use = ++dsos->counter;
 }
 
-static void close_image(struct image *image)
+static void close_dso(struct dso *dso)
 {
-    if (image->unwind_table)
-        image->free_unwind_table(image->unwind_table);
-    elf_end(image->elf);
-    image->unwind_table = NULL;
-    image->elf = NULL;
-    if (image->naming)
-        image->unload_symbols(image->naming);
-    fd_close(&image->binary.fd);
-    view_fini(&image->binary.view);
+    if (dso->unwind_table)
+        dso->free_unwind_table(dso->unwind_table);
+    elf_end(dso->elf);
+    dso->unwind_table = NULL;
+    dso->elf = NULL;
+    if (dso->symbols)
+        dso->unload_symbols(dso->symbols);
+    fd_close(&dso->binary.fd);
+    fs_view_fini(&dso->binary.fs_view);
 }
 
-static void put_away(struct image *image)
+static void put_away(struct dso *dso)
 {
-    close_image(image);
-    image->problem = "Its process ended long ago, and it is no longer where it was.";
+    close_dso(dso);
+    dso->problem = "Its process ended long ago, and it is no longer where it was.";
 }
 
-static void free_image(struct images *images, struct image *image)
+static void free_dso(struct dsos *dsos, struct dso *dso)
 {
-    map_remove(&images->by_key, image->first_key);
-    map_remove(&images->by_key, image->file.key);
-    map_remove(&images->by_key, image->lock_file.key);
-    close_image(image);
-    if (image->naming)
-        image->free_symbols(image->naming);
-    binary_fini(&image->binary);
-    free(image->jit.dump_path);
-    free(image->jit.program);
-    free(image);
+    map_remove(&dsos->by_key, dso->first_key);
+    map_remove(&dsos->by_key, dso->file.key);
+    map_remove(&dsos->by_key, dso->lock_file.key);
+    close_dso(dso);
+    if (dso->symbols)
+        dso->free_symbols(dso->symbols);
+    binary_fini(&dso->binary);
+    free(dso->jit.dump_path);
+    free(dso->jit.program);
+    free(dso);
 }
 
-void image_set_file(struct image *image, int fd, const struct stat *status, struct view view)
+void dso_set_file(struct dso *dso, int fd, const struct stat *status, struct fs_view fs_view)
 {
-    close_image(image);
-    view_limit_to_owner(&view, status);
-    image->binary.fd = fd;
-    image->binary.version = file_version(status);
-    image->binary.size = status->st_size;
-    image->binary.view = view;
-    image->problem = NULL;
+    close_dso(dso);
+    fs_view_limit_to_owner(&fs_view, status);
+    dso->binary.fd = fd;
+    dso->binary.version = file_version(status);
+    dso->binary.size = status->st_size;
+    dso->binary.fs_view = fs_view;
+    dso->problem = NULL;
 }
 
-void image_reopen(struct image *image)
+void dso_reopen(struct dso *dso)
 {
     struct stat status;
 
-    if (image->binary.fd >= 0 || !image->binary.version)
+    if (dso->binary.fd >= 0 || !dso->binary.version)
         return;
 
-    int fd = guard_open(&OWN_VIEW, image->binary.path, LINKS_FOLLOWED, &status);
+    int fd = safe_open(&OWN_FS_VIEW, dso->binary.path, LINKS_FOLLOWED, &status);
 
-    if (fd >= 0 && file_version(&status) == image->binary.version)
-        image_set_file(image, fd, &status, image->binary.view);
+    if (fd >= 0 && file_version(&status) == dso->binary.version)
+        dso_set_file(dso, fd, &status, dso->binary.fs_view);
     else
         fd_close(&fd);
 }
 
-Elf *image_elf(struct image *image)
+Elf *dso_elf(struct dso *dso)
 {
-    if (!image->elf)
-        image->elf = elf_open(image->binary.fd);
-    return image->elf;
+    if (!dso->elf)
+        dso->elf = elf_open(dso->binary.fd);
+    return dso->elf;
 }
 
-void images_init(struct images *images)
+void dsos_init(struct dsos *dsos)
 {
-    *images = (struct images){0};
-    images->kernel =
-        image_hold(images_add(images, hash_text("[kernel]"), IMAGE_KERNEL, "[kernel]"));
+    *dsos = (struct dsos){0};
+    dsos->kernel = dso_hold(dsos_add(dsos, hash_text("[kernel]"), DSO_KERNEL, "[kernel]"));
 }
 
 static int latest_first(const void *a, const void *b)
 {
-    return COMPARE((*(struct image *const *)b)->last_use, (*(struct image *const *)a)->last_use);
+    return COMPARE((*(struct dso *const *)b)->last_use, (*(struct dso *const *)a)->last_use);
 }
 
-/* Of the unused images, leaves so many open and so many known. */
-static void shed(struct images *images, size_t open_limit, size_t limit, bool takes_used)
+/* Of the unused DSOs, leaves so many open and so many known. */
+static void shed(struct dsos *dsos, size_t open_limit, size_t limit, bool takes_used)
 {
-    VEC(struct image *) unused = {0};
+    VEC(struct dso *) unused = {0};
     size_t open_count = 0;
 
-    map_each (entry, &images->by_key) {
-        struct image *image = entry->pointer;
+    map_each (entry, &dsos->by_key) {
+        struct dso *dso = entry->pointer;
 
-        if (entry->key == image->first_key && (takes_used || !image->references))
-            vec_push(&unused, image);
+        if (entry->key == dso->first_key && (takes_used || !dso->references))
+            vec_push(&unused, dso);
     }
     vec_sort(&unused, latest_first);
     for (size_t i = 0; i < unused.count; i++) {
-        struct image *image = unused.items[i];
-        bool is_open = image->binary.fd >= 0 || (image->kind == IMAGE_JIT && !image->problem);
+        struct dso *dso = unused.items[i];
+        bool is_open = dso->binary.fd >= 0 || (dso->kind == DSO_JIT && !dso->problem);
 
         if (i >= limit)
-            free_image(images, image);
+            free_dso(dsos, dso);
         else if (is_open && ++open_count > open_limit)
-            put_away(image);
+            put_away(dso);
     }
     vec_free(&unused);
 }
 
-void images_cut(struct images *images)
+void dsos_flush(struct dsos *dsos)
 {
-    modules_cut(images);
-    shed(images, UNUSED_OPEN_LIMIT, UNUSED_LIMIT, false);
-    if (++images->cuts % CUTS_BETWEEN_RELEASES)
+    modules_flush(dsos);
+    shed(dsos, UNUSED_OPEN_LIMIT, UNUSED_LIMIT, false);
+    if (++dsos->flushes % FLUSHES_BETWEEN_RELEASES)
         return;
-    map_each (entry, &images->by_key) {
-        const struct image *image = entry->pointer;
+    map_each (entry, &dsos->by_key) {
+        const struct dso *dso = entry->pointer;
 
-        if (entry->key == image->first_key)
-            elf_release_pages(image->elf);
+        if (entry->key == dso->first_key)
+            elf_release_pages(dso->elf);
     }
 }
 
-void images_fini(struct images *images)
+void dsos_fini(struct dsos *dsos)
 {
-    shed(images, 0, 0, true);
-    map_each (entry, &images->offline.build_ids)
+    shed(dsos, 0, 0, true);
+    map_each (entry, &dsos->offline.build_ids)
         free(entry->pointer);
-    map_fini(&images->offline.build_ids);
-    free(images->offline.anchor_name);
-    map_fini(&images->modules.seen_pages);
-    vec_free(&images->modules.list);
-    map_fini(&images->claims);
-    map_fini(&images->by_key);
+    map_fini(&dsos->offline.build_ids);
+    free(dsos->offline.anchor_name);
+    map_fini(&dsos->modules.seen_pages);
+    vec_free(&dsos->modules.list);
+    map_fini(&dsos->dso_ids);
+    map_fini(&dsos->by_key);
 }
 
-void images_set_offline(struct images *images, struct recorded_time time)
+void dsos_set_offline(struct dsos *dsos, struct recorded_time time)
 {
-    images->offline.is_on = true;
-    images->offline.time = time;
+    dsos->offline.is_on = true;
+    dsos->offline.time = time;
 }
 
-void images_expect(struct images *images, const char *path, const uint8_t *build_id, size_t size)
+void dsos_expect(struct dsos *dsos, const char *path, const uint8_t *build_id, size_t size)
 {
-    struct map_entry *entry = map_insert(&images->offline.build_ids, hash_text(path));
+    struct map_entry *entry = map_insert(&dsos->offline.build_ids, hash_text(path));
 
     free(entry->pointer);
     entry->pointer = build_id_text(build_id, size);
 }
 
-const char *images_expected(const struct images *images, const char *path)
+const char *dsos_expected(const struct dsos *dsos, const char *path)
 {
-    return map_pointer(&images->offline.build_ids, hash_text(path));
+    return map_pointer(&dsos->offline.build_ids, hash_text(path));
 }

@@ -1,6 +1,6 @@
 /*
  * Files of code, each known by its identity and shared by all processes that map it.
- * Collector thread only. An image lasts while a mapping holds it, and at least until images_cut().
+ * Collector thread only. A DSO lasts while a mapping holds it, and at least until dsos_flush().
  */
 #pragma once
 
@@ -11,26 +11,26 @@
 #include "model/builder.h"
 
 struct unwind_table;
-struct naming;
+struct dso_symbols;
 
-enum image_kind {
-    IMAGE_FILE, /* offsets are the file's. The vDSO is one too */
-    IMAGE_JIT,  /* all of one process's code that is in no file; offsets are addresses */
-    IMAGE_KERNEL,
-    IMAGE_MODULE, /* here too, offsets are addresses */
+enum dso_kind {
+    DSO_FILE, /* offsets are the file's. The vDSO is one too */
+    DSO_JIT,  /* all of one process's code that is in no file; offsets are addresses */
+    DSO_KERNEL,
+    DSO_MODULE, /* here too, offsets are addresses */
 };
 
-struct image {
+struct dso {
     struct file file;
-    enum image_kind kind;
+    enum dso_kind kind;
 
     /* The unwinder's. It is freed, and set to NULL, before the Elf ends. */
     struct unwind_table *unwind_table;
     void (*free_unwind_table)(struct unwind_table *table);
     /* The symbolizer's. It is unloaded when the file is closed. */
-    struct naming *naming;
-    void (*unload_symbols)(struct naming *naming);
-    void (*free_symbols)(struct naming *naming);
+    struct dso_symbols *symbols;
+    void (*unload_symbols)(struct dso_symbols *symbols);
+    void (*free_symbols)(struct dso_symbols *symbols);
 
     /* The rest is for this folder and the symbolizer. */
     struct binary binary;
@@ -55,21 +55,21 @@ struct recorded_time {
     uint64_t written_ns;
 };
 
-struct images {
+struct dsos {
     struct map by_key;
-    struct image *kernel;
+    struct dso *kernel;
 
     /* The rest is for this folder and the symbolizer. */
-    struct map claims;
+    struct map dso_ids;
     uint64_t counter; /* gives out generations and orders uses */
-    uint64_t cuts;
+    uint64_t flushes;
     char lock_name[32];
     struct {
         struct module_list list;
         uint64_t read_at_ns;
         bool is_checked; /* in this interval */
         struct map seen_pages;
-        uint64_t core_start; /* the kernel's own text, once the namer has told it */
+        uint64_t core_start; /* the kernel's own text, once the symbolizer has told it */
         uint64_t core_end;
     } modules;
     struct {
@@ -81,59 +81,58 @@ struct images {
     } offline;
 };
 
-void images_init(struct images *images);
-void images_fini(struct images *images);
+void dsos_init(struct dsos *dsos);
+void dsos_fini(struct dsos *dsos);
 
-/* Once an interval, after namer_submit(): lets go of what has long been unused. */
-void images_cut(struct images *images);
+/* Once an interval, after symbolizer_submit(): lets go of what has long been unused. */
+void dsos_flush(struct dsos *dsos);
 
 /*
  * The file, mapped so that it cannot fault if cut short. NULL if it cannot be had, and for any
- * kind but IMAGE_FILE. It lasts as long as image->unwind_table.
+ * kind but DSO_FILE. It lasts as long as dso->unwind_table.
  */
-Elf *image_elf(struct image *image);
+Elf *dso_elf(struct dso *dso);
 
 /* A frame in the kernel, or in the module that is there. */
-struct place images_kernel_place(struct images *images, uint64_t address);
+struct place dsos_kernel_place(struct dsos *dsos, uint64_t address);
 
 /*
  * For records from a file. Call it before any record. /proc is not read for processes, and a local
  * file lends names only if it has the recorded build id or, where none was recorded, is the
  * recorded inode and has not changed since.
  */
-void images_set_offline(struct images *images, struct recorded_time time);
+void dsos_set_offline(struct dsos *dsos, struct recorded_time time);
 
 /* The build id that a path had; also for "[kernel.kallsyms]" and "[vdso]". Before its samples. */
-void images_expect(struct images *images, const char *path, const uint8_t *build_id, size_t size);
+void dsos_expect(struct dsos *dsos, const char *path, const uint8_t *build_id, size_t size);
 
 /* A recorded mapping of the kernel ("[kernel.kallsyms]_text") or of a module. */
-void images_map_kernel(struct images *images, const struct record_mmap *mmap);
+void dsos_map_kernel(struct dsos *dsos, const struct record_mmap *mmap);
 
 /* For this folder and the symbolizer. */
 
 #define JIT_PATH "[jit]"
 #define KERNEL_RECORDED_PATH "[kernel.kallsyms]"
 
-/* Finds or adds the image. A new one has no reference and no open file. */
-struct image *images_add(struct images *images, uint64_t key, enum image_kind kind,
-                         const char *path);
+/* Finds or adds the DSO. A new one has no reference and no open file. */
+struct dso *dsos_add(struct dsos *dsos, uint64_t key, enum dso_kind kind, const char *path);
 
 /* By the key of its file or lock_file. */
-struct image *images_find(const struct images *images, uint64_t key);
+struct dso *dsos_find(const struct dsos *dsos, uint64_t key);
 
 /* Takes the descriptor and the view. */
-void image_set_file(struct image *image, int fd, const struct stat *status, struct view view);
+void dso_set_file(struct dso *dso, int fd, const struct stat *status, struct fs_view fs_view);
 
-/* Opens again a file that images_cut() has closed, if it is still at its path. */
-void image_reopen(struct image *image);
+/* Opens again a file that dsos_flush() has closed, if it is still at its path. */
+void dso_reopen(struct dso *dso);
 
 /* Makes frames from now on differ from the earlier ones at the same offsets. */
-void image_renew_key(struct images *images, struct image *image);
+void dso_renew_key(struct dsos *dsos, struct dso *dso);
 
-struct image *image_hold(struct image *image);
-void image_release(struct images *images, struct image *image);
+struct dso *dso_hold(struct dso *dso);
+void dso_release(struct dsos *dsos, struct dso *dso);
 
 /* The recorded build id of a path, or NULL. */
-const char *images_expected(const struct images *images, const char *path);
+const char *dsos_expected(const struct dsos *dsos, const char *path);
 
-void modules_cut(struct images *images);
+void modules_flush(struct dsos *dsos);

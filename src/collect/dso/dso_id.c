@@ -16,7 +16,7 @@
 
 #define DELETED " (deleted)"
 
-struct claim *claim_new(struct images *images, const struct record_mmap *mmap)
+struct dso_id *dso_id_new(struct dsos *dsos, const struct record_mmap *mmap)
 {
     dev_t device = makedev(mmap->major, mmap->minor);
     uint64_t key = hash_pair(hash_pair(hash_text(mmap->path), device),
@@ -25,14 +25,14 @@ struct claim *claim_new(struct images *images, const struct record_mmap *mmap)
     if (mmap->build_id_size)
         key = hash_pair(key, hash_bytes(mmap->build_id, mmap->build_id_size));
 
-    struct map_entry *entry = map_insert(&images->claims, key);
-    struct claim *claim = entry->pointer;
+    struct map_entry *entry = map_insert(&dsos->dso_ids, key);
+    struct dso_id *dso_id = entry->pointer;
 
-    if (!claim) {
+    if (!dso_id) {
         size_t length = strlen(mmap->path);
 
-        claim = entry->pointer = xmalloc(sizeof *claim);
-        *claim = (struct claim){
+        dso_id = entry->pointer = xmalloc(sizeof *dso_id);
+        *dso_id = (struct dso_id){
             .key = key,
             .path = xstrdup(mmap->path),
             .build_id = build_id_text(mmap->build_id, mmap->build_id_size),
@@ -40,50 +40,50 @@ struct claim *claim_new(struct images *images, const struct record_mmap *mmap)
             .inode = mmap->inode,
             .generation = mmap->inode_generation,
         };
-        if (length > strlen(DELETED) && !strcmp(claim->path + length - strlen(DELETED), DELETED))
-            claim->path[length - strlen(DELETED)] = '\0';
+        if (length > strlen(DELETED) && !strcmp(dso_id->path + length - strlen(DELETED), DELETED))
+            dso_id->path[length - strlen(DELETED)] = '\0';
     }
-    claim->references++;
-    return claim;
+    dso_id->references++;
+    return dso_id;
 }
 
-void claim_release(struct images *images, struct claim *claim)
+void dso_id_release(struct dsos *dsos, struct dso_id *dso_id)
 {
-    if (!claim || --claim->references)
+    if (!dso_id || --dso_id->references)
         return;
-    map_remove(&images->claims, claim->key);
-    free(claim->path);
-    free(claim->build_id);
-    free(claim);
+    map_remove(&dsos->dso_ids, dso_id->key);
+    free(dso_id->path);
+    free(dso_id->build_id);
+    free(dso_id);
 }
 
-struct search {
-    struct images *images;
-    struct claim *claim;
+struct dso_search {
+    struct dsos *dsos;
+    struct dso_id *dso_id;
     const char *build_id; /* the one wanted, or NULL */
-    int pid;              /* whose view the image gets, or 0 */
+    int pid;              /* whose view the DSO gets, or 0 */
     bool saw_another;     /* a file was at the path, but not this one */
     bool is_in_our_root;
     uint64_t mapped_ns;
-    struct image *image;
+    struct dso *dso;
 };
 
-static bool is_same_inode(const struct search *search, int fd, const struct stat *status)
+static bool is_same_inode(const struct dso_search *search, int fd, const struct stat *status)
 {
-    const struct claim *claim = search->claim;
+    const struct dso_id *dso_id = search->dso_id;
     struct statfs system;
     long generation = 0;
 
-    if (!claim->inode || status->st_ino != claim->inode)
+    if (!dso_id->inode || status->st_ino != dso_id->inode)
         return false;
 
     /* Inode numbers are reused, at once by a linker that replaces its output. */
-    bool has_generation = claim->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation);
+    bool has_generation = dso_id->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation);
 
-    if (has_generation && (uint32_t)generation != (uint32_t)claim->generation)
+    if (has_generation && (uint32_t)generation != (uint32_t)dso_id->generation)
         return false;
-    if (search->images->offline.is_on) {
-        struct recorded_time time = search->images->offline.time;
+    if (search->dsos->offline.is_on) {
+        struct recorded_time time = search->dsos->offline.time;
 
         if (has_generation)
             return modified_ns(status) <= time.written_ns;
@@ -92,12 +92,12 @@ static bool is_same_inode(const struct search *search, int fd, const struct stat
             return false;
     }
     /* These two give stat() another device than they give the mapping. */
-    return status->st_dev == claim->device ||
+    return status->st_dev == dso_id->device ||
            (!fstatfs(fd, &system) &&
             (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
 }
 
-/* Copies of one build, such as each container has, are one image. */
+/* Copies of one build, such as each container has, are one DSO. */
 static uint64_t key_of(const char *path, const char *build_id, const struct stat *status)
 {
     uint64_t owned = hash_pair(status->st_uid, (uint64_t)status->st_size);
@@ -106,30 +106,31 @@ static uint64_t key_of(const char *path, const char *build_id, const struct stat
                      build_id ? hash_pair(hash_text(build_id), owned) : file_version(status));
 }
 
-static void take(struct search *search, int *fd, const struct stat *status, const char *build_id)
+static void take(struct dso_search *search, int *fd, const struct stat *status,
+                 const char *build_id)
 {
-    struct claim *claim = search->claim;
-    struct image *image =
-        images_add(search->images, key_of(claim->path, build_id, status), IMAGE_FILE, claim->path);
+    struct dso_id *dso_id = search->dso_id;
+    struct dso *dso =
+        dsos_add(search->dsos, key_of(dso_id->path, build_id, status), DSO_FILE, dso_id->path);
 
-    if (!image->binary.build_id)
-        image->file.build_id = image->binary.build_id = xstrdup(build_id);
-    /* The unwinder may be using the tables of an image that is mapped. */
-    if (image->binary.fd < 0 || (!image->references && !binary_is_intact(&image->binary))) {
-        struct view view = search->pid ? view_of_process(search->pid) : OWN_VIEW;
+    if (!dso->binary.build_id)
+        dso->file.build_id = dso->binary.build_id = xstrdup(build_id);
+    /* The unwinder may be using the tables of a DSO that is mapped. */
+    if (dso->binary.fd < 0 || (!dso->references && !binary_is_intact(&dso->binary))) {
+        struct fs_view fs_view = search->pid ? fs_view_of_process(search->pid) : OWN_FS_VIEW;
 
         /* The process has just gone, and its file may be from a container. */
-        if (!view.inner_pid && !search->is_in_our_root)
-            view_limit_to_anyone(&view);
-        image_set_file(image, *fd, status, view);
+        if (!fs_view.inner_pid && !search->is_in_our_root)
+            fs_view_limit_to_anyone(&fs_view);
+        dso_set_file(dso, *fd, status, fs_view);
         *fd = -1;
     }
-    claim->found_version = file_version(status);
-    claim->found_key = image->file.key;
-    search->image = image;
+    dso_id->found_version = file_version(status);
+    dso_id->found_key = dso->file.key;
+    search->dso = dso;
 }
 
-static void take_if_same_build(struct search *search, int *fd, const struct stat *status)
+static void take_if_same_build(struct dso_search *search, int *fd, const struct stat *status)
 {
     char *build_id = file_build_id(*fd);
 
@@ -138,102 +139,101 @@ static void take_if_same_build(struct search *search, int *fd, const struct stat
     free(build_id);
 }
 
-static struct image *found_earlier(const struct search *search)
+static struct dso *found_earlier(const struct dso_search *search)
 {
-    struct image *image = images_find(search->images, search->claim->found_key);
+    struct dso *dso = dsos_find(search->dsos, search->dso_id->found_key);
 
-    return image && binary_is_intact(&image->binary) ? image : NULL;
+    return dso && binary_is_intact(&dso->binary) ? dso : NULL;
 }
 
 /* Takes the descriptor, which may be an error. True if it is the file. */
-static bool consider(struct search *search, int fd, const struct stat *status)
+static bool consider(struct dso_search *search, int fd, const struct stat *status)
 {
     if (fd < 0)
         return false;
-    if (file_version(status) == search->claim->found_version)
-        search->image = found_earlier(search);
-    if (!search->image && (search->build_id || is_same_inode(search, fd, status)))
+    if (file_version(status) == search->dso_id->found_version)
+        search->dso = found_earlier(search);
+    if (!search->dso && (search->build_id || is_same_inode(search, fd, status)))
         take_if_same_build(search, &fd, status);
     fd_close(&fd);
-    return search->image;
+    return search->dso;
 }
 
-static bool try_path(struct search *search, const struct view *view, const char *path)
+static bool try_path(struct dso_search *search, const struct fs_view *fs_view, const char *path)
 {
     /* The kernel's paths hold no links, but another machine's directories may be links here. */
-    enum links links = search->images->offline.is_on ? LINKS_FOLLOWED : LINKS_REFUSED;
+    enum links links = search->dsos->offline.is_on ? LINKS_FOLLOWED : LINKS_REFUSED;
     struct stat status;
-    int fd = path[0] == '/' ? guard_open(view, path, links, &status) : -1;
+    int fd = path[0] == '/' ? safe_open(fs_view, path, links, &status) : -1;
 
     search->saw_another |= fd >= 0;
-    search->is_in_our_root = view->root_fd < 0;
+    search->is_in_our_root = fs_view->root_fd < 0;
     /* Copying a program over one that has just run keeps the inode. */
-    if (fd >= 0 && !search->images->offline.is_on && modified_ns(&status) > search->mapped_ns &&
+    if (fd >= 0 && !search->dsos->offline.is_on && modified_ns(&status) > search->mapped_ns &&
         modified_ns(&status) <= clock_ns(CLOCK_REALTIME))
         fd_close(&fd);
     return consider(search, fd, &status);
 }
 
-static bool try_link(struct search *search, const char *link)
+static bool try_link(struct dso_search *search, const char *link)
 {
     struct stat status;
 
     search->is_in_our_root = false;
-    return consider(search, guard_open_proc(search->pid, link, &status), &status);
+    return consider(search, safe_open_proc(search->pid, link, &status), &status);
 }
 
-static bool try_root_of(struct search *search, int pid)
+static bool try_root_of(struct dso_search *search, int pid)
 {
-    struct view view = view_of_process(pid);
-    const struct view root = {.root_fd = view.root_fd};
+    struct fs_view fs_view = fs_view_of_process(pid);
+    const struct fs_view root = {.root_fd = fs_view.root_fd};
 
-    search->pid = view.inner_pid ? pid : search->pid;
+    search->pid = fs_view.inner_pid ? pid : search->pid;
 
-    bool is_found = root.root_fd >= 0 && try_path(search, &root, search->claim->path);
+    bool is_found = root.root_fd >= 0 && try_path(search, &root, search->dso_id->path);
 
-    view_fini(&view);
+    fs_view_fini(&fs_view);
     return is_found;
 }
 
-static void search_live(struct search *search, const struct whereabouts *where)
+static void search_live(struct dso_search *search, const struct search_hints *where)
 {
     char link[64];
 
     snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, where->start, where->end);
     search->pid = where->pid;
-    if (try_link(search, link) || try_path(search, &OWN_VIEW, search->claim->path) ||
+    if (try_link(search, link) || try_path(search, &OWN_FS_VIEW, search->dso_id->path) ||
         try_root_of(search, where->pid) || try_link(search, "exe") ||
         (where->parent_pid && try_root_of(search, where->parent_pid)))
         return;
     /* An inode number alone may have passed to another file. */
-    if (search->build_id || search->claim->generation)
-        search->image = found_earlier(search);
+    if (search->build_id || search->dso_id->generation)
+        search->dso = found_earlier(search);
 }
 
-static void search_offline(struct search *search)
+static void search_offline(struct dso_search *search)
 {
     const char *home = getenv("HOME");
 
-    if (try_path(search, &OWN_VIEW, search->claim->path) || !search->build_id || !home)
+    if (try_path(search, &OWN_FS_VIEW, search->dso_id->path) || !search->build_id || !home)
         return;
 
     /* perf record keeps a copy of each file that it sampled. */
     char *path =
         xasprintf("%s/.debug/.build-id/%.2s/%s/elf", home, search->build_id, search->build_id + 2);
 
-    try_path(search, &OWN_VIEW, path);
+    try_path(search, &OWN_FS_VIEW, path);
     free(path);
 }
 
 /* Every 64-bit process has the vDSO that we have. */
-static void search_vdso(struct search *search, const struct whereabouts *where)
+static void search_vdso(struct dso_search *search, const struct search_hints *where)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     struct stat status;
 
     if (!header || where->start <= UINT32_MAX ||
-        (search->images->offline.is_on && !search->build_id) ||
-        (search->image = found_earlier(search)))
+        (search->dsos->offline.is_on && !search->build_id) || (search->dso = found_earlier(search)))
         return;
 
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -244,11 +244,11 @@ static void search_vdso(struct search *search, const struct whereabouts *where)
     fd_close(&fd);
 }
 
-static const char *problem_of(const struct search *search)
+static const char *problem_of(const struct dso_search *search)
 {
-    if (search->claim->path[0] != '/')
+    if (search->dso_id->path[0] != '/')
         return "It is part of the kernel, and has no file here.";
-    if (!search->images->offline.is_on)
+    if (!search->dsos->offline.is_on)
         return geteuid() ? "It has been deleted or replaced, or may not be read. As root, pmutop "
                            "reads the copy that the process holds."
                          : "It was deleted or replaced, and its process ended, before it was read.";
@@ -261,29 +261,29 @@ static const char *problem_of(const struct search *search)
                                  "output of perf archive in ~/.debug.";
 }
 
-struct image *claim_resolve(struct images *images, struct claim *claim,
-                            const struct whereabouts *where)
+struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
+                           const struct search_hints *where)
 {
-    struct search search = {
-        .images = images,
-        .claim = claim,
+    struct dso_search search = {
+        .dsos = dsos,
+        .dso_id = dso_id,
         .mapped_ns = where->mapped_ns,
-        .build_id = claim->build_id ? claim->build_id : images_expected(images, claim->path),
+        .build_id = dso_id->build_id ? dso_id->build_id : dsos_expected(dsos, dso_id->path),
     };
 
-    if (!strcmp(claim->path, "[vdso]"))
+    if (!strcmp(dso_id->path, "[vdso]"))
         search_vdso(&search, where);
-    else if (images->offline.is_on)
+    else if (dsos->offline.is_on)
         search_offline(&search);
     else
         search_live(&search, where);
-    if (search.image)
-        return search.image;
+    if (search.dso)
+        return search.dso;
 
-    struct image *image = images_add(images, claim->key, IMAGE_FILE, claim->path);
+    struct dso *dso = dsos_add(dsos, dso_id->key, DSO_FILE, dso_id->path);
 
-    if (!image->binary.build_id)
-        image->file.build_id = image->binary.build_id = xstrdup(search.build_id);
-    image->problem = problem_of(&search);
-    return image;
+    if (!dso->binary.build_id)
+        dso->file.build_id = dso->binary.build_id = xstrdup(search.build_id);
+    dso->problem = problem_of(&search);
+    return dso;
 }

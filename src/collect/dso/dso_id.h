@@ -4,7 +4,7 @@
 #include "collect/dso/dso.h"
 
 /* Shared by the mappings that say the same. */
-struct claim {
+struct dso_id {
     uint64_t key;
     size_t references;
     char *path;
@@ -13,11 +13,11 @@ struct claim {
     uint64_t inode;
     uint64_t generation; /* 0 if unknown */
     uint64_t found_version;
-    uint64_t found_key; /* of the image that it led to last */
+    uint64_t found_key; /* of the DSO that it led to last */
 };
 
 /* Where to look. */
-struct whereabouts {
+struct search_hints {
     int pid;
     int parent_pid; /* likely to have the same root, and to outlive the process; or 0 */
     uint64_t start;
@@ -25,9 +25,9 @@ struct whereabouts {
     uint64_t mapped_ns; /* wall clock */
 };
 
-struct claim *claim_new(struct images *images, const struct record_mmap *mmap);
-void claim_release(struct images *images, struct claim *claim);
+struct dso_id *dso_id_new(struct dsos *dsos, const struct record_mmap *mmap);
+void dso_id_release(struct dsos *dsos, struct dso_id *dso_id);
 
-/* Never NULL: a file that cannot be had is an image with a `problem`. */
-struct image *claim_resolve(struct images *images, struct claim *claim,
-                            const struct whereabouts *where);
+/* Never NULL: a file that cannot be had is a DSO with a `problem`. */
+struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
+                           const struct search_hints *where);

@@ -82,7 +82,7 @@ static bool has_sane_parts(Elf *elf)
     return note_size <= NOTE_SIZE_LIMIT && !gelf_getphdr(elf, SEGMENT_LIMIT, &segment);
 }
 
-void guard_mapped_files(void)
+void survive_truncated_maps(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     sigset_t bus;
@@ -100,7 +100,7 @@ Elf *elf_open(int fd)
 {
     if (fd < 0 || !has_sane_header(fd))
         return NULL;
-    guard_mapped_files();
+    survive_truncated_maps();
 
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
@@ -195,11 +195,12 @@ Elf_Data *elf_section_data(Elf *elf, const char *name, GElf_Shdr *header)
     return data && data->d_buf && data->d_size <= SECTION_SIZE_LIMIT ? data : NULL;
 }
 
-struct cursor elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
+struct byte_reader elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
 {
     const Elf_Data *data = elf_section_data(elf, name, header);
 
-    return data ? (struct cursor){.at = data->d_buf, .left = data->d_size} : (struct cursor){0};
+    return data ? (struct byte_reader){.at = data->d_buf, .left = data->d_size}
+                : (struct byte_reader){0};
 }
 
 char *build_id_text(const void *bytes, size_t size)

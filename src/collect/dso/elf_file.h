@@ -8,9 +8,10 @@
 #include <stdint.h>
 
 /* From now on, pages that a mapped file loses read as zeros on this thread: SIGBUS is handled. */
-void guard_mapped_files(void);
+void survive_truncated_maps(void);
 
-/* Maps the file, guarded so. NULL unless it is sane ELF. The descriptor must outlive the Elf. */
+/* Maps the file, with that protection. NULL unless it is sane ELF. The descriptor must outlive the
+ * Elf. */
 Elf *elf_open(int fd);
 
 /* Gives back the memory of the pages that have been read. They return when touched. */
@@ -32,7 +33,7 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* The contents of such a section, as in the file; NULL or empty if it has none. */
 Elf_Data *elf_section_data(Elf *elf, const char *name, GElf_Shdr *header);
-struct cursor elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
+struct byte_reader elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* Build ids in hex, for the caller to free. NULL if there is none. */
 char *build_id_text(const void *bytes, size_t size);

@@ -33,22 +33,22 @@ static int version_of(uint64_t magic)
 
 bool go_table_parse(struct go_table *table, const void *bytes, size_t size)
 {
-    struct cursor all = {.at = bytes, .left = size};
-    int version = version_of(cursor_number_at(all, 0, 6));
+    struct byte_reader all = {.at = bytes, .left = size};
+    int version = version_of(reader_number_at(all, 0, 6));
 
-    if (!version || size < HEADER_SIZE || cursor_number_at(all, 7, 1) != WORD)
+    if (!version || size < HEADER_SIZE || reader_number_at(all, 7, 1) != WORD)
         return false;
 
     size_t offsets_at = version >= 118 ? TEXT_START_AT + WORD : TEXT_START_AT;
 
     *table = (struct go_table){
         .version = version,
-        .quantum = (uint32_t)cursor_number_at(all, 6, 1),
-        .text_start = version >= 118 ? cursor_number_at(all, TEXT_START_AT, WORD) : 0,
-        .count = cursor_number_at(all, WORD, WORD),
-        .names = cursor_from(all, cursor_number_at(all, offsets_at, WORD)),
-        .pc_tables = cursor_from(all, cursor_number_at(all, offsets_at + 3 * WORD, WORD)),
-        .functions = cursor_from(all, cursor_number_at(all, offsets_at + 4 * WORD, WORD)),
+        .quantum = (uint32_t)reader_number_at(all, 6, 1),
+        .text_start = version >= 118 ? reader_number_at(all, TEXT_START_AT, WORD) : 0,
+        .count = reader_number_at(all, WORD, WORD),
+        .names = reader_from(all, reader_number_at(all, offsets_at, WORD)),
+        .pc_tables = reader_from(all, reader_number_at(all, offsets_at + 3 * WORD, WORD)),
+        .functions = reader_from(all, reader_number_at(all, offsets_at + 4 * WORD, WORD)),
     };
     return table->quantum && table->quantum <= 4 && table->count && table->names.left &&
            table->count < table->functions.left / (2 * field_size(table));
@@ -58,18 +58,18 @@ bool go_table_parse(struct go_table *table, const void *bytes, size_t size)
 static uint64_t find_text_start(Elf *elf, uint64_t table_address)
 {
     GElf_Shdr header;
-    struct cursor module = elf_section_bytes(elf, ".go.module", &header);
-    struct cursor relocations = elf_section_bytes(elf, ".rela.dyn", &header);
+    struct byte_reader module = elf_section_bytes(elf, ".go.module", &header);
+    struct byte_reader relocations = elf_section_bytes(elf, ".rela.dyn", &header);
     uint64_t wanted = module.left ? 0 : table_address + TEXT_START_AT;
 
     if (module.left && elf_section(elf, ".go.module", &header)) {
-        if (cursor_number_at(module, MODULE_TEXT_AT, WORD))
-            return cursor_number_at(module, MODULE_TEXT_AT, WORD);
+        if (reader_number_at(module, MODULE_TEXT_AT, WORD))
+            return reader_number_at(module, MODULE_TEXT_AT, WORD);
         wanted = header.sh_addr + MODULE_TEXT_AT;
     }
     for (size_t at = 0; at < relocations.left; at += sizeof(Elf64_Rela))
-        if (cursor_number_at(relocations, at, WORD) == wanted)
-            return cursor_number_at(relocations, at + offsetof(Elf64_Rela, r_addend), WORD);
+        if (reader_number_at(relocations, at, WORD) == wanted)
+            return reader_number_at(relocations, at + offsetof(Elf64_Rela, r_addend), WORD);
     return 0;
 }
 
@@ -82,7 +82,7 @@ bool go_table_of(struct go_table *table, Elf *elf)
     if (!elf_section(elf, ".go.buildinfo", &header) && !elf_section(elf, names[0], &header))
         return false;
     for (size_t i = 0; i < LENGTH(names); i++) {
-        struct cursor bytes = elf_section_bytes(elf, names[i], &header);
+        struct byte_reader bytes = elf_section_bytes(elf, names[i], &header);
 
         for (size_t at = 0; at < bytes.left; at += WORD) {
             if (!go_table_parse(table, bytes.at + at, bytes.left - at))
@@ -99,7 +99,7 @@ static uint64_t entry_at(const struct go_table *table, size_t index)
 {
     size_t size = field_size(table);
 
-    return table->text_start + cursor_number_at(table->functions, 2 * index * size, size);
+    return table->text_start + reader_number_at(table->functions, 2 * index * size, size);
 }
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
@@ -117,13 +117,13 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 
     /* The record's 32-bit fields follow its entry: name, args, deferreturn, pcsp and so on. */
     size_t size = field_size(table);
-    struct cursor record =
-        cursor_from(cursor_from(table->functions,
-                                cursor_number_at(table->functions, (2 * low + 1) * size, size)),
+    struct byte_reader record =
+        reader_from(reader_from(table->functions,
+                                reader_number_at(table->functions, (2 * low + 1) * size, size)),
                     size);
-    struct cursor name = cursor_from(table->names, cursor_number_at(record, 0, 4));
+    struct byte_reader name = reader_from(table->names, reader_number_at(record, 0, 4));
     size_t id_at = table->version >= 120 ? 36 : 32;
-    uint64_t pcsp_at = cursor_number_at(record, 12, 4);
+    uint64_t pcsp_at = reader_number_at(record, 12, 4);
 
     *function = (struct go_function){
         .entry = entry_at(table, low),
@@ -131,9 +131,9 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
         .name = (const char *)name.at,
         .name_size =
             strnlen((const char *)name.at, name.left < NAME_LIMIT ? name.left : NAME_LIMIT),
-        .pcsp = cursor_from(table->pc_tables, pcsp_at ? pcsp_at : UINT64_MAX),
-        .id = (uint8_t)cursor_number_at(record, id_at, 1),
-        .flags = (uint8_t)cursor_number_at(record, id_at + 1, 1),
+        .pcsp = reader_from(table->pc_tables, pcsp_at ? pcsp_at : UINT64_MAX),
+        .id = (uint8_t)reader_number_at(record, id_at, 1),
+        .flags = (uint8_t)reader_number_at(record, id_at + 1, 1),
     };
     return address >= function->entry && address < function->end && record.left > id_at + 1;
 }

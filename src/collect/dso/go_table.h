@@ -16,9 +16,9 @@ struct go_table {
     uint32_t quantum; /* the unit of steps of the pc */
     uint64_t text_start;
     size_t count;
-    struct cursor names;
-    struct cursor pc_tables;
-    struct cursor functions;
+    struct byte_reader names;
+    struct byte_reader pc_tables;
+    struct byte_reader functions;
 };
 
 struct go_function {
@@ -26,9 +26,9 @@ struct go_function {
     uint64_t end;
     const char *name; /* not to be read past name_size */
     size_t name_size;
-    struct cursor pcsp; /* its table of stack depths, and on to the end of all tables */
-    uint8_t id;         /* funcID */
-    uint8_t flags;      /* 1: outermost frame. 2: writes the stack pointer */
+    struct byte_reader pcsp; /* its table of stack depths, and on to the end of all tables */
+    uint8_t id;              /* funcID */
+    uint8_t flags;           /* 1: outermost frame. 2: writes the stack pointer */
 };
 
 /* False if it is no such table. */

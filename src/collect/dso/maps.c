@@ -18,75 +18,75 @@
 /* A process that is already gone began no longer ago than records may lag. */
 #define RECORD_LAG_NS (5 * NS_PER_S)
 
-void space_init(struct space *space, struct images *images, int pid, bool needs_scan)
+void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan)
 {
-    *space = (struct space){
-        .images = images,
+    *maps = (struct maps){
+        .dsos = dsos,
         .pid = pid,
-        .generation = ++images->counter,
+        .generation = ++dsos->counter,
         .live_tid = pid,
-        .needs_scan = needs_scan && !images->offline.is_on,
+        .needs_scan = needs_scan && !dsos->offline.is_on,
     };
 }
 
 static struct mapping_slot slot_of(const struct mapping *like)
 {
-    image_hold(like->image);
-    if (like->claim)
-        like->claim->references++;
+    dso_hold(like->dso);
+    if (like->dso_id)
+        like->dso_id->references++;
     return (struct mapping_slot){like->start, xmemdup(like, sizeof *like)};
 }
 
-static void drop(struct space *space, struct mapping *mapping)
+static void drop(struct maps *maps, struct mapping *mapping)
 {
-    image_release(space->images, mapping->image);
-    claim_release(space->images, mapping->claim);
+    dso_release(maps->dsos, mapping->dso);
+    dso_id_release(maps->dsos, mapping->dso_id);
     free(mapping);
 }
 
-static void drop_all(struct space *space)
+static void drop_all(struct maps *maps)
 {
-    vec_each (slot, &space->slots)
-        drop(space, slot->mapping);
-    vec_free(&space->slots);
-    space->last_found = NULL;
-    space->generation = ++space->images->counter;
+    vec_each (slot, &maps->slots)
+        drop(maps, slot->mapping);
+    vec_free(&maps->slots);
+    maps->last_found = NULL;
+    maps->generation = ++maps->dsos->counter;
 }
 
-void space_fini(struct space *space)
+void maps_fini(struct maps *maps)
 {
-    drop_all(space);
-    image_release(space->images, space->jit);
-    free(space->jitdump_path);
+    drop_all(maps);
+    dso_release(maps->dsos, maps->jit);
+    free(maps->jitdump_path);
 }
 
-void space_exec(struct space *space)
+void maps_exec(struct maps *maps)
 {
-    int parent_pid = space->parent_pid;
+    int parent_pid = maps->parent_pid;
 
-    space_fini(space);
-    space_init(space, space->images, space->pid, false);
-    space->parent_pid = parent_pid;
+    maps_fini(maps);
+    maps_init(maps, maps->dsos, maps->pid, false);
+    maps->parent_pid = parent_pid;
 }
 
-void space_rescan(struct space *space)
+void maps_rescan(struct maps *maps)
 {
-    space->needs_scan = !space->images->offline.is_on;
-    space->generation = ++space->images->counter;
+    maps->needs_scan = !maps->dsos->offline.is_on;
+    maps->generation = ++maps->dsos->counter;
 }
 
 /* What lies of a mapping between two addresses. */
 static struct mapping_slot part_of(const struct mapping *mapping, uint64_t start, uint64_t end)
 {
-    return slot_of(&(struct mapping){start, end, mapping_offset(mapping, start), mapping->image,
-                                     mapping->claim, mapping->mapped_ns});
+    return slot_of(&(struct mapping){start, end, mapping_offset(mapping, start), mapping->dso,
+                                     mapping->dso_id, mapping->mapped_ns});
 }
 
-static void insert(struct space *space, const struct mapping *mapping)
+static void insert(struct maps *maps, const struct mapping *mapping)
 {
-    struct mapping_slot *slots = space->slots.items;
-    size_t first = COUNT_UP_TO(&space->slots, start, mapping->start);
-    size_t after = COUNT_UP_TO(&space->slots, start, mapping->end - 1);
+    struct mapping_slot *slots = maps->slots.items;
+    size_t first = COUNT_UP_TO(&maps->slots, start, mapping->start);
+    size_t after = COUNT_UP_TO(&maps->slots, start, mapping->end - 1);
     struct mapping_slot added[3];
     size_t count = 0;
 
@@ -99,22 +99,22 @@ static void insert(struct space *space, const struct mapping *mapping)
         added[count++] =
             part_of(slots[after - 1].mapping, mapping->end, slots[after - 1].mapping->end);
     for (size_t i = first; i < after; i++)
-        drop(space, slots[i].mapping);
+        drop(maps, slots[i].mapping);
     if (first < after) {
-        space->last_found = NULL;
-        space->generation = ++space->images->counter;
+        maps->last_found = NULL;
+        maps->generation = ++maps->dsos->counter;
     }
-    vec_reserve(&space->slots, space->slots.count + count);
-    slots = space->slots.items;
-    memmove(slots + first + count, slots + after, (space->slots.count - after) * sizeof *slots);
+    vec_reserve(&maps->slots, maps->slots.count + count);
+    slots = maps->slots.items;
+    memmove(slots + first + count, slots + after, (maps->slots.count - after) * sizeof *slots);
     memcpy(slots + first, added, count * sizeof *slots);
-    space->slots.count += count - (after - first);
+    maps->slots.count += count - (after - first);
 }
 
-static struct mapping *mapping_at(const struct space *space, uint64_t address)
+static struct mapping *mapping_at(const struct maps *maps, uint64_t address)
 {
-    size_t after = COUNT_UP_TO(&space->slots, start, address);
-    struct mapping *mapping = after ? space->slots.items[after - 1].mapping : NULL;
+    size_t after = COUNT_UP_TO(&maps->slots, start, address);
+    struct mapping *mapping = after ? maps->slots.items[after - 1].mapping : NULL;
 
     return mapping && address < mapping->end ? mapping : NULL;
 }
@@ -136,27 +136,26 @@ static bool is_anonymous(const char *path)
 }
 
 /* A runtime maps its jitdump file only to say where that is. */
-static void note_jitdump(struct space *space, const char *path)
+static void note_jitdump(struct maps *maps, const char *path)
 {
-    free(space->jitdump_path);
-    space->jitdump_path = xstrdup(path);
-    if (space->jit) {
-        free(space->jit->jit.dump_path);
-        space->jit->jit.dump_path = xstrdup(path);
+    free(maps->jitdump_path);
+    maps->jitdump_path = xstrdup(path);
+    if (maps->jit) {
+        free(maps->jit->jit.dump_path);
+        maps->jit->jit.dump_path = xstrdup(path);
     }
 }
 
-static bool is_known(const struct space *space, const struct mapping *mapping)
+static bool is_known(const struct maps *maps, const struct mapping *mapping)
 {
-    const struct mapping *old = mapping_at(space, mapping->start);
+    const struct mapping *old = mapping_at(maps, mapping->start);
 
-    return old && old->claim == mapping->claim && old->end >= mapping->end &&
+    return old && old->dso_id == mapping->dso_id && old->end >= mapping->end &&
            mapping_offset(old, mapping->start) == mapping->file_offset;
 }
 
 /* `is_new`: it was made at `mapped_ns`, and not just found to be there. */
-static void add(struct space *space, const struct record_mmap *mmap, uint64_t mapped_ns,
-                bool is_new)
+static void add(struct maps *maps, const struct record_mmap *mmap, uint64_t mapped_ns, bool is_new)
 {
     struct mapping mapping = {.start = mmap->start,
                               .end = mmap->start + mmap->length,
@@ -165,38 +164,38 @@ static void add(struct space *space, const struct record_mmap *mmap, uint64_t ma
 
     if (!mmap->is_executable || mapping.end <= mapping.start)
         return;
-    if (space->slots.count >= MAPPING_LIMIT) {
-        if (space->images->offline.is_on)
+    if (maps->slots.count >= MAPPING_LIMIT) {
+        if (maps->dsos->offline.is_on)
             return;
-        drop_all(space);
-        space->needs_scan = true;
+        drop_all(maps);
+        maps->needs_scan = true;
     }
     if (!is_anonymous(mmap->path)) {
         if (!fnmatch("jit-*.dump", basename(mmap->path), 0))
-            note_jitdump(space, mmap->path);
-        mapping.claim = claim_new(space->images, mmap);
+            note_jitdump(maps, mmap->path);
+        mapping.dso_id = dso_id_new(maps->dsos, mmap);
         mapping.file_offset = mmap->file_offset;
     }
     /*
      * A JIT that makes its pages writable and executable by turns says the same again and again.
      * So does a library that is unloaded, copied over and loaded again, but that is other code.
      */
-    if ((is_new && mapping.claim) || !is_known(space, &mapping))
-        insert(space, &mapping);
-    claim_release(space->images, mapping.claim);
+    if ((is_new && mapping.dso_id) || !is_known(maps, &mapping))
+        insert(maps, &mapping);
+    dso_id_release(maps->dsos, mapping.dso_id);
 }
 
-void space_map_at(struct space *space, const struct record_mmap *mmap, uint64_t time_ns)
+void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t time_ns)
 {
     uint64_t now_ns = monotonic_ns();
     uint64_t age_ns = time_ns && time_ns < now_ns ? now_ns - time_ns : 0;
 
-    add(space, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
+    add(maps, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
 }
 
-void space_map(struct space *space, const struct record_mmap *mmap)
+void maps_map(struct maps *maps, const struct record_mmap *mmap)
 {
-    space_map_at(space, mmap, 0);
+    maps_map_at(maps, mmap, 0);
 }
 
 /* "7f3a1000-7f3a2000 r-xp 00026000 fe:00 14884973    /usr/lib/libc.so.6" */
@@ -218,7 +217,7 @@ static struct record_mmap parse_maps_line(char *at)
 }
 
 /* False if the thread shows no memory at all. */
-static bool scan_through(struct space *space, int tid)
+static bool scan_through(struct maps *maps, int tid)
 {
     char path[64];
     char *line = NULL;
@@ -228,48 +227,48 @@ static bool scan_through(struct space *space, int tid)
 
     snprintf(path, sizeof path, "/proc/%d/maps", tid);
 
-    FILE *maps = fopen(path, "re");
+    FILE *file = fopen(path, "re");
 
-    if (!maps)
+    if (!file)
         return false;
-    for (; space->slots.count < MAPPING_LIMIT && getline(&line, &room, maps) > 0; count++) {
+    for (; maps->slots.count < MAPPING_LIMIT && getline(&line, &room, file) > 0; count++) {
         struct record_mmap mmap = parse_maps_line(line);
 
-        add(space, &mmap, now_ns, false);
+        add(maps, &mmap, now_ns, false);
     }
     free(line);
-    fclose(maps);
+    fclose(file);
     if (count)
-        space->live_tid = tid;
+        maps->live_tid = tid;
     return count;
 }
 
-static void scan(struct space *space)
+static void scan(struct maps *maps)
 {
     struct id_list threads = {0};
 
-    space->needs_scan = false;
-    if (scan_through(space, space->pid))
+    maps->needs_scan = false;
+    if (scan_through(maps, maps->pid))
         return;
-    proc_list_threads(&threads, space->pid);
+    proc_list_threads(&threads, maps->pid);
     vec_each (tid, &threads.ids)
-        if (*tid != space->pid && scan_through(space, *tid))
+        if (*tid != maps->pid && scan_through(maps, *tid))
             break;
     vec_free(&threads.ids);
 }
 
-void space_copy(struct space *child, struct space *parent, int pid)
+void maps_copy(struct maps *child, struct maps *parent, int pid)
 {
     /* The child may be gone before it is first sampled. */
     if (parent->needs_scan)
         scan(parent);
-    space_init(child, parent->images, pid, !parent->slots.count);
+    maps_init(child, parent->dsos, pid, !parent->slots.count);
     child->parent_pid = parent->pid;
     vec_each (slot, &parent->slots) {
         struct mapping mapping = *slot->mapping;
 
-        if (mapping.image == parent->jit)
-            mapping.image = NULL;
+        if (mapping.dso == parent->jit)
+            mapping.dso = NULL;
         vec_push(&child->slots, slot_of(&mapping));
     }
 }
@@ -286,12 +285,12 @@ static uint64_t process_start_ns(int pid)
 }
 
 /* What tells the runtime: the JVM's library, or else the lowest file, which is the program. */
-static const char *program_of(const struct space *space)
+static const char *program_of(const struct maps *maps)
 {
     const char *program = NULL;
 
-    vec_each (slot, &space->slots) {
-        const char *name = slot->mapping->claim ? basename(slot->mapping->claim->path) : "[";
+    vec_each (slot, &maps->slots) {
+        const char *name = slot->mapping->dso_id ? basename(slot->mapping->dso_id->path) : "[";
 
         if (name[0] != '[' && (!program || !strcmp(name, "libjvm.so")))
             program = name;
@@ -299,68 +298,67 @@ static const char *program_of(const struct space *space)
     return program ? program : "";
 }
 
-static struct image *jit_of(struct space *space)
+static struct dso *jit_of(struct maps *maps)
 {
-    struct images *images = space->images;
+    struct dsos *dsos = maps->dsos;
 
-    if (space->jit)
-        return space->jit;
+    if (maps->jit)
+        return maps->jit;
 
-    uint64_t key = hash_pair(hash_pair((uint32_t)space->pid, FILE_JIT), space->generation);
-    struct image *image = image_hold(images_add(images, key, IMAGE_JIT, JIT_PATH));
+    uint64_t key = hash_pair(hash_pair((uint32_t)maps->pid, FILE_JIT), maps->generation);
+    struct dso *dso = dso_hold(dsos_add(dsos, key, DSO_JIT, JIT_PATH));
 
-    image->jit.pid = space->pid;
-    image->jit.dump_path = xstrdup(space->jitdump_path);
-    image->jit.program = xstrdup(program_of(space));
-    if (!images->offline.is_on) {
-        image->jit.since_ns = process_start_ns(space->pid);
-        image->binary.view = view_of_process(space->pid);
+    dso->jit.pid = maps->pid;
+    dso->jit.dump_path = xstrdup(maps->jitdump_path);
+    dso->jit.program = xstrdup(program_of(maps));
+    if (!dsos->offline.is_on) {
+        dso->jit.since_ns = process_start_ns(maps->pid);
+        dso->binary.fs_view = fs_view_of_process(maps->pid);
     }
-    return space->jit = image;
+    return maps->jit = dso;
 }
 
-static void resolve(struct space *space, struct mapping *mapping)
+static void resolve(struct maps *maps, struct mapping *mapping)
 {
-    struct whereabouts where = {space->live_tid, space->parent_pid, mapping->start, mapping->end,
-                                mapping->mapped_ns};
-    struct image *image =
-        mapping->claim ? claim_resolve(space->images, mapping->claim, &where) : NULL;
+    struct search_hints where = {maps->live_tid, maps->parent_pid, mapping->start, mapping->end,
+                                 mapping->mapped_ns};
+    struct dso *dso = mapping->dso_id ? dso_id_resolve(maps->dsos, mapping->dso_id, &where) : NULL;
 
     /* Some runtimes compile into a memory file, to map it both writable and executable. */
-    if (!image || (starts_with(image->file.path, "/memfd:") && !image_elf(image))) {
-        image = jit_of(space);
+    if (!dso || (starts_with(dso->file.path, "/memfd:") && !dso_elf(dso))) {
+        dso = jit_of(maps);
         mapping->file_offset = mapping->start;
     }
-    mapping->image = image_hold(image);
+    mapping->dso = dso_hold(dso);
 }
 
-const struct mapping *space_find(struct space *space, uint64_t address)
+const struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-    if (space->needs_scan)
-        scan(space);
+    if (maps->needs_scan)
+        scan(maps);
 
-    struct mapping *mapping = space->last_found;
+    struct mapping *mapping = maps->last_found;
 
     if (mapping && address >= mapping->start && address < mapping->end)
         return mapping;
-    mapping = mapping_at(space, address);
+    mapping = mapping_at(maps, address);
     if (!mapping)
         return NULL;
-    if (!mapping->image)
-        resolve(space, mapping);
-    return space->last_found = mapping;
+    if (!mapping->dso)
+        resolve(maps, mapping);
+    return maps->last_found = mapping;
 }
 
-struct place space_place(struct space *space, uint64_t address)
+struct place maps_place(struct maps *maps, uint64_t address)
 {
-    const struct mapping *mapping = space_find(space, address);
+    const struct mapping *mapping = maps_find(maps, address);
 
     return mapping ? mapping_place(mapping, address) : place_of_mark(FILE_MARK, "[unknown]");
 }
 
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias)
 {
-    Elf *elf = image_elf(mapping->image);
+    Elf *elf = dso_elf(mapping->dso);
     GElf_Phdr code;
 
     for (int i = 0; elf && gelf_getphdr(elf, i, &code); i++) {
@@ -374,26 +372,25 @@ bool mapping_bias(const struct mapping *mapping, uint64_t *bias)
     return false;
 }
 
-struct place space_lock_place(struct space *space, uint64_t address)
+struct place maps_lock_place(struct maps *maps, uint64_t address)
 {
-    if (space->needs_scan)
-        scan(space);
+    if (maps->needs_scan)
+        scan(maps);
 
     /* Only code is recorded, but a file's variables follow its code at a known distance. */
-    size_t after = COUNT_UP_TO(&space->slots, start, address);
+    size_t after = COUNT_UP_TO(&maps->slots, start, address);
 
     for (size_t i = after; i > 0 && after - i < LOCK_SEARCH_LIMIT; i--) {
-        const struct mapping *mapping = space->slots.items[i - 1].mapping;
+        const struct mapping *mapping = maps->slots.items[i - 1].mapping;
         uint64_t bias;
 
-        if (!mapping->claim)
+        if (!mapping->dso_id)
             continue;
-        if (mapping_bias(space_find(space, mapping->start), &bias) &&
-            elf_is_variable(image_elf(mapping->image), address - bias))
-            return (struct place){.file = &mapping->image->lock_file, .offset = address - bias};
+        if (mapping_bias(maps_find(maps, mapping->start), &bias) &&
+            elf_is_variable(dso_elf(mapping->dso), address - bias))
+            return (struct place){.file = &mapping->dso->lock_file, .offset = address - bias};
         break;
     }
-    snprintf(space->images->lock_name, sizeof space->images->lock_name, "[lock 0x%" PRIx64 "]",
-             address);
-    return place_of_mark(FILE_WAIT, space->images->lock_name);
+    snprintf(maps->dsos->lock_name, sizeof maps->dsos->lock_name, "[lock 0x%" PRIx64 "]", address);
+    return place_of_mark(FILE_WAIT, maps->dsos->lock_name);
 }

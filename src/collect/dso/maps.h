@@ -8,16 +8,17 @@ struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t file_offset;
-    struct image *image; /* never NULL in a mapping from space_find() */
-    struct claim *claim; /* NULL for code that is in no file */
-    uint64_t mapped_ns;  /* wall clock: when it was made, or else found */
+    struct dso *dso;       /* never NULL in a mapping from maps_find() */
+    struct dso_id *dso_id; /* NULL for code that is in no file */
+    uint64_t mapped_ns;    /* wall clock: when it was made, or else found */
 };
 
-struct space {
-    struct images *images;
+struct maps {
+    struct dsos *dsos;
     int pid;
 
-    /* Changes whenever a mapping is replaced or dropped. Never 0, and no two spaces share one. */
+    /* Changes whenever a mapping is replaced or dropped. Never 0, and no two processes share one.
+     */
     uint64_t generation;
 
     /* The rest is for this folder. */
@@ -29,42 +30,42 @@ struct space {
         struct mapping *mapping;
     }) slots;
     struct mapping *last_found;
-    struct image *jit;
+    struct dso *jit;
     char *jitdump_path;
 };
 
-/* `needs_scan`: the process is older than our records. Ignored offline. A space may be moved. */
-void space_init(struct space *space, struct images *images, int pid, bool needs_scan);
+/* `needs_scan`: the process is older than our records. Ignored offline. It may be moved. */
+void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan);
 
 /* For a fork. `child` is not initialised yet. */
-void space_copy(struct space *child, struct space *parent, int pid);
+void maps_copy(struct maps *child, struct maps *parent, int pid);
 
 /* For an exec: forgets every mapping. */
-void space_exec(struct space *space);
+void maps_exec(struct maps *maps);
 
-/* After lost records: /proc is read again when the space is next used. Costs nothing till then. */
-void space_rescan(struct space *space);
+/* After lost records: /proc is read again when the maps are next used. Costs nothing till then. */
+void maps_rescan(struct maps *maps);
 
-/* For an exit. Names that are still to come do not need the space. */
-void space_fini(struct space *space);
+/* For an exit. Names that are still to come do not need the maps. */
+void maps_fini(struct maps *maps);
 
 /* Replaces whatever it overlaps. One that is not executable is ignored. */
-void space_map(struct space *space, const struct record_mmap *mmap);
+void maps_map(struct maps *maps, const struct record_mmap *mmap);
 
 /* The same with the record's own time, or 0 for now. A file written since then is another. */
-void space_map_at(struct space *space, const struct record_mmap *mmap, uint64_t time_ns);
+void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t time_ns);
 
 /* NULL if no code is there. Opens the file on first need. Valid while the generation stands. */
-const struct mapping *space_find(struct space *space, uint64_t address);
+const struct mapping *maps_find(struct maps *maps, uint64_t address);
 
 /* The frame at an address: that of its mapping, or the one "[unknown]" mark. */
-struct place space_place(struct space *space, uint64_t address);
+struct place maps_place(struct maps *maps, uint64_t address);
 
 /*
  * The wait for the lock at an address: "[lock NAME]" or "[lock NAME+0x28]" in a variable, else
- * "[lock 0xADDRESS]". Valid until the next call, on any space.
+ * "[lock 0xADDRESS]". Valid until the next call, for any process.
  */
-struct place space_lock_place(struct space *space, uint64_t address);
+struct place maps_lock_place(struct maps *maps, uint64_t address);
 
 /* What is added to the file's addresses in this process. False if the file cannot tell. */
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias);
@@ -77,12 +78,11 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ad
 /* Anonymous memory: there is no ELF, and so there are no unwind tables. */
 static inline bool mapping_is_jit(const struct mapping *mapping)
 {
-    return mapping->image->kind == IMAGE_JIT;
+    return mapping->dso->kind == DSO_JIT;
 }
 
 static inline struct place mapping_place(const struct mapping *mapping, uint64_t address)
 {
-    mapping->image->jit.was_sampled = true;
-    return (struct place){.file = &mapping->image->file,
-                          .offset = mapping_offset(mapping, address)};
+    mapping->dso->jit.was_sampled = true;
+    return (struct place){.file = &mapping->dso->file, .offset = mapping_offset(mapping, address)};
 }

@@ -52,34 +52,34 @@ void modules_read(struct module_list *modules)
     fclose(file);
 }
 
-static void refresh(struct images *images)
+static void refresh(struct dsos *dsos)
 {
-    vec_each (module, &images->modules.list)
-        image_release(images, module->image);
-    images->modules.list.count = 0;
-    images->modules.read_at_ns = monotonic_ns();
-    images->modules.is_checked = true;
-    modules_read(&images->modules.list);
+    vec_each (module, &dsos->modules.list)
+        dso_release(dsos, module->dso);
+    dsos->modules.list.count = 0;
+    dsos->modules.read_at_ns = monotonic_ns();
+    dsos->modules.is_checked = true;
+    modules_read(&dsos->modules.list);
 }
 
-static struct image *module_at(struct images *images, uint64_t address)
+static struct dso *module_at(struct dsos *dsos, uint64_t address)
 {
-    size_t after = COUNT_UP_TO(&images->modules.list, start, address);
-    struct module *module = after ? &images->modules.list.items[after - 1] : NULL;
+    size_t after = COUNT_UP_TO(&dsos->modules.list, start, address);
+    struct module *module = after ? &dsos->modules.list.items[after - 1] : NULL;
 
     if (!module || address >= module->end)
         return NULL;
-    if (!module->image)
-        module->image = image_hold(images_add(images, module->key, IMAGE_MODULE, module->path));
-    return module->image;
+    if (!module->dso)
+        module->dso = dso_hold(dsos_add(dsos, module->key, DSO_MODULE, module->path));
+    return module->dso;
 }
 
 /* Code on a page that was not seen before may be that of a module that has just been loaded. */
-static bool may_be_new_module(struct images *images, uint64_t address)
+static bool may_be_new_module(struct dsos *dsos, uint64_t address)
 {
-    struct map *seen = &images->modules.seen_pages;
-    uint64_t read_at_ns = images->modules.read_at_ns;
-    uint64_t gap_ns = images->modules.core_end ? READ_GAP_NS : BLIND_READ_GAP_NS;
+    struct map *seen = &dsos->modules.seen_pages;
+    uint64_t read_at_ns = dsos->modules.read_at_ns;
+    uint64_t gap_ns = dsos->modules.core_end ? READ_GAP_NS : BLIND_READ_GAP_NS;
 
     if (map_find(seen, address >> 12) || (read_at_ns && monotonic_ns() - read_at_ns < gap_ns))
         return false;
@@ -87,39 +87,38 @@ static bool may_be_new_module(struct images *images, uint64_t address)
     return true;
 }
 
-struct place images_kernel_place(struct images *images, uint64_t address)
+struct place dsos_kernel_place(struct dsos *dsos, uint64_t address)
 {
-    struct image *module = NULL;
+    struct dso *module = NULL;
 
-    if (address < images->modules.core_start || address >= images->modules.core_end) {
-        module = module_at(images, address);
+    if (address < dsos->modules.core_start || address >= dsos->modules.core_end) {
+        module = module_at(dsos, address);
         /* Once an interval, check that no other module has taken the place of one. */
-        if (!images->offline.is_on &&
-            (module ? !images->modules.is_checked : may_be_new_module(images, address))) {
-            refresh(images);
-            module = module_at(images, address);
+        if (!dsos->offline.is_on &&
+            (module ? !dsos->modules.is_checked : may_be_new_module(dsos, address))) {
+            refresh(dsos);
+            module = module_at(dsos, address);
         }
     }
-    return (struct place){.file = module ? &module->file : &images->kernel->file,
-                          .offset = address};
+    return (struct place){.file = module ? &module->file : &dsos->kernel->file, .offset = address};
 }
 
-void modules_cut(struct images *images)
+void modules_flush(struct dsos *dsos)
 {
-    images->modules.is_checked = false;
-    map_clear(&images->modules.seen_pages);
+    dsos->modules.is_checked = false;
+    map_clear(&dsos->modules.seen_pages);
 }
 
-void images_map_kernel(struct images *images, const struct record_mmap *mmap)
+void dsos_map_kernel(struct dsos *dsos, const struct record_mmap *mmap)
 {
     size_t length = strlen(KERNEL_RECORDED_PATH);
 
     if (!strncmp(mmap->path, KERNEL_RECORDED_PATH, length)) {
-        free(images->offline.anchor_name);
-        images->offline.anchor_name = xstrdup(mmap->path + length);
-        images->offline.anchor_address = mmap->file_offset;
+        free(dsos->offline.anchor_name);
+        dsos->offline.anchor_name = xstrdup(mmap->path + length);
+        dsos->offline.anchor_address = mmap->file_offset;
         if (mmap->build_id_size)
-            images_expect(images, KERNEL_RECORDED_PATH, mmap->build_id, mmap->build_id_size);
+            dsos_expect(dsos, KERNEL_RECORDED_PATH, mmap->build_id, mmap->build_id_size);
         return;
     }
 
@@ -132,7 +131,7 @@ void images_map_kernel(struct images *images, const struct record_mmap *mmap)
     name[strcspn(name, ".]")] = '\0';
     for (char *dash = name; (dash = strchr(dash, '-'));)
         *dash = '_';
-    add_module(&images->modules.list, name, mmap->start, mmap->length);
-    vec_sort(&images->modules.list, by_start);
+    add_module(&dsos->modules.list, name, mmap->start, mmap->length);
+    vec_sort(&dsos->modules.list, by_start);
     free(name);
 }

@@ -10,7 +10,7 @@ struct module {
     uint64_t end;
     uint64_t key;  /* of its file: differs when it is loaded elsewhere */
     char path[64]; /* "[xfs]" */
-    struct image *image;
+    struct dso *dso;
 };
 
 /* By start. Laid out as a VEC. */
@@ -20,5 +20,5 @@ struct module_list {
     size_t capacity;
 };
 
-/* Adds those loaded now, without images; none where their addresses are hidden. Any thread. */
+/* Adds those loaded now, without DSOs; none where their addresses are hidden. Any thread. */
 void modules_read(struct module_list *modules);

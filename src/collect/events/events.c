@@ -12,7 +12,7 @@
 
 #define SPACES " \t\r\n"
 
-struct parser {
+struct event_parser {
     struct event_list *list;
     bool skips_unknown;
     size_t event_count;
@@ -90,13 +90,13 @@ static char *take_item(char **rest)
     return start ? trim(start) : NULL;
 }
 
-static int refuse_modifiers(struct parser *parser, const char *letters)
+static int refuse_modifiers(struct event_parser *parser, const char *letters)
 {
     return error_usage(parser->error, "'%s' are not modifiers, which are of the letters %s",
                        letters, MODIFIER_LETTERS);
 }
 
-static int refuse_unknown(struct parser *parser, const struct spelling *spelling)
+static int refuse_unknown(struct event_parser *parser, const struct spelling *spelling)
 {
     const char *name = spelling->terms ? spelling->whole : spelling->name;
     const char *colon = strchr(spelling->name, ':');
@@ -135,7 +135,7 @@ static int refuse_unknown(struct parser *parser, const struct spelling *spelling
 }
 
 /* As typed, but with its group's modifiers, as perf names it. */
-static char *counter_name(const struct parser *parser, const struct spelling *spelling)
+static char *counter_name(const struct event_parser *parser, const struct spelling *spelling)
 {
     bool needs_colon = *spelling->group_modifiers && !*spelling->modifiers && !spelling->terms;
     const char *name = spelling->whole;
@@ -147,7 +147,7 @@ static char *counter_name(const struct parser *parser, const struct spelling *sp
     return xasprintf("%s%s%s", name, needs_colon ? ":" : "", spelling->group_modifiers);
 }
 
-static int add_event(struct parser *parser, const struct spelling *spelling)
+static int add_event(struct event_parser *parser, const struct spelling *spelling)
 {
     struct event_group *group = vec_last(&parser->list->groups);
     struct event event = {.name = counter_name(parser, spelling)};
@@ -170,7 +170,7 @@ static int add_event(struct parser *parser, const struct spelling *spelling)
     return status;
 }
 
-static int add_matching_tracepoints(struct parser *parser, const struct spelling *pattern,
+static int add_matching_tracepoints(struct event_parser *parser, const struct spelling *pattern,
                                     bool is_in_group)
 {
     struct event_names matches = {0};
@@ -196,7 +196,7 @@ static int add_matching_tracepoints(struct parser *parser, const struct spelling
 }
 
 /* Cuts "name:modifiers" or "name/terms/modifiers" up in place. */
-static int split_event(struct parser *parser, struct spelling *spelling, char *text)
+static int split_event(struct event_parser *parser, struct spelling *spelling, char *text)
 {
     char *colon = strrchr(text, ':');
 
@@ -220,7 +220,7 @@ static int split_event(struct parser *parser, struct spelling *spelling, char *t
 }
 
 /* `group_modifiers` is NULL outside braces. */
-static int parse_event(struct parser *parser, const char *text, const char *group_modifiers)
+static int parse_event(struct event_parser *parser, const char *text, const char *group_modifiers)
 {
     struct spelling spelling = {.whole = text,
                                 .group_modifiers = group_modifiers ? group_modifiers : ""};
@@ -236,7 +236,7 @@ static int parse_event(struct parser *parser, const char *text, const char *grou
     return parser->skips_unknown ? 0 : status;
 }
 
-static int parse_group(struct parser *parser, char *text)
+static int parse_group(struct event_parser *parser, char *text)
 {
     char *end = strchr(text, '}');
 
@@ -254,7 +254,7 @@ static int parse_group(struct parser *parser, char *text)
     return 0;
 }
 
-static int parse_list(struct parser *parser, const char *text)
+static int parse_list(struct event_parser *parser, const char *text)
 {
     struct event_list *list = parser->list;
     int status = 0;
@@ -279,7 +279,7 @@ static int parse_list(struct parser *parser, const char *text)
 
 int events_parse(struct event_list *list, const char *text, struct error *error)
 {
-    struct parser parser = {.list = list, .error = error};
+    struct event_parser parser = {.list = list, .error = error};
 
     if (parse_list(&parser, text) == 0)
         return 0;
@@ -291,5 +291,6 @@ void events_parse_known(struct event_list *list, const char *text)
 {
     struct error ignored;
 
-    parse_list(&(struct parser){.list = list, .skips_unknown = true, .error = &ignored}, text);
+    parse_list(&(struct event_parser){.list = list, .skips_unknown = true, .error = &ignored},
+               text);
 }

@@ -50,12 +50,12 @@ static const struct {
 #define PREFETCHES (1U << PERF_COUNT_HW_CACHE_OP_PREFETCH)
 
 /* One of the three parts of a cache event's name. Each table is indexed by the kernel's number. */
-struct word {
+struct cache_word {
     const char *spellings[SPELLINGS];
     unsigned operations; /* those that a cache has */
 };
 
-static const struct word caches[] = {
+static const struct cache_word caches[] = {
     {{"L1-dcache", "L1-data", "l1-d", "l1d"}, LOADS | STORES | PREFETCHES},
     {{"L1-icache", "L1-instruction", "l1-i", "l1i"}, LOADS | PREFETCHES},
     {{"LLC"}, LOADS | STORES | PREFETCHES},
@@ -66,13 +66,13 @@ static const struct word caches[] = {
 };
 
 /* Singular first, then plural. */
-static const struct word operations[] = {
+static const struct cache_word operations[] = {
     {.spellings = {"load", "loads", "read"}},
     {.spellings = {"store", "stores", "write"}},
     {.spellings = {"prefetch", "prefetches", "speculative-read", "speculative-load"}},
 };
 
-static const struct word results[] = {
+static const struct cache_word results[] = {
     {.spellings = {"refs", "reference", "ops", "access"}},
     {.spellings = {"misses", "miss"}},
 };
@@ -91,7 +91,8 @@ static bool make_cache_event(struct generic_event *event, size_t cache, size_t o
 }
 
 /* Moves past a word of the table and any dash that leads on, and sets its number. */
-static bool take_word(const char **text, const struct word *words, size_t count, size_t *number)
+static bool take_word(const char **text, const struct cache_word *words, size_t count,
+                      size_t *number)
 {
     for (size_t i = 0; i < count * SPELLINGS; i++) {
         const char *spelling = words[i / SPELLINGS].spellings[i % SPELLINGS];

@@ -11,14 +11,14 @@ static const char table_text[] = {
 #include "presets.ini.inc"
 };
 
-struct reader {
+struct preset_reader {
     struct preset_table *table;
     char *models;
 };
 
 static int take_pair(void *context, const char *section, const char *name, const char *value)
 {
-    struct reader *reader = context;
+    struct preset_reader *reader = context;
     struct preset_table *table = reader->table;
 
     (void)section;
@@ -37,7 +37,7 @@ static int take_pair(void *context, const char *section, const char *name, const
 
 void preset_table_init(struct preset_table *table)
 {
-    struct reader reader = {.table = table};
+    struct preset_reader reader = {.table = table};
 
     *table = (struct preset_table){0};
     ini_parse_string(table_text, take_pair, &reader);
@@ -92,15 +92,15 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
 static bool suits(const struct preset_row *row, const struct pmu_list *cores, int core)
 {
     char *models = xstrdup(row->models);
-    struct event trial = {0};
+    struct event test_open = {0};
     bool is_model = false;
 
     for (char *rest = models, *pattern; !is_model && (pattern = strsep(&rest, " "));)
         is_model = core_is_model(cores, core, pattern);
 
-    bool has_events = is_model && preset_row_encode(&trial, cores, core, row);
+    bool has_events = is_model && preset_row_encode(&test_open, cores, core, row);
 
-    vec_free(&trial.parts);
+    vec_free(&test_open.parts);
     free(models);
     return has_events;
 }

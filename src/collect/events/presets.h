@@ -5,7 +5,7 @@
 #include "collect/events/names.h"
 
 struct preset_row {
-    char *models; /* patterns, parted by spaces; NULL in a row that describes the preset */
+    char *models; /* patterns, separated by spaces; NULL in a row that describes the preset */
     char *name;
     char *value; /* a sum such as "4 * A - B", or the description */
 };

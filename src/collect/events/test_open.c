@@ -47,7 +47,7 @@ static bool fires_only_in_kernel(const struct perf_event_attr *attr)
            (attr->type == PERF_TYPE_SOFTWARE && attr->config == GENERIC_CGROUP_SWITCHES);
 }
 
-static struct trial try_part(const struct event *event, const struct event_part *part)
+static struct test_open try_part(const struct event *event, const struct event_part *part)
 {
     struct perf_event_attr attr = access_attr(&(struct access){.kernel = true}, event, part);
     int status = access_settle(&attr);
@@ -66,33 +66,35 @@ static struct trial try_part(const struct event *event, const struct event_part 
         struct refusal refusal = {.error = status, .event = event->name, .attr = &attr, .cpu = -1};
         bool is_denied = status == -EACCES || status == -EPERM || status == -ENOSYS;
 
-        return (struct trial){is_denied ? TRIAL_DENIED : TRIAL_LACKING, advice_for(&refusal)};
+        return (struct test_open){is_denied ? TEST_OPEN_DENIED : TEST_OPEN_LACKING,
+                                  advice_for(&refusal)};
     }
     if (counts_any_work(&attr) && stays_at_zero(attr))
-        return (struct trial){TRIAL_DEAD,
-                              {.cause = "the counter opens, but stays at zero on a busy CPU",
-                               .fix = "check the hypervisor's virtual PMU, or use --software"}};
-    return (struct trial){.result = TRIAL_WORKS};
+        return (struct test_open){TEST_OPEN_DEAD,
+                                  {.cause = "the counter opens, but stays at zero on a busy CPU",
+                                   .fix = "check the hypervisor's virtual PMU, or use --software"}};
+    return (struct test_open){.result = TEST_OPEN_WORKS};
 }
 
-struct trial event_try(const char *name)
+struct test_open event_try(const char *name)
 {
-    struct trial trial = {.result = TRIAL_WORKS};
+    struct test_open test_open = {.result = TEST_OPEN_WORKS};
     struct event_list list;
     struct error error;
 
     if (events_parse(&list, name, &error)) {
         char *fix = error.text;
 
-        trial.result = error.is_usage ? TRIAL_UNKNOWN : TRIAL_LACKING;
-        snprintf(trial.advice.cause, sizeof trial.advice.cause, "%.380s", strsep(&fix, "\n"));
-        snprintf(trial.advice.fix, sizeof trial.advice.fix, "%.380s", fix ? fix : "");
+        test_open.result = error.is_usage ? TEST_OPEN_UNKNOWN : TEST_OPEN_LACKING;
+        snprintf(test_open.advice.cause, sizeof test_open.advice.cause, "%.380s",
+                 strsep(&fix, "\n"));
+        snprintf(test_open.advice.fix, sizeof test_open.advice.fix, "%.380s", fix ? fix : "");
     }
     vec_each (group, &list.groups)
         vec_each (event, &group->events)
             vec_each (part, &event->parts)
-                if (trial.result == TRIAL_WORKS)
-                    trial = try_part(event, part);
+                if (test_open.result == TEST_OPEN_WORKS)
+                    test_open = try_part(event, part);
     event_list_fini(&list);
-    return trial;
+    return test_open;
 }

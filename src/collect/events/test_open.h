@@ -3,18 +3,18 @@
 
 #include "collect/host/advice.h"
 
-enum trial_result {
-    TRIAL_WORKS,
-    TRIAL_DEAD,    /* opens, but stays at zero while this thread is busy */
-    TRIAL_DENIED,  /* for want of privilege */
-    TRIAL_LACKING, /* the CPU or kernel cannot count it */
-    TRIAL_UNKNOWN, /* no event has that name here */
+enum test_open_result {
+    TEST_OPEN_WORKS,
+    TEST_OPEN_DEAD,    /* opens, but stays at zero while this thread is busy */
+    TEST_OPEN_DENIED,  /* for want of privilege */
+    TEST_OPEN_LACKING, /* the CPU or kernel cannot count it */
+    TEST_OPEN_UNKNOWN, /* no event has that name here */
 };
 
-struct trial {
-    enum trial_result result;
+struct test_open {
+    enum test_open_result result;
     struct advice advice; /* unless it works */
 };
 
 /* One event, as it would be typed after -e. */
-struct trial event_try(const char *name);
+struct test_open event_try(const char *name);

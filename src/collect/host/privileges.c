@@ -32,11 +32,11 @@ static uint64_t effective_capabilities(void)
 
 void privileges_read(struct privileges *privileges)
 {
-    struct stat space;
+    struct stat maps;
     struct rlimit memlock = {0};
     struct rlimit files = {0};
     bool is_nested =
-        stat("/proc/self/ns/user", &space) == 0 && space.st_ino != INITIAL_USER_NAMESPACE;
+        stat("/proc/self/ns/user", &maps) == 0 && maps.st_ino != INITIAL_USER_NAMESPACE;
     uint64_t capabilities = is_nested ? 0 : effective_capabilities();
 
     getrlimit(RLIMIT_MEMLOCK, &memlock);

@@ -133,10 +133,10 @@ static size_t count_counters(void)
 
 static struct finding check_counters(const struct setting *setting)
 {
-    struct trial trial = event_try("cycles");
+    struct test_open test_open = event_try("cycles");
 
-    if (trial.result != TRIAL_WORKS)
-        return (struct finding){.verdict = VERDICT_LIMITED, .advice = trial.advice};
+    if (test_open.result != TEST_OPEN_WORKS)
+        return (struct finding){.verdict = VERDICT_LIMITED, .advice = test_open.advice};
     if (setting->privileges.nmi_watchdog == 1)
         return found(VERDICT_WORKS, "to free it: sudo sysctl kernel.nmi_watchdog=0",
                      "cycles count; %zu counters, of which the NMI watchdog holds one",
@@ -253,10 +253,10 @@ static struct finding check_tracepoints(const struct setting *setting)
         return found(VERDICT_LIMITED, "run pmutop with sudo", "cannot read /sys/kernel/tracing: %s",
                      strerror(-status));
 
-    struct trial trial = event_try("sched:sched_switch");
+    struct test_open test_open = event_try("sched:sched_switch");
 
-    if (trial.result != TRIAL_WORKS)
-        return (struct finding){.verdict = VERDICT_LIMITED, .advice = trial.advice};
+    if (test_open.result != TEST_OPEN_WORKS)
+        return (struct finding){.verdict = VERDICT_LIMITED, .advice = test_open.advice};
     return found(VERDICT_WORKS, "", "they can be named in -e");
 }
 

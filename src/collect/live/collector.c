@@ -25,21 +25,21 @@ struct collector {
     struct feed feed;
     const struct collect_config *config;
     struct channel updates;
-    struct channel wishes;
+    struct channel requests;
     pthread_t thread;
     atomic_bool is_finishing;
     atomic_bool is_closing;
-    struct wishes *unsent; /* the caller's own: a wish that found the queue full */
+    struct collect_request *unsent; /* the caller's own: a request that found the queue full */
 
     /* The rest is the thread's own. */
     struct pipeline pipeline;
     struct source *source;
-    struct wishes wished;
+    struct collect_request requested;
     struct cpu_set online;
     uint64_t drain_ns;
-    uint64_t cut_ns;
+    uint64_t flush_ns;
     uint64_t target_check_ns;
-    uint64_t cuts;
+    uint64_t flushes;
     uint64_t own_cpu_ns;
     bool wants_short_interval;
     bool has_target_ended;
@@ -51,39 +51,41 @@ static bool has_room(struct collector *collector)
     return !queue_is_full(&collector->updates.queue);
 }
 
-static void take_wishes(struct collector *collector)
+static void take_request(struct collector *collector)
 {
     struct source *source = collector->source;
 
-    for (struct wishes *wishes; (wishes = channel_receive(&collector->wishes)); free(wishes)) {
-        if (source && wishes_differ_in_events(wishes, &collector->wished)) {
-            collector->cut_ns =
-                MIN(collector->cut_ns, collector->pipeline.builder.start_ns + SHORT_INTERVAL_NS);
+    for (struct collect_request *request; (request = channel_receive(&collector->requests));
+         free(request)) {
+        if (source && requests_differ_in_events(request, &collector->requested)) {
+            collector->flush_ns =
+                MIN(collector->flush_ns, collector->pipeline.builder.start_ns + SHORT_INTERVAL_NS);
             collector->wants_short_interval = true;
         }
-        collector->wished = *wishes;
-        pipeline_wish(&collector->pipeline, wishes);
-        if (source && source->wish)
-            source->wish(source, wishes);
+        collector->requested = *request;
+        pipeline_request(&collector->pipeline, request);
+        if (source && source->request)
+            source->request(source, request);
     }
 }
 
 static void send_names(struct collector *collector)
 {
     struct update *update =
-        has_room(collector) ? builder_flush(&collector->pipeline.builder) : NULL;
+        has_room(collector) ? builder_take_pending(&collector->pipeline.builder) : NULL;
 
     if (update)
         channel_send(&collector->updates, update);
 }
 
-/* Sleeps until the deadline or until there is work, and serves wishes and names. True to drain. */
+/* Sleeps until the deadline or until there is work, and serves requests and names. True to drain.
+ */
 static bool wait_until(struct collector *collector, uint64_t deadline_ns)
 {
     struct pollfd fds[] = {
         {.fd = collector->source ? collector->source->fd : -1, .events = POLLIN},
-        {.fd = collector->wishes.fd, .events = POLLIN},
-        {.fd = namer_fd(collector->pipeline.namer), .events = POLLIN},
+        {.fd = collector->requests.fd, .events = POLLIN},
+        {.fd = symbolizer_fd(collector->pipeline.symbolizer), .events = POLLIN},
     };
     uint64_t now_ns = monotonic_ns();
 
@@ -94,9 +96,9 @@ static bool wait_until(struct collector *collector, uint64_t deadline_ns)
 
     ppoll(fds, LENGTH(fds), deadline_ns == UINT64_MAX ? NULL : &timeout, NULL);
     if (fds[1].revents)
-        take_wishes(collector);
+        take_request(collector);
     if (fds[1].revents || fds[2].revents)
-        namer_collect(collector->pipeline.namer);
+        symbolizer_collect(collector->pipeline.symbolizer);
     return fds[0].revents;
 }
 
@@ -126,31 +128,31 @@ static void describe_machine(struct collector *collector)
     collector->online = online;
     machine_free(update->machine);
     update->machine = host_describe();
-    update->machine->target = subject_label(&collector->config->target);
+    update->machine->target = target_label(&collector->config->target);
 }
 
-static void cut(struct collector *collector)
+static void flush(struct collector *collector)
 {
     struct source *source = collector->source;
 
-    if (source->prepare_cut)
-        source->prepare_cut(source);
+    if (source->prepare_flush)
+        source->prepare_flush(source);
 
     uint64_t end_ns = monotonic_ns();
     uint64_t interval_ns = collector->config->interval_ns;
 
-    source->cut(source, end_ns);
+    source->flush(source, end_ns);
     describe_machine(collector);
     add_own_cost(collector);
-    channel_send(&collector->updates, pipeline_cut(&collector->pipeline, end_ns));
-    collector->cuts++;
+    channel_send(&collector->updates, pipeline_flush(&collector->pipeline, end_ns));
+    collector->flushes++;
 
-    /* Keep to the beat, unless that would leave the next interval much too short. */
-    collector->cut_ns += interval_ns;
-    if (collector->cut_ns < end_ns + interval_ns / 2)
-        collector->cut_ns = end_ns + interval_ns;
+    /* Keep to the schedule, unless that would leave the next interval much too short. */
+    collector->flush_ns += interval_ns;
+    if (collector->flush_ns < end_ns + interval_ns / 2)
+        collector->flush_ns = end_ns + interval_ns;
     if (collector->wants_short_interval)
-        collector->cut_ns = end_ns + MIN(interval_ns, SHORT_INTERVAL_NS);
+        collector->flush_ns = end_ns + MIN(interval_ns, SHORT_INTERVAL_NS);
     collector->wants_short_interval = false;
 }
 
@@ -160,13 +162,13 @@ static void drain(struct collector *collector, uint64_t now_ns)
     struct pipeline *pipeline = &collector->pipeline;
 
     collector->drain_ns = source->drain ? source->drain(source, now_ns) : now_ns + TARGET_CHECK_NS;
-    if (now_ns >= collector->target_check_ns || now_ns >= collector->cut_ns) {
+    if (now_ns >= collector->target_check_ns || now_ns >= collector->flush_ns) {
         collector->has_target_ended |= target_has_ended(&pipeline->tasks);
         collector->target_check_ns = now_ns + TARGET_CHECK_NS;
     }
     /* Symbols take a while to load, so the first ones are asked for before they are shown. */
-    if (!collector->cuts)
-        namer_submit(pipeline->namer);
+    if (!collector->flushes)
+        symbolizer_submit(pipeline->symbolizer);
 }
 
 /* Returns after the last interval. */
@@ -177,8 +179,8 @@ static void measure(struct collector *collector)
 
     while (!atomic_load(&collector->is_closing)) {
         /* With the queue full the interval grows, and nothing is lost. */
-        uint64_t cut_ns = has_room(collector) ? collector->cut_ns : UINT64_MAX;
-        uint64_t due_ns = MIN(cut_ns, collector->drain_ns);
+        uint64_t flush_ns = has_room(collector) ? collector->flush_ns : UINT64_MAX;
+        uint64_t due_ns = MIN(flush_ns, collector->drain_ns);
         uint64_t tick_ns = pipeline_deadline_ns(pipeline);
         bool has_work = wait_until(collector, MIN(due_ns, tick_ns));
         uint64_t now_ns = monotonic_ns();
@@ -186,17 +188,17 @@ static void measure(struct collector *collector)
         if (has_work || now_ns >= due_ns) {
             drain(collector, now_ns);
         }
-        pipeline_tick(pipeline, now_ns);
+        pipeline_timer(pipeline, now_ns);
 
         bool is_last = collector->has_target_ended || atomic_load(&collector->is_finishing);
 
-        if (has_room(collector) && (is_last || now_ns >= collector->cut_ns)) {
-            cut(collector);
-            if (is_last || collector->cuts == collector->config->interval_limit)
+        if (has_room(collector) && (is_last || now_ns >= collector->flush_ns)) {
+            flush(collector);
+            if (is_last || collector->flushes == collector->config->interval_limit)
                 return;
             if (source->resume)
                 source->resume(source);
-            namer_collect(pipeline->namer);
+            symbolizer_collect(pipeline->symbolizer);
         }
         send_names(collector);
     }
@@ -209,12 +211,12 @@ static void *run(void *context)
     const struct target *target = &collector->config->target;
     bool has_ended = false;
 
-    namer_collect(pipeline->namer);
+    symbolizer_collect(pipeline->symbolizer);
     measure(collector);
     /* In batch the caller tells of a command's end, by its exit status. */
     if (collector->has_target_ended &&
         (collector->config->is_interactive || !target->launched_pid)) {
-        char *label = subject_label(target);
+        char *label = target_label(target);
         char *text = xasprintf("%s has exited", label ? label : "the target");
 
         builder_notice(&pipeline->builder, NOTICE_TARGET, text);
@@ -224,7 +226,7 @@ static void *run(void *context)
 
     /* Closing events can take a while, so the last names go out first if they are ready. */
     while (!atomic_load(&collector->is_closing)) {
-        bool awaits_names = namer_collect(pipeline->namer);
+        bool awaits_names = symbolizer_collect(pipeline->symbolizer);
 
         if (!awaits_names && !has_ended && has_room(collector))
             has_ended = pipeline->builder.update->ends = true;
@@ -238,9 +240,9 @@ static void *run(void *context)
     return NULL;
 }
 
-static void send_wish(struct collector *collector)
+static void send_request(struct collector *collector)
 {
-    if (collector->unsent && channel_send(&collector->wishes, collector->unsent))
+    if (collector->unsent && channel_send(&collector->requests, collector->unsent))
         collector->unsent = NULL;
 }
 
@@ -248,17 +250,17 @@ static struct update *next(struct feed *feed)
 {
     struct collector *collector = (struct collector *)feed;
 
-    send_wish(collector);
+    send_request(collector);
     return channel_receive(&collector->updates);
 }
 
-static void wish(struct feed *feed, const struct wishes *wishes)
+static void post_request(struct feed *feed, const struct collect_request *request)
 {
     struct collector *collector = (struct collector *)feed;
 
     free(collector->unsent);
-    collector->unsent = xmemdup(wishes, sizeof *wishes);
-    send_wish(collector);
+    collector->unsent = xmemdup(request, sizeof *request);
+    send_request(collector);
 }
 
 static void finish(struct feed *feed)
@@ -266,7 +268,7 @@ static void finish(struct feed *feed)
     struct collector *collector = (struct collector *)feed;
 
     atomic_store(&collector->is_finishing, true);
-    channel_wake(&collector->wishes);
+    channel_wake(&collector->requests);
 }
 
 static void discard_update(void *update)
@@ -280,7 +282,7 @@ static void collector_free(struct collector *collector)
         collector->source->close(collector->source);
     pipeline_fini(&collector->pipeline);
     channel_close(&collector->updates, discard_update);
-    channel_close(&collector->wishes, free);
+    channel_close(&collector->requests, free);
     free(collector->unsent);
     free(collector);
 }
@@ -290,7 +292,7 @@ static void close_feed(struct feed *feed)
     struct collector *collector = (struct collector *)feed;
 
     atomic_store(&collector->is_closing, true);
-    channel_wake(&collector->wishes);
+    channel_wake(&collector->requests);
     pthread_join(collector->thread, NULL);
     collector_free(collector);
 }
@@ -301,7 +303,7 @@ static int open_source(struct collector *collector, struct error *error)
     struct pipeline *pipeline = &collector->pipeline;
     bool is_refused;
 
-    if (subject_check_cpus(&config->target, error) < 0 || pipeline_aim(pipeline, error) < 0)
+    if (target_check_cpus(&config->target, error) < 0 || pipeline_check_target(pipeline, error) < 0)
         return -1;
     collector->source = perf_source_open(pipeline, config, &is_refused, error);
     if (collector->source)
@@ -317,19 +319,20 @@ static int start(struct collector *collector, struct error *error)
 {
     const struct collect_config *config = collector->config;
     int updates = channel_open(&collector->updates);
-    int wishes = channel_open(&collector->wishes);
+    int requests = channel_open(&collector->requests);
 
-    if (updates < 0 || wishes < 0)
+    if (updates < 0 || requests < 0)
         return error_set(error, "cannot start collecting: %s; raise the limit with ulimit -n",
-                         strerror(updates < 0 ? -updates : -wishes));
+                         strerror(updates < 0 ? -updates : -requests));
     if (open_source(collector, error) < 0)
         return -1;
-    collector->feed = (struct feed){collector->updates.fd, true, next, wish, finish, close_feed};
-    collector->wished = config->wishes;
+    collector->feed =
+        (struct feed){collector->updates.fd, true, next, post_request, finish, close_feed};
+    collector->requested = config->request;
     collector->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    collector->cut_ns = collector->pipeline.builder.start_ns +
-                        (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
-                                                : config->interval_ns);
+    collector->flush_ns = collector->pipeline.builder.start_ns +
+                          (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
+                                                  : config->interval_ns);
     describe_machine(collector);
 
     int result = pthread_create(&collector->thread, NULL, run, collector);

@@ -7,65 +7,66 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* `tap` may be NULL. */
-static void install(struct watch *watch, enum tap_role role, struct tap *tap, uint64_t now_ns)
+/* `evsel` may be NULL. */
+static void install(struct evlist *evlist, enum evsel_role role, struct evsel *evsel,
+                    uint64_t now_ns)
 {
-    if (tap && watch->open[role])
-        tap->from_ns = now_ns;
-    tap_retire(&watch->taps, watch->open[role], now_ns);
-    watch->open[role] = tap;
+    if (evsel && evlist->open[role])
+        evsel->from_ns = now_ns;
+    evsel_retire(&evlist->evsels, evlist->open[role], now_ns);
+    evlist->open[role] = evsel;
 }
 
 /* Tells the pipeline what it gets from now on. All earlier records must have reached it. */
-static void announce(struct watch *watch, uint64_t now_ns)
+static void announce(struct evlist *evlist, uint64_t now_ns)
 {
-    bool has_switches = watch->access.switches && mode_is_exact(watch->mode);
-    bool has_waits = watch->open[TAP_WAITS] && watch->open[TAP_WAITS]->fds.count;
+    bool has_switches = evlist->access.switches && mode_is_exact(evlist->mode);
+    bool has_waits = evlist->open[EVSEL_WAITS] && evlist->open[EVSEL_WAITS]->fds.count;
 
-    if (watch->has_waits && !has_waits)
-        pipeline_wait_samples(watch->pipeline, false, now_ns);
-    pipeline_switches(watch->pipeline,
-                      !has_switches                   ? SWITCHES_OFF
-                      : mode_is_cpu_wide(watch->mode) ? SWITCHES_CPU_WIDE
-                                                      : SWITCHES_PER_TASK,
+    if (evlist->has_waits && !has_waits)
+        pipeline_wait_samples(evlist->pipeline, false, now_ns);
+    pipeline_switches(evlist->pipeline,
+                      !has_switches                    ? SWITCHES_OFF
+                      : mode_is_cpu_wide(evlist->mode) ? SWITCHES_CPU_WIDE
+                                                       : SWITCHES_PER_TASK,
                       now_ns);
-    if (has_waits && !watch->has_waits)
-        pipeline_wait_samples(watch->pipeline, true, now_ns);
-    watch->has_switches = has_switches;
-    watch->has_waits = has_waits;
-    if (watch->counts)
-        watch->counts->charges_run_time = !has_switches;
+    if (has_waits && !evlist->has_waits)
+        pipeline_wait_samples(evlist->pipeline, true, now_ns);
+    evlist->has_switches = has_switches;
+    evlist->has_waits = has_waits;
+    if (evlist->counts)
+        evlist->counts->charges_run_time = !has_switches;
 }
 
 /* The switch records that the pipeline has been told of do not cover this thread's past. */
-static void announce_thread(struct watch *watch, struct thread_number id, uint64_t now_ns)
+static void announce_thread(struct evlist *evlist, struct thread_number id, uint64_t now_ns)
 {
-    struct pipeline *pipeline = watch->pipeline;
+    struct pipeline *pipeline = evlist->pipeline;
 
-    if (watch->has_switches && watch->mode == WATCH_THREADS)
+    if (evlist->has_switches && evlist->mode == MODE_THREADS)
         sched_watch(&pipeline->sched, tasks_get(&pipeline->tasks, id.pid, id.tid, CPU_UNKNOWN),
                     now_ns);
 }
 
-void watch_reopen(struct watch *watch, bool waits_for_exec)
+void evlist_reopen(struct evlist *evlist, bool waits_for_exec)
 {
-    enum watch_mode mode = watch->governor.mode;
-    struct tap *taps[TAP_TRIGGER] = {0};
+    enum collect_mode mode = evlist->governor.mode;
+    struct evsel *evsels[EVSEL_TRIGGER] = {0};
     struct counts *counts = NULL;
-    struct counts *old = watch->counts;
+    struct counts *old = evlist->counts;
 
-    if (old && !mode_is_cpu_wide(mode) && !mode_is_cpu_wide(watch->mode)) {
+    if (old && !mode_is_cpu_wide(mode) && !mode_is_cpu_wide(evlist->mode)) {
         /* Two sets on the same threads could take more descriptors than there are. */
-        watch_close_counts(watch);
+        evlist_close_counts(evlist);
         old = NULL;
     }
-    if (mode != WATCH_BURSTS) {
-        opener_choose_threads(watch);
-        taps[TAP_NEWS] = opener_news(watch);
-        taps[TAP_SAMPLER] = opener_sampler(watch, waits_for_exec);
-        taps[TAP_WAITS] = opener_waits(watch);
-        taps[TAP_SWITCHES] = opener_switches(watch);
-        counts = opener_counts(watch, waits_for_exec);
+    if (mode != MODE_BURSTS) {
+        evlist_choose_threads(evlist);
+        evsels[EVSEL_SIDEBAND] = evlist_new_sideband(evlist);
+        evsels[EVSEL_SAMPLING] = evlist_new_sampling(evlist, waits_for_exec);
+        evsels[EVSEL_WAITS] = evlist_new_waits(evlist);
+        evsels[EVSEL_SWITCHES] = evlist_new_switches(evlist);
+        counts = evlist_new_counts(evlist, waits_for_exec);
     }
     if (old)
         old->read(old);
@@ -74,177 +75,178 @@ void watch_reopen(struct watch *watch, bool waits_for_exec)
 
     if (counts)
         counts->enable(counts, now_ns);
-    for (enum tap_role role = 0; role < TAP_TRIGGER; role++) {
-        if (taps[role] && role != TAP_NEWS)
-            taps[role]->from_ns = now_ns;
-        install(watch, role, taps[role], now_ns);
+    for (enum evsel_role role = 0; role < EVSEL_TRIGGER; role++) {
+        if (evsels[role] && role != EVSEL_SIDEBAND)
+            evsels[role]->from_ns = now_ns;
+        install(evlist, role, evsels[role], now_ns);
     }
-    watch_drain(watch, now_ns);
+    evlist_drain(evlist, now_ns);
     if (old) {
         old->settle(old, now_ns);
         old->close(old, now_ns);
-        watch->ledger.hides_cpus |= mode_is_cpu_wide(mode) != mode_is_cpu_wide(watch->mode);
+        evlist->counts_table.hides_cpus |= mode_is_cpu_wide(mode) != mode_is_cpu_wide(evlist->mode);
     }
-    watch->counts = counts;
-    watch->mode = mode;
-    watch->mode_ns = now_ns;
-    announce(watch, now_ns);
-    vec_each (id, &watch->roster.chosen.threads)
-        announce_thread(watch, *id, now_ns);
+    evlist->counts = counts;
+    evlist->mode = mode;
+    evlist->mode_ns = now_ns;
+    announce(evlist, now_ns);
+    vec_each (id, &evlist->thread_map.chosen.threads)
+        announce_thread(evlist, *id, now_ns);
 }
 
-void watch_miss_news(struct watch *watch)
+void evlist_miss_sideband(struct evlist *evlist)
 {
     pipeline_record(
-        watch->pipeline,
+        evlist->pipeline,
         &(struct record){.type = PERF_RECORD_LOST, .cpu = -1, .time_ns = monotonic_ns()});
 }
 
-void watch_restart(struct watch *watch)
+void evlist_restart(struct evlist *evlist)
 {
-    watch_reopen(watch, false);
-    watch_miss_news(watch);
+    evlist_reopen(evlist, false);
+    evlist_miss_sideband(evlist);
 }
 
 /*
  * Lists the threads for a part that is opened afresh. Where only some threads are watched, all
  * parts must have the same: then it reopens all, and is false.
  */
-static bool prepare_part(struct watch *watch)
+static bool prepare_part(struct evlist *evlist)
 {
-    opener_choose_threads(watch);
-    if (watch->mode != WATCH_THREADS || !roster_is_partial(&watch->roster))
+    evlist_choose_threads(evlist);
+    if (evlist->mode != MODE_THREADS || !thread_map_is_partial(&evlist->thread_map))
         return true;
-    watch_reopen(watch, false);
+    evlist_reopen(evlist, false);
     return false;
 }
 
-void watch_reopen_sampler(struct watch *watch)
+void evlist_reopen_sampling(struct evlist *evlist)
 {
-    if (watch->mode == WATCH_BURSTS || !prepare_part(watch))
+    if (evlist->mode == MODE_BURSTS || !prepare_part(evlist))
         return;
 
-    struct tap *tap = opener_sampler(watch, false);
+    struct evsel *evsel = evlist_new_sampling(evlist, false);
 
-    install(watch, TAP_SAMPLER, tap, monotonic_ns());
+    install(evlist, EVSEL_SAMPLING, evsel, monotonic_ns());
 }
 
-void watch_reopen_switches(struct watch *watch)
+void evlist_reopen_switches(struct evlist *evlist)
 {
-    if (watch->mode != WATCH_THREADS || !prepare_part(watch))
+    if (evlist->mode != MODE_THREADS || !prepare_part(evlist))
         return;
     /* While the records still tell whose each fault was, give each thread counters of its own. */
-    if (!watch->governor.samples_faults)
-        watch_settle(watch);
+    if (!evlist->governor.samples_faults)
+        evlist_settle(evlist);
 
-    struct tap *tap = opener_switches(watch);
+    struct evsel *evsel = evlist_new_switches(evlist);
 
-    install(watch, TAP_SWITCHES, tap, monotonic_ns());
-    thread_counts_sample_faults(watch->counts, watch->governor.samples_faults);
+    install(evlist, EVSEL_SWITCHES, evsel, monotonic_ns());
+    thread_counts_sample_faults(evlist->counts, evlist->governor.samples_faults);
 }
 
-void watch_reopen_waits(struct watch *watch)
+void evlist_reopen_waits(struct evlist *evlist)
 {
-    if (!prepare_part(watch))
+    if (!prepare_part(evlist))
         return;
 
-    struct tap *tap = opener_waits(watch);
+    struct evsel *evsel = evlist_new_waits(evlist);
     uint64_t now_ns = monotonic_ns();
 
-    install(watch, TAP_WAITS, tap, now_ns);
-    watch_drain(watch, now_ns);
-    announce(watch, now_ns);
+    install(evlist, EVSEL_WAITS, evsel, now_ns);
+    evlist_drain(evlist, now_ns);
+    announce(evlist, now_ns);
 }
 
-void watch_close_counts(struct watch *watch)
+void evlist_close_counts(struct evlist *evlist)
 {
-    watch_settle(watch);
-    if (watch->counts)
-        watch->counts->close(watch->counts, monotonic_ns());
-    watch->counts = NULL;
+    evlist_settle(evlist);
+    if (evlist->counts)
+        evlist->counts->close(evlist->counts, monotonic_ns());
+    evlist->counts = NULL;
 }
 
-void watch_open_counts(struct watch *watch)
+void evlist_open_counts(struct evlist *evlist)
 {
-    if (watch->mode == WATCH_BURSTS || !prepare_part(watch))
+    if (evlist->mode == MODE_BURSTS || !prepare_part(evlist))
         return;
 
-    struct counts *counts = opener_counts(watch, false);
+    struct counts *counts = evlist_new_counts(evlist, false);
     uint64_t now_ns = monotonic_ns();
 
     counts->enable(counts, now_ns);
-    counts->charges_run_time = !watch->has_switches;
-    watch_drain(watch, now_ns);
-    watch->counts = counts;
+    counts->charges_run_time = !evlist->has_switches;
+    evlist_drain(evlist, now_ns);
+    evlist->counts = counts;
 }
 
-static void adopt(struct watch *watch, struct thread_number id)
+static void adopt(struct evlist *evlist, struct thread_number id)
 {
-    for (enum tap_role role = 0; role < TAP_TRIGGER; role++) {
-        struct tap *tap = watch->open[role];
+    for (enum evsel_role role = 0; role < EVSEL_TRIGGER; role++) {
+        struct evsel *evsel = evlist->open[role];
 
-        if (!tap)
+        if (!evsel)
             continue;
-        vec_each (event, &tap->events)
+        vec_each (event, &evsel->events)
             event->attr.disabled = event->attr.enable_on_exec = 0;
-        tap->may_overlap = true;
-        opener_attach(watch, tap, id.tid);
+        evsel->may_overlap = true;
+        evlist_attach(evlist, evsel, id.tid);
     }
-    thread_counts_add(watch->counts, id.pid, id.tid, false);
-    announce_thread(watch, id, monotonic_ns());
+    thread_counts_add(evlist->counts, id.pid, id.tid, false);
+    announce_thread(evlist, id, monotonic_ns());
 }
 
-void watch_adopt_threads(struct watch *watch)
+void evlist_adopt_threads(struct evlist *evlist)
 {
-    struct roster *roster = &watch->roster;
+    struct thread_map *thread_map = &evlist->thread_map;
     struct thread_list worthy = {0};
 
-    roster_list_worthy(roster, &watch->pipeline->tasks, &worthy);
+    thread_map_list_worthy(thread_map, &evlist->pipeline->tasks, &worthy);
     /* Whatever was listed and was born to a watched thread has its fork record by now. */
-    watch_drain(watch, monotonic_ns());
+    evlist_drain(evlist, monotonic_ns());
     vec_each (id, &worthy.threads) {
-        if (thread_counts_knows(watch->counts, id->tid))
+        if (thread_counts_knows(evlist->counts, id->tid))
             continue;
         /* The events of threads that have gone are let go of only with all the others. */
-        if (watch->open[TAP_SAMPLER]->fds.count >=
-            MIN(roster->limit, 2 * roster->listed + 32) * (size_t)cpu_set_count(&watch->watched)) {
-            watch_reopen(watch, false);
+        if (evlist->open[EVSEL_SAMPLING]->fds.count >=
+            MIN(thread_map->limit, 2 * thread_map->listed + 32) *
+                (size_t)cpu_set_count(&evlist->watched)) {
+            evlist_reopen(evlist, false);
             break;
         }
-        adopt(watch, *id);
+        adopt(evlist, *id);
     }
     vec_free(&worthy.threads);
 }
 
-int watch_open_rings(struct watch *watch, bool *is_mmap)
+int evlist_open_rings(struct evlist *evlist, bool *is_mmap)
 {
-    rings_close(&watch->taps.rings);
-    return rings_open(&watch->taps.rings, watch->access.cpus ? -1 : getpid(), &watch->online,
-                      &watch->watched, is_mmap);
+    rings_close(&evlist->evsels.rings);
+    return rings_open(&evlist->evsels.rings, evlist->access.cpus ? -1 : getpid(), &evlist->online,
+                      &evlist->watched, is_mmap);
 }
 
-void watch_begin_burst(struct watch *watch)
+void evlist_begin_burst(struct evlist *evlist)
 {
     bool is_mmap;
 
     /* Without rings this burst hears nothing, and the next tries again. */
-    if (!watch->taps.rings.bulk_size)
-        watch_open_rings(watch, &is_mmap);
-    opener_choose_threads(watch);
-    watch->open[TAP_SWITCHES] = opener_switches(watch);
-    watch->open[TAP_SAMPLER] = opener_sampler(watch, false);
+    if (!evlist->evsels.rings.bulk_size)
+        evlist_open_rings(evlist, &is_mmap);
+    evlist_choose_threads(evlist);
+    evlist->open[EVSEL_SWITCHES] = evlist_new_switches(evlist);
+    evlist->open[EVSEL_SAMPLING] = evlist_new_sampling(evlist, false);
 
     uint64_t now_ns = monotonic_ns();
 
-    for (enum tap_role role = TAP_SWITCHES; role <= TAP_SAMPLER; role++) {
-        watch->open[role]->from_ns = now_ns;
-        watch->open[role]->until_ns = now_ns + watch->beat.length_ns;
+    for (enum evsel_role role = EVSEL_SWITCHES; role <= EVSEL_SAMPLING; role++) {
+        evlist->open[role]->from_ns = now_ns;
+        evlist->open[role]->until_ns = now_ns + evlist->duty_cycle.length_ns;
     }
-    watch_miss_news(watch);
+    evlist_miss_sideband(evlist);
 }
 
-void watch_close_taps(struct watch *watch)
+void evlist_close_evsels(struct evlist *evlist)
 {
-    for (enum tap_role role = 0; role < TAP_TRIGGER; role++)
-        install(watch, role, NULL, monotonic_ns());
+    for (enum evsel_role role = 0; role < EVSEL_TRIGGER; role++)
+        install(evlist, role, NULL, monotonic_ns());
 }

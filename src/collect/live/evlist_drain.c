@@ -3,72 +3,74 @@
 
 #include "base/clock.h"
 
-static void take_sample(struct watch *watch, const struct tap *tap, struct record *record)
+static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct record *record)
 {
-    struct pipeline *pipeline = watch->pipeline;
-    uint64_t period = tap->period ? tap->period : record->sample.period;
+    struct pipeline *pipeline = evlist->pipeline;
+    uint64_t period = evsel->period ? evsel->period : record->sample.period;
 
-    record->sample.period = tap->weight == 1 ? period : (uint64_t)((double)period * tap->weight);
-    watch->pulse.samples++;
-    sampler_note_stack(
-        &watch->sampler,
+    record->sample.period =
+        evsel->weight == 1 ? period : (uint64_t)((double)period * evsel->weight);
+    evlist->load_stats.samples++;
+    sampling_note_stack(
+        &evlist->sampling,
         pipeline_sample(pipeline, record,
-                        builder_counter(&pipeline->builder, tap->counter, tap->is_time)));
+                        builder_counter(&pipeline->builder, evsel->counter, evsel->is_time)));
 }
 
-static void take_switch(struct watch *watch, const struct record *record)
+static void take_switch(struct evlist *evlist, const struct record *record)
 {
     /* On whole CPUs the counters tell the rate, with or without these records. */
     if (record->type == PERF_RECORD_SAMPLE)
-        pulse_of(&watch->pulse, record->cpu)->faults++;
+        load_stats_of(&evlist->load_stats, record->cpu)->faults++;
     else if (record->type == PERF_RECORD_SWITCH && (record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-        pulse_of(&watch->pulse, record->cpu)->switches++;
-    if (record->type != PERF_RECORD_SAMPLE && watch->has_switches)
-        pipeline_record(watch->pipeline, record);
+        load_stats_of(&evlist->load_stats, record->cpu)->switches++;
+    if (record->type != PERF_RECORD_SAMPLE && evlist->has_switches)
+        pipeline_record(evlist->pipeline, record);
 }
 
-static void take_news(struct watch *watch, const struct record *record)
+static void take_sideband(struct evlist *evlist, const struct record *record)
 {
-    pipeline_record(watch->pipeline, record);
-    watch->has_news = true;
+    pipeline_record(evlist->pipeline, record);
+    evlist->has_sideband = true;
     if (record->type == PERF_RECORD_FORK)
-        watch->pulse.forks +=
-            tasks_get(&watch->pipeline->tasks, record->pid, record->tid, record->cpu)->is_target;
+        evlist->load_stats.forks +=
+            tasks_get(&evlist->pipeline->tasks, record->pid, record->tid, record->cpu)->is_target;
 }
 
-static void take(void *context, const struct tap *tap, struct record *record)
+static void take(void *context, const struct evsel *evsel, struct record *record)
 {
-    struct watch *watch = context;
+    struct evlist *evlist = context;
 
-    if (watch->counts)
-        watch->counts->record(watch->counts, tap, record);
-    if (!tap) {
-        watch->pulse.lost += record->type == PERF_RECORD_THROTTLE ? 0 : record->lost;
-        pipeline_record(watch->pipeline, record);
-    } else if (tap->role == TAP_NEWS) {
-        take_news(watch, record);
-    } else if (tap->role == TAP_SWITCHES) {
-        take_switch(watch, record);
-    } else if (tap->role == TAP_SAMPLER && record->type == PERF_RECORD_SAMPLE) {
-        take_sample(watch, tap, record);
-    } else if (tap->role == TAP_WAITS && record->type == PERF_RECORD_SAMPLE && watch->has_waits) {
-        sampler_note_wait_stack(&watch->sampler, pipeline_wait(watch->pipeline, record));
+    if (evlist->counts)
+        evlist->counts->record(evlist->counts, evsel, record);
+    if (!evsel) {
+        evlist->load_stats.lost += record->type == PERF_RECORD_THROTTLE ? 0 : record->lost;
+        pipeline_record(evlist->pipeline, record);
+    } else if (evsel->role == EVSEL_SIDEBAND) {
+        take_sideband(evlist, record);
+    } else if (evsel->role == EVSEL_SWITCHES) {
+        take_switch(evlist, record);
+    } else if (evsel->role == EVSEL_SAMPLING && record->type == PERF_RECORD_SAMPLE) {
+        take_sample(evlist, evsel, record);
+    } else if (evsel->role == EVSEL_WAITS && record->type == PERF_RECORD_SAMPLE &&
+               evlist->has_waits) {
+        sampling_note_wait_stack(&evlist->sampling, pipeline_wait(evlist->pipeline, record));
     }
 }
 
-void watch_drain(struct watch *watch, uint64_t until_ns)
+void evlist_drain(struct evlist *evlist, uint64_t until_ns)
 {
-    taps_drain(&watch->taps, until_ns, take, watch);
+    evsels_drain(&evlist->evsels, until_ns, take, evlist);
 }
 
-void watch_settle(struct watch *watch)
+void evlist_settle(struct evlist *evlist)
 {
-    if (!watch->counts)
+    if (!evlist->counts)
         return;
-    watch->counts->read(watch->counts);
+    evlist->counts->read(evlist->counts);
 
     uint64_t now_ns = monotonic_ns();
 
-    watch_drain(watch, now_ns);
-    watch->counts->settle(watch->counts, now_ns);
+    evlist_drain(evlist, now_ns);
+    evlist->counts->settle(evlist->counts, now_ns);
 }

@@ -1,19 +1,21 @@
-/* Opens each part of a watch, in the governor's mode. watch.c puts them in the old ones' place. */
+/* Opens each part of an evlist, in the governor's mode. evlist.c puts them in the old ones' place.
+ */
 #pragma once
 
 #include "collect/live/evlist.h"
 
 /* Lists the threads that the parts are to be opened on, if that is the mode. */
-void opener_choose_threads(struct watch *watch);
+void evlist_choose_threads(struct evlist *evlist);
 
-/* Each may close the tap that it replaces, to make room. NULL where the mode has no such tap. */
-struct tap *opener_news(struct watch *watch);
-struct tap *opener_switches(struct watch *watch);
-struct tap *opener_sampler(struct watch *watch, bool waits_for_exec);
-struct tap *opener_waits(struct watch *watch);
+/* Each may close the evsel that it replaces, to make room. NULL where the mode has no such evsel.
+ */
+struct evsel *evlist_new_sideband(struct evlist *evlist);
+struct evsel *evlist_new_switches(struct evlist *evlist);
+struct evsel *evlist_new_sampling(struct evlist *evlist, bool waits_for_exec);
+struct evsel *evlist_new_waits(struct evlist *evlist);
 
 /* Still to be enabled. Not for bursts. */
-struct counts *opener_counts(struct watch *watch, bool waits_for_exec);
+struct counts *evlist_new_counts(struct evlist *evlist, bool waits_for_exec);
 
-/* Opens a tap on one more thread, and keeps the cause if the sampler is refused. */
-void opener_attach(struct watch *watch, struct tap *tap, pid_t tid);
+/* Opens an evsel on one more thread, and keeps the cause if sampling is refused. */
+void evlist_attach(struct evlist *evlist, struct evsel *evsel, pid_t tid);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* What one switch costs the thread that makes it, as measured in a virtual machine. */
-#define THREAD_EVENTS_NS 5000.0 /* mostly stopping and starting the sampler's timer */
+#define THREAD_EVENTS_NS 5000.0 /* mostly stopping and starting the sampling timer */
 #define SWITCH_RECORDS_NS 1100.0
 #define GROUP_SAMPLE_NS 1300.0
 #define WAIT_SAMPLE_NS 3000.0
@@ -24,10 +24,10 @@
 #define SETTLED_NS (10 * NS_PER_S)
 
 #define BURST_PERIOD_NS (500 * NS_PER_MS)
-#define GALE_PERIOD_NS (4 * NS_PER_S)
-#define GALE_SWITCHES 50000.0
+#define VERY_HIGH_RATE_PERIOD_NS (4 * NS_PER_S)
+#define VERY_HIGH_SWITCH_RATE 50000.0
 
-double governor_budget(const struct governor *governor, enum watch_mode mode)
+double governor_budget(const struct governor *governor, enum collect_mode mode)
 {
     double cost_ns =
         mode_is_cpu_wide(mode) ? SWITCH_RECORDS_NS + GROUP_SAMPLE_NS : THREAD_EVENTS_NS;
@@ -38,7 +38,8 @@ double governor_budget(const struct governor *governor, enum watch_mode mode)
 }
 
 /* 1 is all of the budget. */
-static double strain(const struct governor *governor, const struct load *load, enum watch_mode mode)
+static double strain(const struct governor *governor, const struct load *load,
+                     enum collect_mode mode)
 {
     /* A stack at every switch can fill the rings long before it costs the threads much. */
     if (governor->wants_waits && load->has_lost && load->switches > FLOODING_WAITS)
@@ -51,9 +52,9 @@ void governor_start(struct governor *governor)
 {
     governor->samples_faults = true;
     if (!governor->may_watch_cpus || (governor->is_target_small && governor->has_switch_records))
-        governor->mode = WATCH_THREADS;
+        governor->mode = MODE_THREADS;
     else
-        governor->mode = governor->has_switch_records ? WATCH_CPUS : WATCH_CPUS_TIMED;
+        governor->mode = governor->has_switch_records ? MODE_CPUS : MODE_CPUS_TIMED;
 }
 
 /* True once the condition has held for so long. */
@@ -70,44 +71,45 @@ static bool is_over_budget(struct governor *governor, const struct load *load, d
            (governor->may_watch_cpus && share > STORM);
 }
 
-static enum watch_mode next_mode(struct governor *governor, const struct load *load)
+static enum collect_mode next_mode(struct governor *governor, const struct load *load)
 {
-    double on_threads = strain(governor, load, WATCH_THREADS);
-    double on_cpus = strain(governor, load, WATCH_CPUS);
+    double on_threads = strain(governor, load, MODE_THREADS);
+    double on_cpus = strain(governor, load, MODE_CPUS);
     bool has_churn = load->forks >= CHURN_FORKS;
     bool suits_threads = governor->is_target_small && !has_churn;
 
     switch (governor->mode) {
-    case WATCH_THREADS:
+    case MODE_THREADS:
         if (is_over_budget(governor, load, on_threads))
-            return !governor->may_watch_cpus ? WATCH_BURSTS
-                   : on_cpus > 1             ? WATCH_CPUS_TIMED
-                                             : WATCH_CPUS;
+            return !governor->may_watch_cpus ? MODE_BURSTS
+                   : on_cpus > 1             ? MODE_CPUS_TIMED
+                                             : MODE_CPUS;
         /*
-         * A thread's own sampler starts with a whole period, so it misses the shortest threads.
-         * With hardware counters, or many CPUs' events to inherit, there is more reason for haste.
+         * A thread's own sampled event starts with a whole period, so it misses the shortest
+         * threads. With hardware counters, or many CPUs' events to inherit, there is more reason
+         * for haste.
          */
         if (governor->may_watch_cpus &&
             (lasts(&governor->churn_ns, has_churn, load,
                    governor->hardware_groups || governor->has_many_cpus ? 1 : STRAIN_NS) ||
              !governor->is_target_small))
-            return WATCH_CPUS;
-        return WATCH_THREADS;
-    case WATCH_BURSTS:
-        return lasts(&governor->calm_ns, on_threads < 0.5, load, CALM_NS) ? WATCH_THREADS
-                                                                          : WATCH_BURSTS;
-    case WATCH_CPUS:
+            return MODE_CPUS;
+        return MODE_THREADS;
+    case MODE_BURSTS:
+        return lasts(&governor->calm_ns, on_threads < 0.5, load, CALM_NS) ? MODE_THREADS
+                                                                          : MODE_BURSTS;
+    case MODE_CPUS:
         if (is_over_budget(governor, load, on_cpus))
-            return WATCH_CPUS_TIMED;
+            return MODE_CPUS_TIMED;
         return lasts(&governor->calm_ns, suits_threads && on_threads < 0.25, load, SETTLED_NS)
-                   ? WATCH_THREADS
-                   : WATCH_CPUS;
-    case WATCH_CPUS_TIMED:
+                   ? MODE_THREADS
+                   : MODE_CPUS;
+    case MODE_CPUS_TIMED:
         break;
     }
     return lasts(&governor->calm_ns, governor->has_switch_records && on_cpus < 0.5, load, CALM_NS)
-               ? WATCH_CPUS
-               : WATCH_CPUS_TIMED;
+               ? MODE_CPUS
+               : MODE_CPUS_TIMED;
 }
 
 static bool next_samples_faults(struct governor *governor, const struct load *load)
@@ -123,20 +125,20 @@ static bool next_samples_faults(struct governor *governor, const struct load *lo
 
 /*
  * A thread that has ever had an event pays a little at each switch, until a second after the last
- * event on any thread is closed. Only in a gale does that matter.
+ * event on any thread is closed. Only at a very high switch rate does that matter.
  */
-struct beat governor_beat(const struct load *load, uint64_t interval_ns)
+struct duty_cycle governor_duty_cycle(const struct load *load, uint64_t interval_ns)
 {
     uint64_t period_ns = interval_ns < BURST_PERIOD_NS ? interval_ns : BURST_PERIOD_NS;
 
-    if (load->switches > GALE_SWITCHES)
-        return (struct beat){GALE_PERIOD_NS, GALE_PERIOD_NS / 50, true};
-    return (struct beat){period_ns, period_ns / 20, false};
+    if (load->switches > VERY_HIGH_SWITCH_RATE)
+        return (struct duty_cycle){VERY_HIGH_RATE_PERIOD_NS, VERY_HIGH_RATE_PERIOD_NS / 50, true};
+    return (struct duty_cycle){period_ns, period_ns / 20, false};
 }
 
 bool governor_observe(struct governor *governor, const struct load *load)
 {
-    enum watch_mode mode = next_mode(governor, load);
+    enum collect_mode mode = next_mode(governor, load);
     bool samples_faults = next_samples_faults(governor, load) || mode != governor->mode;
 
     if (mode == governor->mode && samples_faults == governor->samples_faults)

@@ -12,16 +12,16 @@
 
 #define GOVERNOR_WINDOW_NS UINT64_C(100000000)
 
-enum watch_mode {
-    WATCH_THREADS,    /* events on the target's threads, which their children inherit */
-    WATCH_BURSTS,     /* the same, for a moment now and then; figures come from /proc */
-    WATCH_CPUS,       /* events on every CPU, read at each switch */
-    WATCH_CPUS_TIMED, /* the same, read on a timer */
+enum collect_mode {
+    MODE_THREADS,    /* events on the target's threads, which their children inherit */
+    MODE_BURSTS,     /* the same, for a moment now and then; figures come from /proc */
+    MODE_CPUS,       /* events on every CPU, read at each switch */
+    MODE_CPUS_TIMED, /* the same, read on a timer */
 };
 
 struct governor {
-    enum watch_mode mode;
-    bool samples_faults; /* WATCH_THREADS: each page fault is recorded, to tell whose it is */
+    enum collect_mode mode;
+    bool samples_faults; /* MODE_THREADS: each page fault is recorded, to tell whose it is */
 
     /* The caller keeps these up to date. */
     bool may_watch_cpus;
@@ -32,7 +32,7 @@ struct governor {
     size_t hardware_groups;
 
     uint64_t strained_ns; /* how long the load has been over the budget */
-    uint64_t calm_ns;     /* how long a dearer or lighter mode would have done */
+    uint64_t calm_ns;     /* how long a more expensive or lighter mode would have done */
     uint64_t churn_ns;    /* how long the target has been making many threads */
     uint64_t faults_ns;   /* how long there has been reason to change `samples_faults` */
 };
@@ -44,29 +44,29 @@ void governor_start(struct governor *governor);
 bool governor_observe(struct governor *governor, const struct load *load);
 
 /* The switches a second that one CPU may make in an exact mode. */
-double governor_budget(const struct governor *governor, enum watch_mode mode);
+double governor_budget(const struct governor *governor, enum collect_mode mode);
 
-/* WATCH_BURSTS: events are open for `length_ns` in each `period_ns`. */
-struct beat {
+/* MODE_BURSTS: events are open for `length_ns` in each `period_ns`. */
+struct duty_cycle {
     uint64_t period_ns;
     uint64_t length_ns;
     bool closes_rings; /* between bursts */
 };
 
 /* For the load of the last burst. */
-struct beat governor_beat(const struct load *load, uint64_t interval_ns);
+struct duty_cycle governor_duty_cycle(const struct load *load, uint64_t interval_ns);
 
-static inline double beat_share(struct beat beat)
+static inline double duty_cycle_share(struct duty_cycle duty_cycle)
 {
-    return (double)beat.length_ns / (double)beat.period_ns;
+    return (double)duty_cycle.length_ns / (double)duty_cycle.period_ns;
 }
 
-static inline bool mode_is_cpu_wide(enum watch_mode mode)
+static inline bool mode_is_cpu_wide(enum collect_mode mode)
 {
-    return mode == WATCH_CPUS || mode == WATCH_CPUS_TIMED;
+    return mode == MODE_CPUS || mode == MODE_CPUS_TIMED;
 }
 
-static inline bool mode_is_exact(enum watch_mode mode)
+static inline bool mode_is_exact(enum collect_mode mode)
 {
-    return mode == WATCH_THREADS || mode == WATCH_CPUS;
+    return mode == MODE_THREADS || mode == MODE_CPUS;
 }

@@ -46,7 +46,7 @@ static void count(struct tasks *tasks, struct task *task, int cpu, const char *n
     struct reading reading = {.value = (uint64_t)now - (uint64_t)before, .coverage = 1};
 
     if (before != MISSING && now >= before)
-        builder_count(builder, SUBJECT_THREAD, task_id(tasks, task), cpu, counter, reading);
+        builder_count(builder, ENTITY_THREAD, task_id(tasks, task), cpu, counter, reading);
 }
 
 static void read_counts(struct totals *totals, int tid, const struct proc_stat *stat)
@@ -86,7 +86,7 @@ static void charge(struct proc_source *source, struct totals *totals, int tid, i
     task->cpu = stat.cpu;
     if (!task->is_target || !tasks_watch_cpu(tasks, stat.cpu))
         return;
-    value_add(&builder_values(tasks->builder, SUBJECT_THREAD, task_id(tasks, task),
+    value_add(&builder_values(tasks->builder, ENTITY_THREAD, task_id(tasks, task),
                               stat.cpu)[THREAD_RUN_NS],
               run_ns - before.run_ns);
     count(tasks, task, stat.cpu, "task-clock", true, before.run_ns, run_ns);
@@ -182,7 +182,7 @@ static void scan(struct proc_source *source, uint64_t now_ns)
     source->scan_ns = now_ns;
 }
 
-static void cut(struct source *base, uint64_t end_ns)
+static void flush(struct source *base, uint64_t end_ns)
 {
     struct proc_source *source = (struct proc_source *)base;
 
@@ -207,7 +207,7 @@ struct source *proc_source_open(struct pipeline *pipeline, const struct collect_
     struct proc_source *source = xcalloc(1, sizeof *source);
 
     (void)config;
-    source->source = (struct source){.fd = -1, .cut = cut, .close = close_source};
+    source->source = (struct source){.fd = -1, .flush = flush, .close = close_source};
     source->tasks = &pipeline->tasks;
     tasks_release_command(source->tasks);
     scan(source, monotonic_ns());

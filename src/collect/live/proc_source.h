@@ -4,5 +4,5 @@
 #include "collect/live/source.h"
 #include "collect/pipeline/pipeline.h"
 
-/* After pipeline_aim(). Never NULL. */
+/* After pipeline_check_target(). Never NULL. */
 struct source *proc_source_open(struct pipeline *pipeline, const struct collect_config *config);

@@ -4,21 +4,21 @@
 #include <math.h>
 
 /* Takes the text, which may be NULL. */
-static void post(struct watch *watch, enum notice_topic topic, char *text)
+static void post(struct evlist *evlist, enum notice_topic topic, char *text)
 {
-    builder_notice(&watch->pipeline->builder, topic, text);
+    builder_notice(&evlist->pipeline->builder, topic, text);
     free(text);
 }
 
-static char *describe_mode(const struct watch *watch)
+static char *describe_mode(const struct evlist *evlist)
 {
     const char *remedy = "stacks are sampled in bursts";
 
-    if (!watch->access.switches)
+    if (!evlist->access.switches)
         return xstrdup("this kernel has no switch records, so thread figures are estimated");
-    if (mode_is_exact(watch->mode))
+    if (mode_is_exact(evlist->mode))
         return NULL;
-    if (watch->mode == WATCH_CPUS_TIMED)
+    if (evlist->mode == MODE_CPUS_TIMED)
         remedy = "thread figures are estimated";
     return xasprintf("threads switch too often to follow cheaply, so for now %s", remedy);
 }
@@ -33,29 +33,29 @@ static char *and_line(char *text, char *line)
     return both;
 }
 
-static char *describe_scope(const struct watch *watch, bool is_narrowed)
+static char *describe_scope(const struct evlist *evlist, bool is_narrowed)
 {
-    const struct roster *roster = &watch->roster;
+    const struct thread_map *thread_map = &evlist->thread_map;
     char *text = NULL;
 
-    if (is_narrowed || !watch->access.kernel)
+    if (is_narrowed || !evlist->access.kernel)
         text = xasprintf("%s%s%s only; for %s, run as root or set kernel.perf_event_paranoid to %d",
                          is_narrowed ? "your own processes" : "",
-                         is_narrowed && !watch->access.kernel ? " and " : "",
-                         watch->access.kernel ? "" : "user space",
+                         is_narrowed && !evlist->access.kernel ? " and " : "",
+                         evlist->access.kernel ? "" : "user space",
                          is_narrowed ? "the whole machine" : "the kernel too", !is_narrowed);
-    if (watch->mode == WATCH_THREADS && roster_is_partial(roster))
+    if (evlist->mode == MODE_THREADS && thread_map_is_partial(thread_map))
         text = and_line(text,
                         xstrdup("only the busiest threads are watched, as each takes descriptors; "
                                 "raise the hard limit (ulimit -Hn) or run as root"));
-    if (watch->deserted_cuts > 1)
+    if (evlist->flushes_without_events > 1)
         text = and_line(
             text,
             xstrdup(
                 "the kernel stopped watching when the target ran a set-uid program; run as root"));
     /* A user's own set-uid programs, and agents that guard their memory, are always refused. */
-    if (watch->refusal.error && !(is_narrowed && watch->refusal.error == -EACCES)) {
-        struct advice advice = advice_for(&watch->refusal);
+    if (evlist->refusal.error && !(is_narrowed && evlist->refusal.error == -EACCES)) {
+        struct advice advice = advice_for(&evlist->refusal);
 
         text = and_line(
             text, xasprintf("part of the target is not watched: %s; %s", advice.cause, advice.fix));
@@ -63,20 +63,20 @@ static char *describe_scope(const struct watch *watch, bool is_narrowed)
     return text;
 }
 
-void report_interval(struct watch *watch, bool is_estimated, bool is_narrowed)
+void report_interval(struct evlist *evlist, bool is_estimated, bool is_narrowed)
 {
-    struct builder *builder = &watch->pipeline->builder;
-    const struct sampler *sampler = &watch->sampler;
+    struct builder *builder = &evlist->pipeline->builder;
+    const struct sampling *sampling = &evlist->sampling;
     struct interval *interval = builder_interval(builder);
-    double share = watch->mode == WATCH_BURSTS ? beat_share(watch->beat) : 1;
-    uint64_t hz = (uint64_t)ceil((double)sampler_burst_hz(sampler, share) * share);
+    double share = evlist->mode == MODE_BURSTS ? duty_cycle_share(evlist->duty_cycle) : 1;
+    uint64_t hz = (uint64_t)ceil((double)sampling_burst_hz(sampling, share) * share);
 
-    interval->sampled_counter = builder_counter(builder, sampler->name, sampler->is_time);
+    interval->sampled_counter = builder_counter(builder, sampling->name, sampling->is_time);
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
-        (int64_t)(hz ? hz : sampler_period(sampler));
+        (int64_t)(hz ? hz : sampling_period(sampling));
     interval->health[HEALTH_ACCOUNTING] = is_estimated ? ACCOUNTING_ESTIMATED : ACCOUNTING_EXACT;
-    post(watch, NOTICE_SCOPE, describe_scope(watch, is_narrowed));
-    post(watch, NOTICE_ESTIMATED, describe_mode(watch));
-    post(watch, NOTICE_RATE, sampler_notice(sampler));
-    post(watch, NOTICE_COUNTERS, plan_notice(&watch->plan));
+    post(evlist, NOTICE_SCOPE, describe_scope(evlist, is_narrowed));
+    post(evlist, NOTICE_ESTIMATED, describe_mode(evlist));
+    post(evlist, NOTICE_RATE, sampling_notice(sampling));
+    post(evlist, NOTICE_COUNTERS, plan_notice(&evlist->plan));
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define USUAL_HZ 999 /* off the beat of work that is done 1,000 times a second */
+#define USUAL_HZ 999 /* out of step with work that is done 1,000 times a second */
 #define LEAST_HZ 19
 #define BURST_MOST_HZ 10000.0
 #define SAMPLES_A_SECOND 64000 /* by default, from all CPUs together */
@@ -24,12 +24,12 @@
 #define STACK_PATIENCE_NS (3 * NS_PER_S)
 #define STACK_EVIDENCE 1000 /* samples */
 
-static void read_kernel_hz(struct sampler *sampler)
+static void read_kernel_hz(struct sampling *sampling)
 {
     struct privileges privileges;
 
     privileges_read(&privileges);
-    sampler->kernel_hz =
+    sampling->kernel_hz =
         privileges.max_sample_rate > 0 ? (uint64_t)privileges.max_sample_rate : UINT32_MAX;
 }
 
@@ -41,37 +41,37 @@ static size_t first_copy(const struct collect_config *config, size_t ring_size)
     return MAX(bytes / 8 * 8, STACK_LEAST);
 }
 
-int sampler_init(struct sampler *sampler, const struct collect_config *config,
-                 const struct access *access, size_t ring_size, struct error *error)
+int sampling_init(struct sampling *sampling, const struct collect_config *config,
+                  const struct access *access, size_t ring_size, struct error *error)
 {
-    *sampler = (struct sampler){
+    *sampling = (struct sampling){
         .config = config,
         .access = *access,
         .default_hz = USUAL_HZ,
         .slowdown = 1,
         .stack_patience_ns = STACK_PATIENCE_NS,
     };
-    read_kernel_hz(sampler);
+    read_kernel_hz(sampling);
     /* A run may be too short to learn from, so the copy starts large and shrinks if it can. */
     if (config->stack_bytes) {
-        sampler->stack_bytes = (uint32_t)MIN(config->stack_bytes, ring_size / 4);
+        sampling->stack_bytes = (uint32_t)MIN(config->stack_bytes, ring_size / 4);
     } else if (config->call_graph == CALL_GRAPH_AUTO || config->call_graph == CALL_GRAPH_DWARF) {
-        sampler->stack_most = (uint32_t)MIN(STACK_LIMIT, ring_size / 8);
-        sampler->stack_bytes = (uint32_t)MIN(sampler->stack_most, first_copy(config, ring_size));
+        sampling->stack_most = (uint32_t)MIN(STACK_LIMIT, ring_size / 8);
+        sampling->stack_bytes = (uint32_t)MIN(sampling->stack_most, first_copy(config, ring_size));
     }
-    sampler->wait_stack_bytes = MIN(sampler->stack_most, STACK_LEAST);
+    sampling->wait_stack_bytes = MIN(sampling->stack_most, STACK_LEAST);
     return config->branch_filter
-               ? branch_filter_parse(&sampler->branch_type, config->branch_filter, error)
+               ? branch_filter_parse(&sampling->branch_type, config->branch_filter, error)
                : 0;
 }
 
-void sampler_fini(struct sampler *sampler)
+void sampling_fini(struct sampling *sampling)
 {
-    free(sampler->name);
-    vec_free(&sampler->parts);
+    free(sampling->name);
+    vec_free(&sampling->parts);
 }
 
-uint64_t sampler_default_hz(int cpu_count)
+uint64_t sampling_default_hz(int cpu_count)
 {
     static const uint64_t rates[] = {USUAL_HZ, 499, 249, 99, 49, LEAST_HZ};
     size_t i = 0;
@@ -81,58 +81,58 @@ uint64_t sampler_default_hz(int cpu_count)
     return rates[i];
 }
 
-static uint64_t wanted_hz(const struct sampler *sampler)
+static uint64_t wanted_hz(const struct sampling *sampling)
 {
-    return sampler->asked_hz ? sampler->asked_hz : sampler->default_hz;
+    return sampling->asked_hz ? sampling->asked_hz : sampling->default_hz;
 }
 
-uint64_t sampler_hz(const struct sampler *sampler)
+uint64_t sampling_hz(const struct sampling *sampling)
 {
-    uint64_t hz = MIN(wanted_hz(sampler), sampler->kernel_hz) / sampler->slowdown;
+    uint64_t hz = MIN(wanted_hz(sampling), sampling->kernel_hz) / sampling->slowdown;
 
-    return sampler->asked_period ? 0 : hz + !hz;
+    return sampling->asked_period ? 0 : hz + !hz;
 }
 
-uint64_t sampler_burst_hz(const struct sampler *sampler, double share)
+uint64_t sampling_burst_hz(const struct sampling *sampling, double share)
 {
-    double hz = (double)sampler_hz(sampler);
+    double hz = (double)sampling_hz(sampling);
 
-    return (uint64_t)fmax(hz, fmin(hz / share, fmin(BURST_MOST_HZ, (double)sampler->kernel_hz)));
+    return (uint64_t)fmax(hz, fmin(hz / share, fmin(BURST_MOST_HZ, (double)sampling->kernel_hz)));
 }
 
-uint64_t sampler_period(const struct sampler *sampler)
+uint64_t sampling_period(const struct sampling *sampling)
 {
-    return MIN(sampler->asked_period, INT64_MAX / sampler->slowdown) * sampler->slowdown;
+    return MIN(sampling->asked_period, INT64_MAX / sampling->slowdown) * sampling->slowdown;
 }
 
-void sampler_ask_for_stacks(const struct sampler *sampler, struct perf_event_attr *attr)
+void sampling_ask_for_stacks(const struct sampling *sampling, struct perf_event_attr *attr)
 {
-    if (sampler->config->call_graph != CALL_GRAPH_NONE) {
+    if (sampling->config->call_graph != CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->exclude_callchain_kernel = !sampler->access.kernel;
+        attr->exclude_callchain_kernel = !sampling->access.kernel;
     }
-    if (sampler->stack_bytes) {
+    if (sampling->stack_bytes) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = unwind_regs_mask();
-        attr->sample_stack_user = sampler->stack_bytes;
+        attr->sample_stack_user = sampling->stack_bytes;
     }
 }
 
-static struct perf_event_attr complete(const struct sampler *sampler, struct perf_event_attr attr,
+static struct perf_event_attr complete(const struct sampling *sampling, struct perf_event_attr attr,
                                        uint64_t hz)
 {
     attr.sample_id_all = 1;
     /* With PERIOD and a fixed period, a software event would be sampled at every occurrence. */
     attr.sample_type = RING_SAMPLE_TYPE | (hz ? PERF_SAMPLE_PERIOD : 0);
     attr.freq = hz > 0;
-    attr.sample_period = hz ? hz : sampler_period(sampler);
-    sampler_ask_for_stacks(sampler, &attr);
-    if (sampler->branch_type) {
+    attr.sample_period = hz ? hz : sampling_period(sampling);
+    sampling_ask_for_stacks(sampling, &attr);
+    if (sampling->branch_type) {
         attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-        attr.branch_sample_type = sampler->branch_type;
+        attr.branch_sample_type = sampling->branch_type;
     }
-    /* The counters may take turns on the PMU, but stacks must not. */
-    attr.pinned |= sampler->is_hardware;
+    /* The counters may be multiplexed, but stacks must not. */
+    attr.pinned |= sampling->is_hardware;
     attr.exclude_idle |= attr.type == PERF_TYPE_SOFTWARE;
     return attr;
 }
@@ -145,40 +145,40 @@ static bool counts_time(const struct perf_event_attr *attr, bool is_time)
     return (is_time || is_cycles) && !attr->exclude_kernel && !attr->exclude_user;
 }
 
-static int add_part(struct sampler *sampler, const struct event_list *list,
+static int add_part(struct sampling *sampling, const struct event_list *list,
                     const struct event *event, const struct event_part *part, struct error *error)
 {
-    struct sampled_part added = {access_attr(&sampler->access, event, part), part->core, {{0}}};
-    struct perf_event_attr trial;
+    struct sampled_part added = {access_attr(&sampling->access, event, part), part->core, {{0}}};
+    struct perf_event_attr test_open;
     int result;
 
     for (unsigned precise = event->wants_most_precise ? 3 : added.attr.precise_ip;; precise--) {
         added.attr.precise_ip = precise & 3;
-        trial = complete(sampler, added.attr, sampler_hz(sampler));
-        result = access_settle(&trial);
+        test_open = complete(sampling, added.attr, sampling_hz(sampling));
+        result = access_settle(&test_open);
         if (result == 0 || !event->wants_most_precise || precise == 0)
             break;
     }
     if (result < 0)
         return advice_error(
-            error,
-            &(struct refusal){.error = result, .event = event->name, .attr = &trial, .cpu = -1});
-    added.attr.exclude_guest = trial.exclude_guest;
+            error, &(struct refusal){
+                       .error = result, .event = event->name, .attr = &test_open, .cpu = -1});
+    added.attr.exclude_guest = test_open.exclude_guest;
     if (part->core != CORE_ANY && list->cores.pmus.items[part->core].has_cpus &&
         list->cores.pmus.count > 1)
         added.cpus = list->cores.pmus.items[part->core].cpus;
     else
         memset(&added.cpus, 0xff, sizeof added.cpus);
-    sampler->follows_time = counts_time(&added.attr, event->is_time);
-    vec_push(&sampler->parts, added);
+    sampling->follows_time = counts_time(&added.attr, event->is_time);
+    vec_push(&sampling->parts, added);
     return 0;
 }
 
-int sampler_choose(struct sampler *sampler, const struct event_list *list, struct error *error)
+int sampling_choose(struct sampling *sampling, const struct event_list *list, struct error *error)
 {
     const struct event *event = list->groups.items[0].events.items;
     const struct perf_event_attr *first = &event->parts.items[0].attr;
-    struct sampler chosen = *sampler;
+    struct sampling chosen = *sampling;
 
     if (!event_can_be_sampled(event))
         return error_usage(error,
@@ -189,31 +189,31 @@ int sampler_choose(struct sampler *sampler, const struct event_list *list, struc
     chosen.is_time = event->is_time;
     chosen.is_hardware = event->is_hardware;
     chosen.asked_hz =
-        first->sample_period ? first->sample_period * first->freq : sampler->config->frequency_hz;
+        first->sample_period ? first->sample_period * first->freq : sampling->config->frequency_hz;
     chosen.asked_period =
-        first->sample_period ? first->sample_period * !first->freq : sampler->config->period;
+        first->sample_period ? first->sample_period * !first->freq : sampling->config->period;
     chosen.slowdown = 1;
     vec_each (part, &event->parts)
         add_part(&chosen, list, event, part, error);
     if (!chosen.parts.count)
         return -1;
-    sampler_fini(sampler);
-    *sampler = chosen;
-    sampler->name = xstrdup(event->name);
-    sampler->is_stale = true;
+    sampling_fini(sampling);
+    *sampling = chosen;
+    sampling->name = xstrdup(event->name);
+    sampling->is_stale = true;
     return 0;
 }
 
-struct tap *sampler_tap(struct sampler *sampler, const struct cpu_set *cpus, double share,
-                        const struct perf_event_attr *flags)
+struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cpus, double share,
+                             const struct perf_event_attr *flags)
 {
-    struct tap *tap = tap_new(TAP_SAMPLER);
+    struct evsel *evsel = evsel_new(EVSEL_SAMPLING);
 
     /* The kernel lowers its limit by itself when interrupts are slow. */
-    read_kernel_hz(sampler);
-    vec_each (part, &sampler->parts) {
+    read_kernel_hz(sampling);
+    vec_each (part, &sampling->parts) {
         struct perf_event_attr attr =
-            complete(sampler, part->attr, sampler_burst_hz(sampler, share));
+            complete(sampling, part->attr, sampling_burst_hz(sampling, share));
         struct cpu_set both = {0};
 
         cpu_set_each (cpu, cpus)
@@ -221,97 +221,98 @@ struct tap *sampler_tap(struct sampler *sampler, const struct cpu_set *cpus, dou
                 cpu_set_add(&both, cpu);
         attr.inherit = flags->inherit;
         attr.disabled = attr.enable_on_exec = flags->enable_on_exec;
-        tap_define(tap, &attr, &both);
+        evsel_define(evsel, &attr, &both);
     }
-    tap->counter = xstrdup(sampler->name);
-    tap->is_time = sampler->is_time;
-    tap->period = sampler_period(sampler);
-    tap->weight = 1 / share;
-    sampler->is_stale = false;
-    return tap;
+    evsel->counter = xstrdup(sampling->name);
+    evsel->is_time = sampling->is_time;
+    evsel->period = sampling_period(sampling);
+    evsel->weight = 1 / share;
+    sampling->is_stale = false;
+    return evsel;
 }
 
-static void resize_stack(struct sampler *sampler, uint32_t bytes)
+static void resize_stack(struct sampling *sampling, uint32_t bytes)
 {
-    sampler->is_stale |= bytes != sampler->stack_bytes;
-    sampler->stack_bytes = bytes;
-    sampler->stack_needed = sampler->stack_samples = sampler->stack_steady_ns = 0;
+    sampling->is_stale |= bytes != sampling->stack_bytes;
+    sampling->stack_bytes = bytes;
+    sampling->stack_needed = sampling->stack_samples = sampling->stack_steady_ns = 0;
 }
 
-void sampler_note_wait_stack(struct sampler *sampler, size_t needed)
+void sampling_note_wait_stack(struct sampling *sampling, size_t needed)
 {
-    if (sampler->are_waits_stale || needed <= sampler->wait_stack_bytes ||
-        sampler->wait_stack_bytes >= sampler->stack_most)
+    if (sampling->are_waits_stale || needed <= sampling->wait_stack_bytes ||
+        sampling->wait_stack_bytes >= sampling->stack_most)
         return;
-    sampler->wait_stack_bytes = MIN(sampler->stack_most, 2 * sampler->wait_stack_bytes);
-    sampler->are_waits_stale = true;
+    sampling->wait_stack_bytes = MIN(sampling->stack_most, 2 * sampling->wait_stack_bytes);
+    sampling->are_waits_stale = true;
 }
 
-void sampler_fit_stack(struct sampler *sampler)
+void sampling_fit_stack(struct sampling *sampling)
 {
-    if (sampler->stack_bytes >= sampler->stack_most ||
-        sampler->stack_needed <= sampler->stack_bytes / 8 * 7)
+    if (sampling->stack_bytes >= sampling->stack_most ||
+        sampling->stack_needed <= sampling->stack_bytes / 8 * 7)
         return;
-    /* A cut stack does not show how deep it was. One that returns is waited for longer. */
-    resize_stack(sampler, sampler->stack_most);
-    sampler->stack_patience_ns = MIN(sampler->stack_patience_ns * 4, 600 * NS_PER_S);
+    /* A truncated stack does not show how deep it was. One that returns is waited for longer. */
+    resize_stack(sampling, sampling->stack_most);
+    sampling->stack_patience_ns = MIN(sampling->stack_patience_ns * 4, 600 * NS_PER_S);
 }
 
-static void shrink_stack(struct sampler *sampler, const struct load *load)
+static void shrink_stack(struct sampling *sampling, const struct load *load)
 {
     uint32_t bytes = STACK_LEAST;
 
-    sampler->stack_steady_ns += load->duration_ns;
+    sampling->stack_steady_ns += load->duration_ns;
 
-    bool is_sure = sampler->stack_steady_ns >= sampler->stack_patience_ns &&
-                   sampler->stack_samples >= STACK_EVIDENCE;
+    bool is_sure = sampling->stack_steady_ns >= sampling->stack_patience_ns &&
+                   sampling->stack_samples >= STACK_EVIDENCE;
     /* Room in the ring that no stack uses is not worth a lost sample. */
-    bool is_pressed = load->has_lost && sampler->stack_samples >= STACK_EVIDENCE / 20;
+    bool is_pressed = load->has_lost && sampling->stack_samples >= STACK_EVIDENCE / 20;
 
-    if (!sampler->stack_most || !(is_sure || is_pressed))
+    if (!sampling->stack_most || !(is_sure || is_pressed))
         return;
-    while (bytes < sampler->stack_bytes && bytes < sampler->stack_needed / 2 * 3)
+    while (bytes < sampling->stack_bytes && bytes < sampling->stack_needed / 2 * 3)
         bytes += STACK_LEAST / 2;
-    resize_stack(sampler, (uint32_t)MIN(bytes, sampler->stack_bytes));
+    resize_stack(sampling, (uint32_t)MIN(bytes, sampling->stack_bytes));
 }
 
-void sampler_observe(struct sampler *sampler, const struct load *load)
+void sampling_observe(struct sampling *sampling, const struct load *load)
 {
     bool is_behind =
         load->samples > 0 &&
         (load->has_lost || (load->own_share > BUSY_SHARE && load->samples > MANY_SAMPLES));
     bool is_ahead = !load->has_lost && load->own_share < EASY_SHARE;
-    bool may_slow = sampler->asked_period ? sampler->slowdown < SLOWDOWN_MOST
-                                          : sampler_hz(sampler) >= 2 * LEAST_HZ;
-    uint64_t before = sampler->slowdown;
+    bool may_slow = sampling->asked_period ? sampling->slowdown < SLOWDOWN_MOST
+                                           : sampling_hz(sampling) >= 2 * LEAST_HZ;
+    uint64_t before = sampling->slowdown;
 
     /* One long window with losses is a pause, such as Ctrl-Z, and no sign of a rate too high. */
-    sampler->behind_ns = is_behind ? sampler->behind_ns + MIN(load->duration_ns, BEHIND_NS / 3) : 0;
-    sampler->ahead_ns = is_ahead ? sampler->ahead_ns + load->duration_ns : 0;
-    if (sampler->behind_ns >= BEHIND_NS && may_slow)
-        sampler->slowdown *= 2;
-    else if (sampler->ahead_ns >= AHEAD_NS && sampler->slowdown > 1)
-        sampler->slowdown /= 2;
-    if (sampler->slowdown != before) {
-        sampler->behind_ns = sampler->ahead_ns = 0;
-        sampler->is_stale = true;
+    sampling->behind_ns =
+        is_behind ? sampling->behind_ns + MIN(load->duration_ns, BEHIND_NS / 3) : 0;
+    sampling->ahead_ns = is_ahead ? sampling->ahead_ns + load->duration_ns : 0;
+    if (sampling->behind_ns >= BEHIND_NS && may_slow)
+        sampling->slowdown *= 2;
+    else if (sampling->ahead_ns >= AHEAD_NS && sampling->slowdown > 1)
+        sampling->slowdown /= 2;
+    if (sampling->slowdown != before) {
+        sampling->behind_ns = sampling->ahead_ns = 0;
+        sampling->is_stale = true;
     }
-    shrink_stack(sampler, load);
+    shrink_stack(sampling, load);
 }
 
-char *sampler_notice(const struct sampler *sampler)
+char *sampling_notice(const struct sampling *sampling)
 {
-    if (sampler->slowdown > 1 && sampler->asked_period)
+    if (sampling->slowdown > 1 && sampling->asked_period)
         return xasprintf("sampling every %" PRIu64 " events, not every %" PRIu64
                          ", to keep up; --call-graph fp costs less",
-                         sampler_period(sampler), sampler->asked_period);
-    if (sampler->slowdown > 1)
+                         sampling_period(sampling), sampling->asked_period);
+    if (sampling->slowdown > 1)
         return xasprintf("sampling at %" PRIu64 " Hz, not %" PRIu64
                          ", to keep up; --call-graph fp costs less",
-                         sampler_hz(sampler), wanted_hz(sampler));
-    if (!sampler->asked_period && sampler_hz(sampler) < wanted_hz(sampler))
+                         sampling_hz(sampling), wanted_hz(sampling));
+    if (!sampling->asked_period && sampling_hz(sampling) < wanted_hz(sampling))
         return xasprintf("sampling at %" PRIu64 " Hz, not %" PRIu64
                          ": that is the limit in kernel.perf_event_max_sample_rate",
-                         sampler_hz(sampler), wanted_hz(sampler));
+                         sampling_hz(sampling), wanted_hz(sampling));
     return NULL;
 }

@@ -12,7 +12,7 @@ struct sampled_part {
     struct cpu_set cpus;
 };
 
-struct sampler {
+struct sampling {
     const struct collect_config *config;
     struct access access;
     uint64_t branch_type;
@@ -38,7 +38,7 @@ struct sampler {
     uint64_t stack_steady_ns;
     uint64_t stack_patience_ns;
 
-    bool is_stale; /* the open tap no longer matches */
+    bool is_stale; /* the open evsel no longer matches */
 
     /* Waits may come far faster than samples, so their copy starts small, and only grows. */
     uint32_t wait_stack_bytes;
@@ -46,46 +46,46 @@ struct sampler {
 };
 
 /* 0, or -1 for a wrong -j. `ring_size` bounds the stack copy. */
-int sampler_init(struct sampler *sampler, const struct collect_config *config,
-                 const struct access *access, size_t ring_size, struct error *error);
-void sampler_fini(struct sampler *sampler);
+int sampling_init(struct sampling *sampling, const struct collect_config *config,
+                  const struct access *access, size_t ring_size, struct error *error);
+void sampling_fini(struct sampling *sampling);
 
 /* Takes the list's first event, if it opens. Otherwise -1, and nothing has changed. */
-int sampler_choose(struct sampler *sampler, const struct event_list *list, struct error *error);
+int sampling_choose(struct sampling *sampling, const struct event_list *list, struct error *error);
 
 /* The rate that one collector can keep up with when so many CPUs are busy. */
-uint64_t sampler_default_hz(int cpu_count);
+uint64_t sampling_default_hz(int cpu_count);
 
 /* The rate and the period in force. One of them is 0. */
-uint64_t sampler_hz(const struct sampler *sampler);
-uint64_t sampler_period(const struct sampler *sampler);
+uint64_t sampling_hz(const struct sampling *sampling);
+uint64_t sampling_period(const struct sampling *sampling);
 
 /* The rate that makes up, as far as it can, for sampling only that share of the time. */
-uint64_t sampler_burst_hz(const struct sampler *sampler, double share);
+uint64_t sampling_burst_hz(const struct sampling *sampling, double share);
 
-/* A tap for these CPUs, still to be attached. It is to be open for `share` of the time. */
-struct tap *sampler_tap(struct sampler *sampler, const struct cpu_set *cpus, double share,
-                        const struct perf_event_attr *flags);
+/* An evsel for these CPUs, still to be attached. It is to be open for `share` of the time. */
+struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cpus, double share,
+                             const struct perf_event_attr *flags);
 
 /* Asks for what a stack is unwound from. */
-void sampler_ask_for_stacks(const struct sampler *sampler, struct perf_event_attr *attr);
+void sampling_ask_for_stacks(const struct sampling *sampling, struct perf_event_attr *attr);
 
 /* Takes what pipeline_sample() gave. */
-static inline void sampler_note_stack(struct sampler *sampler, size_t needed)
+static inline void sampling_note_stack(struct sampling *sampling, size_t needed)
 {
-    sampler->stack_samples += needed > 0;
-    if (needed > sampler->stack_needed)
-        sampler->stack_needed = needed;
+    sampling->stack_samples += needed > 0;
+    if (needed > sampling->stack_needed)
+        sampling->stack_needed = needed;
 }
 
 /* Takes what pipeline_wait() gave. */
-void sampler_note_wait_stack(struct sampler *sampler, size_t needed);
+void sampling_note_wait_stack(struct sampling *sampling, size_t needed);
 
 /* Grows the stack copy if a sample has needed more. */
-void sampler_fit_stack(struct sampler *sampler);
+void sampling_fit_stack(struct sampling *sampling);
 
 /* Lowers the rate if we are falling behind, raises it again, and shrinks an idle stack copy. */
-void sampler_observe(struct sampler *sampler, const struct load *load);
+void sampling_observe(struct sampling *sampling, const struct load *load);
 
 /* Why the rate is not the one that was asked for, for the caller to free; or NULL. */
-char *sampler_notice(const struct sampler *sampler);
+char *sampling_notice(const struct sampling *sampling);

@@ -15,23 +15,24 @@ struct source {
     /* Does a bounded amount of work, and says by when it must be called again. May be NULL. */
     uint64_t (*drain)(struct source *source, uint64_t now_ns);
 
-    /* Reads what has to be read just before the cut's time is taken. May be NULL. */
-    void (*prepare_cut)(struct source *source);
+    /* Reads what has to be read just before the flush's time is taken. May be NULL. */
+    void (*prepare_flush)(struct source *source);
 
     /* Puts all that was measured up to `end_ns`, which is now, into the builder's interval. */
-    void (*cut)(struct source *source, uint64_t end_ns);
+    void (*flush)(struct source *source, uint64_t end_ns);
 
-    /* Follows a cut that is not the last: the time to change what is measured. May be NULL. */
+    /* Follows a flush that is not the last: the time to change what is measured. May be NULL. */
     void (*resume)(struct source *source);
 
-    /* Follows pipeline_wish(), and is not called for the wishes in the config. May be NULL. */
-    void (*wish)(struct source *source, const struct wishes *wishes);
+    /* Follows pipeline_request(), and is not called for the request in the config. May be NULL. */
+    void (*request)(struct source *source, const struct collect_request *request);
 
     void (*close)(struct source *source);
 };
 
-/* Such a change takes effect at the next cut, which is brought forward. */
-static inline bool wishes_differ_in_events(const struct wishes *first, const struct wishes *second)
+/* Such a change takes effect at the next flush, which is brought forward. */
+static inline bool requests_differ_in_events(const struct collect_request *first,
+                                             const struct collect_request *second)
 {
     return strcmp(first->sampled_event, second->sampled_event) != 0 ||
            strcmp(first->screen_events, second->screen_events) != 0;

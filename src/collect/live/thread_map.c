@@ -12,7 +12,7 @@
 #define READING_AGE_NS (400 * NS_PER_MS)
 #define FIRST_CHOICE 64
 
-struct ranked {
+struct ranked_thread {
     struct thread_number id;
     uint64_t recent_ns;
 };
@@ -36,11 +36,11 @@ size_t descriptors_claim(void)
     return limit.rlim_cur - spare < DESCRIPTORS_MOST ? limit.rlim_cur - spare : DESCRIPTORS_MOST;
 }
 
-void roster_fini(struct roster *roster)
+void thread_map_fini(struct thread_map *thread_map)
 {
-    vec_free(&roster->chosen.threads);
-    map_fini(&roster->earlier);
-    map_fini(&roster->latest);
+    vec_free(&thread_map->chosen.threads);
+    map_fini(&thread_map->earlier);
+    map_fini(&thread_map->latest);
 }
 
 static uint64_t read_run_ns(struct thread_number id)
@@ -52,33 +52,34 @@ static uint64_t read_run_ns(struct thread_number id)
 
 static int busiest_first(const void *first, const void *second)
 {
-    return COMPARE(((const struct ranked *)second)->recent_ns,
-                   ((const struct ranked *)first)->recent_ns);
+    return COMPARE(((const struct ranked_thread *)second)->recent_ns,
+                   ((const struct ranked_thread *)first)->recent_ns);
 }
 
 /* Keeps the busiest of those that have lately run for `least_ns`. */
-static void rank(struct roster *roster, struct thread_list *list, uint64_t least_ns)
+static void rank(struct thread_map *thread_map, struct thread_list *list, uint64_t least_ns)
 {
-    size_t most = MAX(1, MIN(roster->limit / 2, FIRST_CHOICE));
+    size_t most = MAX(1, MIN(thread_map->limit / 2, FIRST_CHOICE));
     uint64_t now_ns = monotonic_ns();
-    VEC(struct ranked) ranking = {0};
+    VEC(struct ranked_thread) ranking = {0};
 
     /* Two generations of readings, so that the one compared with is never only a moment old. */
-    bool renews = now_ns - roster->read_ns >= READING_AGE_NS;
+    bool renews = now_ns - thread_map->read_ns >= READING_AGE_NS;
 
     if (renews) {
-        map_fini(&roster->earlier);
-        roster->earlier = roster->latest;
-        roster->latest = (struct map){0};
-        roster->read_ns = now_ns;
+        map_fini(&thread_map->earlier);
+        thread_map->earlier = thread_map->latest;
+        thread_map->latest = (struct map){0};
+        thread_map->read_ns = now_ns;
     }
     vec_each (id, &list->threads) {
         uint64_t run_ns = read_run_ns(*id);
-        uint64_t before_ns = map_get(&roster->earlier, (uint64_t)id->tid);
+        uint64_t before_ns = map_get(&thread_map->earlier, (uint64_t)id->tid);
 
         if (renews)
-            map_insert(&roster->latest, (uint64_t)id->tid)->value = run_ns;
-        vec_push(&ranking, (struct ranked){*id, run_ns - (before_ns <= run_ns ? before_ns : 0)});
+            map_insert(&thread_map->latest, (uint64_t)id->tid)->value = run_ns;
+        vec_push(&ranking,
+                 (struct ranked_thread){*id, run_ns - (before_ns <= run_ns ? before_ns : 0)});
     }
     vec_sort(&ranking, busiest_first);
     list->threads.count = 0;
@@ -88,21 +89,22 @@ static void rank(struct roster *roster, struct thread_list *list, uint64_t least
     vec_free(&ranking);
 }
 
-static void list_threads(struct roster *roster, struct tasks *tasks, struct thread_list *list,
-                         uint64_t least_ns)
+static void list_threads(struct thread_map *thread_map, struct tasks *tasks,
+                         struct thread_list *list, uint64_t least_ns)
 {
     target_list_threads(tasks, list);
-    roster->listed = list->threads.count;
-    if (roster_is_partial(roster))
-        rank(roster, list, least_ns);
+    thread_map->listed = list->threads.count;
+    if (thread_map_is_partial(thread_map))
+        rank(thread_map, list, least_ns);
 }
 
-void roster_choose(struct roster *roster, struct tasks *tasks)
+void thread_map_choose(struct thread_map *thread_map, struct tasks *tasks)
 {
-    list_threads(roster, tasks, &roster->chosen, 0);
+    list_threads(thread_map, tasks, &thread_map->chosen, 0);
 }
 
-void roster_list_worthy(struct roster *roster, struct tasks *tasks, struct thread_list *list)
+void thread_map_list_worthy(struct thread_map *thread_map, struct tasks *tasks,
+                            struct thread_list *list)
 {
-    list_threads(roster, tasks, list, BUSY_NS);
+    list_threads(thread_map, tasks, list, BUSY_NS);
 }

@@ -4,7 +4,7 @@
 
 #include "collect/tasks/target.h"
 
-struct roster {
+struct thread_map {
     struct thread_list chosen;
     size_t listed; /* how many there were to choose from */
     size_t limit;  /* set by the caller */
@@ -15,19 +15,20 @@ struct roster {
     uint64_t read_ns;
 };
 
-void roster_fini(struct roster *roster);
+void thread_map_fini(struct thread_map *thread_map);
 
 /* Lists the threads afresh. If they do not all fit, it leaves room for those that get busy later.
  */
-void roster_choose(struct roster *roster, struct tasks *tasks);
+void thread_map_choose(struct thread_map *thread_map, struct tasks *tasks);
 
 /* Lists those that should have events by now: all, or else the ones that were busy since last time.
  */
-void roster_list_worthy(struct roster *roster, struct tasks *tasks, struct thread_list *list);
+void thread_map_list_worthy(struct thread_map *thread_map, struct tasks *tasks,
+                            struct thread_list *list);
 
-static inline bool roster_is_partial(const struct roster *roster)
+static inline bool thread_map_is_partial(const struct thread_map *thread_map)
 {
-    return roster->listed > roster->limit;
+    return thread_map->listed > thread_map->limit;
 }
 
 /* The descriptors that events may take, having raised our soft limit as far as it goes. */

@@ -22,45 +22,45 @@ void pipeline_init(struct pipeline *pipeline, const struct collect_config *confi
 {
     *pipeline = (struct pipeline){0};
     builder_init(&pipeline->builder, start_ns, wall_offset_ns);
-    images_init(&pipeline->images);
-    tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->images, config);
+    dsos_init(&pipeline->dsos);
+    tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->dsos, config);
     sched_init(&pipeline->sched, &pipeline->tasks);
-    census_init(&pipeline->census, &pipeline->sched);
-    pipeline->unwinder = unwinder_new(&pipeline->images);
-    pipeline->namer = namer_new(&pipeline->images, &pipeline->builder);
+    proc_poll_init(&pipeline->proc_poll, &pipeline->sched);
+    pipeline->unwinder = unwinder_new(&pipeline->dsos);
+    pipeline->symbolizer = symbolizer_new(&pipeline->dsos, &pipeline->builder);
     pipeline->waits = waits_new(&pipeline->sched, pipeline->unwinder);
     pipeline->sched.slices.limit = SLICES_SEEN;
     if (!config)
         return;
-    target_aim(&pipeline->tasks, &pipeline->aim_error);
+    target_resolve(&pipeline->tasks, &pipeline->target_error);
     pipeline->python = python_new(&pipeline->tasks, &pipeline->builder);
-    pipeline->tasks.on_image_end = forget_program;
+    pipeline->tasks.on_program_end = forget_program;
     pipeline->tasks.context = pipeline->python;
     cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, NULL, start_ns);
-    pipeline_wish(pipeline, &config->wishes);
+    pipeline_request(pipeline, &config->request);
 }
 
 void pipeline_fini(struct pipeline *pipeline)
 {
-    pipeline->tasks.on_image_end = NULL;
+    pipeline->tasks.on_program_end = NULL;
     if (pipeline->python)
         python_free(pipeline->python);
     waits_free(pipeline->waits);
-    namer_free(pipeline->namer);
+    symbolizer_free(pipeline->symbolizer);
     unwinder_free(pipeline->unwinder);
     cpu_times_fini(&pipeline->cpu_times);
-    census_fini(&pipeline->census);
+    proc_poll_fini(&pipeline->proc_poll);
     sched_fini(&pipeline->sched);
     tasks_fini(&pipeline->tasks);
-    images_fini(&pipeline->images);
+    dsos_fini(&pipeline->dsos);
     builder_fini(&pipeline->builder);
 }
 
-int pipeline_aim(const struct pipeline *pipeline, struct error *error)
+int pipeline_check_target(const struct pipeline *pipeline, struct error *error)
 {
-    if (!pipeline->aim_error.text[0])
+    if (!pipeline->target_error.text[0])
         return 0;
-    *error = pipeline->aim_error;
+    *error = pipeline->target_error;
     return -1;
 }
 
@@ -93,7 +93,7 @@ void pipeline_record(struct pipeline *pipeline, const struct record *record)
     else if (record->type == PERF_RECORD_THROTTLE)
         builder_health(&pipeline->builder, HEALTH_THROTTLES, 1);
     else if (record->type == PERF_RECORD_MMAP && record->pid == -1 && !pipeline->tasks.target)
-        images_map_kernel(&pipeline->images, &record->mmap);
+        dsos_map_kernel(&pipeline->dsos, &record->mmap);
     else if ((task = tasks_record(&pipeline->tasks, record)))
         sched_follow(&pipeline->sched, record, task);
 }
@@ -110,7 +110,7 @@ size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, u
     static const enum health_value tallies[] = {
         [STACK_WHOLE] = HEALTH_STACKS_WHOLE,
         [STACK_JOINED] = HEALTH_STACKS_JOINED,
-        [STACK_CUT] = HEALTH_STACKS_CUT,
+        [STACK_TRUNCATED] = HEALTH_STACKS_TRUNCATED,
     };
     struct builder *builder = &pipeline->builder;
     struct task *task = sched_task_of(&pipeline->sched, record);
@@ -119,8 +119,7 @@ size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, u
     if (!task->is_target || !tasks_watch_cpu(&pipeline->tasks, record->cpu))
         return 0;
 
-    struct trace trace =
-        unwind_sample(pipeline->unwinder, &task->process->space, task->key, record);
+    struct trace trace = unwind_sample(pipeline->unwinder, &task->process->maps, task->key, record);
     struct sample sample = {
         .thread = task_id(&pipeline->tasks, task),
         .stack = builder_stack(builder, trace.places, trace.count),
@@ -155,16 +154,16 @@ size_t pipeline_wait(struct pipeline *pipeline, const struct record *record)
     return waits_sample(pipeline->waits, sched_task_of(&pipeline->sched, record), record);
 }
 
-void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes)
+void pipeline_request(struct pipeline *pipeline, const struct collect_request *request)
 {
-    namer_wish(pipeline->namer, wishes);
+    symbolizer_request(pipeline->symbolizer, request);
     if (!pipeline->tasks.target)
         return;
-    pipeline->sched.slices.limit = wishes->timeline ? SLICES_SEEN : SLICES_UNSEEN;
-    tasks_wish(&pipeline->tasks, wishes);
-    census_wish(&pipeline->census, wishes);
-    waits_wish(pipeline->waits, wishes, monotonic_ns());
-    python_wish(pipeline->python, wishes);
+    pipeline->sched.slices.limit = request->timeline ? SLICES_SEEN : SLICES_UNSEEN;
+    tasks_request(&pipeline->tasks, request);
+    proc_poll_request(&pipeline->proc_poll, request);
+    waits_request(pipeline->waits, request, monotonic_ns());
+    python_request(pipeline->python, request);
 }
 
 uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
@@ -173,11 +172,11 @@ uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
                python_deadline(pipeline->python));
 }
 
-void pipeline_tick(struct pipeline *pipeline, uint64_t now_ns)
+void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns)
 {
-    tasks_tick(&pipeline->tasks, now_ns);
-    waits_tick(pipeline->waits, now_ns);
-    python_tick(pipeline->python, now_ns);
+    tasks_timer(&pipeline->tasks, now_ns);
+    waits_timer(pipeline->waits, now_ns);
+    python_timer(pipeline->python, now_ns);
 }
 
 /* Nothing of a kind was seen. Where it was looked for, that is a zero. */
@@ -192,29 +191,30 @@ static void settle_health(struct builder *builder)
         builder_health(builder, HEALTH_THROTTLES, 0);
     }
     if (health[HEALTH_STACKS_WHOLE] > 0 || health[HEALTH_STACKS_JOINED] > 0 ||
-        health[HEALTH_STACKS_CUT] > 0)
-        for (enum health_value which = HEALTH_STACKS_WHOLE; which <= HEALTH_STACKS_CUT; which++)
+        health[HEALTH_STACKS_TRUNCATED] > 0)
+        for (enum health_value which = HEALTH_STACKS_WHOLE; which <= HEALTH_STACKS_TRUNCATED;
+             which++)
             builder_health(builder, which, 0);
 }
 
-struct update *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
+struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
 {
     struct tasks *tasks = &pipeline->tasks;
 
     if (end_ns <= pipeline->builder.start_ns)
         end_ns = pipeline->builder.start_ns + 1;
     if (tasks->target)
-        cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->selection.cpus, end_ns);
+        cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->filter.cpus, end_ns);
     for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
         if (cpu_times_has_left(&pipeline->cpu_times, cpu))
             sched_forget_cpu(&pipeline->sched, (int)cpu);
-    sched_cut(&pipeline->sched, end_ns);
-    waits_cut(pipeline->waits, end_ns);
-    census_cut(&pipeline->census, end_ns, pipeline->samples_follow_time);
+    sched_flush(&pipeline->sched, end_ns);
+    waits_flush(pipeline->waits, end_ns);
+    proc_poll_flush(&pipeline->proc_poll, end_ns, pipeline->samples_follow_time);
     target_review(tasks);
     settle_health(&pipeline->builder);
-    namer_submit(pipeline->namer);
+    symbolizer_submit(pipeline->symbolizer);
     tasks_retire(tasks, end_ns);
-    images_cut(&pipeline->images);
-    return builder_cut(&pipeline->builder, end_ns);
+    dsos_flush(&pipeline->dsos);
+    return builder_flush(&pipeline->builder, end_ns);
 }

@@ -8,16 +8,16 @@
 
 struct pipeline {
     struct builder builder;
-    struct images images;
+    struct dsos dsos;
     struct tasks tasks;
     struct sched sched;
-    struct census census;
+    struct proc_poll proc_poll;
     struct cpu_times cpu_times;
     struct unwinder *unwinder;
-    struct namer *namer;
+    struct symbolizer *symbolizer;
     struct waits *waits;
     struct python *python; /* NULL for a file */
-    struct error aim_error;
+    struct error target_error;
 
     /*
      * For the source to set: the event that stacks are shown for is a clock or cycles, and is
@@ -32,7 +32,7 @@ void pipeline_init(struct pipeline *pipeline, const struct collect_config *confi
 void pipeline_fini(struct pipeline *pipeline);
 
 /* Live only: 0 if pipeline_init() found the target, or else -1. */
-int pipeline_aim(const struct pipeline *pipeline, struct error *error);
+int pipeline_check_target(const struct pipeline *pipeline, struct error *error);
 
 /*
  * Which switch records come from this time on; at first, none. While they do, the pipeline charges
@@ -51,7 +51,7 @@ size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, u
 
 /*
  * Whether pipeline_wait() is called for the threads in focus from this time on. While it is not,
- * and waits are wished for, they are polled from /proc.
+ * and waits are requested, they are polled from /proc.
  */
 void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time_ns);
 
@@ -61,17 +61,17 @@ void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time
  */
 size_t pipeline_wait(struct pipeline *pipeline, const struct record *record);
 
-void pipeline_wish(struct pipeline *pipeline, const struct wishes *wishes);
+void pipeline_request(struct pipeline *pipeline, const struct collect_request *request);
 
-/* Live only. By when the records should next be drained, and the tick called; or UINT64_MAX. */
+/* Live only. By when the records should next be drained, and the timer called; or UINT64_MAX. */
 uint64_t pipeline_deadline_ns(const struct pipeline *pipeline);
 
 /* Live only, after each drain. Does what is due: command lines, Python frames, waits. */
-void pipeline_tick(struct pipeline *pipeline, uint64_t now_ns);
+void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns);
 
 /*
  * Ends the interval, and asks for its names. The source's rows must be in by now: this adds the
  * CPUs' times (live only), and what else is known of threads and processes. The update is the
  * caller's.
  */
-struct update *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns);
+struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns);

@@ -15,28 +15,28 @@ static char *first_event(const char *events)
     return must(strndup(start, (size_t)(end - start)));
 }
 
-void survey_init(struct survey *survey, const struct file_config *config)
+void content_check_init(struct content_check *content_check, const struct file_config *config)
 {
-    *survey = (struct survey){
+    *content_check = (struct content_check){
         .focus = config->focus,
         .event = config->events ? first_event(config->events) : NULL,
     };
 }
 
-static void forget_names(struct survey *survey)
+static void forget_names(struct content_check *content_check)
 {
-    map_each (entry, &survey->names)
+    map_each (entry, &content_check->names)
         free(entry->pointer);
-    map_fini(&survey->names);
+    map_fini(&content_check->names);
 }
 
-void survey_fini(struct survey *survey)
+void content_check_fini(struct content_check *content_check)
 {
-    forget_names(survey);
-    map_fini(&survey->listed);
-    free(survey->event);
-    free(survey->sampled);
-    free(survey->chosen);
+    forget_names(content_check);
+    map_fini(&content_check->listed);
+    free(content_check->event);
+    free(content_check->sampled);
+    free(content_check->chosen);
 }
 
 /* "cycles" is also "cycles:ppp", "cycles/period=1000/" and "cpu_core/cycles/". */
@@ -53,48 +53,50 @@ static bool is_form_of(const char *name, const char *event)
 }
 
 /* Of the events that `event` may mean, one with just that name wins, and else the first. */
-static void choose(struct survey *survey, const struct map *sampled, struct interval *interval)
+static void choose(struct content_check *content_check, const struct map *sampled,
+                   struct interval *interval)
 {
     uint32_t best = 0;
 
     map_each (entry, sampled) {
-        const char *name = map_pointer(&survey->names, entry->key);
+        const char *name = map_pointer(&content_check->names, entry->key);
 
-        if (name && strcmp(name, survey->event) == 0) {
+        if (name && strcmp(name, content_check->event) == 0) {
             best = (uint32_t)entry->key;
             break;
         }
-        if (name && is_form_of(name, survey->event) && (!best || entry->key < best))
+        if (name && is_form_of(name, content_check->event) && (!best || entry->key < best))
             best = (uint32_t)entry->key;
     }
 
-    const char *name = best ? map_pointer(&survey->names, best) : NULL;
+    const char *name = best ? map_pointer(&content_check->names, best) : NULL;
 
-    if (name && (!survey->chosen || strcmp(name, survey->event) == 0)) {
-        free(survey->chosen);
-        survey->chosen = xstrdup(name);
+    if (name && (!content_check->chosen || strcmp(name, content_check->event) == 0)) {
+        free(content_check->chosen);
+        content_check->chosen = xstrdup(name);
     }
-    map_each (entry, &survey->names)
-        if (survey->chosen && strcmp(entry->pointer, survey->chosen) == 0) {
+    map_each (entry, &content_check->names)
+        if (content_check->chosen && strcmp(entry->pointer, content_check->chosen) == 0) {
             interval->sampled_counter = (uint32_t)entry->key;
             return;
         }
     interval->sampled_counter = 0;
 }
 
-static void list(struct survey *survey, const char *name)
+static void list(struct content_check *content_check, const char *name)
 {
-    if (!name || survey->listed.count >= LISTED_LIMIT ||
-        map_insert(&survey->listed, hash_text(name))->value++)
+    if (!name || content_check->listed.count >= LISTED_LIMIT ||
+        map_insert(&content_check->listed, hash_text(name))->value++)
         return;
 
-    char *longer = survey->sampled ? xasprintf("%s, %s", survey->sampled, name) : xstrdup(name);
+    char *longer =
+        content_check->sampled ? xasprintf("%s, %s", content_check->sampled, name) : xstrdup(name);
 
-    free(survey->sampled);
-    survey->sampled = longer;
+    free(content_check->sampled);
+    content_check->sampled = longer;
 }
 
-static void survey_events(struct survey *survey, struct interval *interval)
+static void content_check_events(struct content_check *content_check, struct interval *interval)
 {
     struct map sampled = {0};
 
@@ -102,53 +104,54 @@ static void survey_events(struct survey *survey, struct interval *interval)
         if (sample->layer == LAYER_CPU)
             map_insert(&sampled, sample->counter);
     map_each (entry, &sampled)
-        list(survey, map_pointer(&survey->names, entry->key));
-    choose(survey, &sampled, interval);
+        list(content_check, map_pointer(&content_check->names, entry->key));
+    choose(content_check, &sampled, interval);
     map_fini(&sampled);
 }
 
-static void survey_contents(struct survey *survey, const struct interval *interval)
+static void content_check_contents(struct content_check *content_check,
+                                   const struct interval *interval)
 {
-    survey->has_layer[LAYER_WAIT] |= interval->health[HEALTH_WAITS_NS] > 0;
+    content_check->has_layer[LAYER_WAIT] |= interval->health[HEALTH_WAITS_NS] > 0;
     vec_each (sample, &interval->samples) {
         if (sample->layer < LAYER_COUNT)
-            survey->has_layer[sample->layer] = true;
-        survey->has_focused_cpu |= focus_has_cpu(survey->focus, sample->cpu);
+            content_check->has_layer[sample->layer] = true;
+        content_check->has_focused_cpu |= focus_has_cpu(content_check->focus, sample->cpu);
     }
-    vec_each (row, &interval->tables[SUBJECT_CPU].rows)
-        survey->has_focused_cpu |= focus_has_cpu(survey->focus, row->cpu);
+    vec_each (row, &interval->tables[ENTITY_CPU].rows)
+        content_check->has_focused_cpu |= focus_has_cpu(content_check->focus, row->cpu);
 }
 
-void survey_update(struct survey *survey, struct update *update)
+void content_check_update(struct content_check *content_check, struct update *update)
 {
     if (update->resets_ids)
-        forget_names(survey);
+        forget_names(content_check);
     vec_each (counter, &update->counters) {
         if (counter->name && counter->id <= COUNTER_LIMIT) {
-            struct map_entry *entry = map_insert(&survey->names, counter->id);
+            struct map_entry *entry = map_insert(&content_check->names, counter->id);
 
             free(entry->pointer);
             entry->pointer = xstrdup(counter->name);
         }
     }
-    if (update->interval && survey->event)
-        survey_events(survey, update->interval);
-    if (update->interval && survey->focus)
-        survey_contents(survey, update->interval);
+    if (update->interval && content_check->event)
+        content_check_events(content_check, update->interval);
+    if (update->interval && content_check->focus)
+        content_check_contents(content_check, update->interval);
 }
 
-char *survey_shortfall(const struct survey *survey, const char *name)
+char *content_check_shortfall(const struct content_check *content_check, const char *name)
 {
-    const struct focus *focus = survey->focus;
-    const bool *has = survey->has_layer;
+    const struct focus *focus = content_check->focus;
+    const bool *has = content_check->has_layer;
 
-    if (survey->event && !survey->chosen)
-        return xasprintf("%s has no samples of '%s'; it has %s%s", name, survey->event,
-                         survey->sampled ? "those of " : "none at all",
-                         survey->sampled ? survey->sampled : "");
+    if (content_check->event && !content_check->chosen)
+        return xasprintf("%s has no samples of '%s'; it has %s%s", name, content_check->event,
+                         content_check->sampled ? "those of " : "none at all",
+                         content_check->sampled ? content_check->sampled : "");
     if (!focus)
         return NULL;
-    if (focus->has_cpus && !survey->has_focused_cpu)
+    if (focus->has_cpus && !content_check->has_focused_cpu)
         return xasprintf("%s has nothing for the CPUs after -C (perf record notes the CPU only "
                          "with -a or --sample-cpu)",
                          name);

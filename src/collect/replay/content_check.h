@@ -3,7 +3,7 @@
 
 #include "collect/replay/file_config.h"
 
-struct survey {
+struct content_check {
     const struct focus *focus;
     char *event;       /* the first of -e, or NULL */
     struct map names;  /* of the counters, by the producer's id */
@@ -14,11 +14,11 @@ struct survey {
     bool has_focused_cpu;
 };
 
-void survey_init(struct survey *survey, const struct file_config *config);
-void survey_fini(struct survey *survey);
+void content_check_init(struct content_check *content_check, const struct file_config *config);
+void content_check_fini(struct content_check *content_check);
 
 /* Also makes the event that was asked for the interval's sampled one. */
-void survey_update(struct survey *survey, struct update *update);
+void content_check_update(struct content_check *content_check, struct update *update);
 
 /* What the file lacked, and the fix; or NULL. The caller frees it. */
-char *survey_shortfall(const struct survey *survey, const char *name);
+char *content_check_shortfall(const struct content_check *content_check, const char *name);

@@ -70,12 +70,12 @@ static struct update *next(struct feed *feed)
     return update || !file->code ? update : local_code_answer(file->code);
 }
 
-static void wish(struct feed *feed, const struct wishes *wishes)
+static void request(struct feed *feed, const struct collect_request *request)
 {
     struct file_feed *file = (struct file_feed *)feed;
 
     if (file->code)
-        local_code_wish(file->code, wishes);
+        local_code_request(file->code, request);
     channel_wake(&file->updates);
 }
 
@@ -153,7 +153,7 @@ struct feed *file_feed_open(const char *path, const struct file_config *config, 
     *file = (struct file_feed){
         .feed = {.fd = epoll_create1(EPOLL_CLOEXEC),
                  .next = next,
-                 .wish = wish,
+                 .request = request,
                  .finish = finish,
                  .close = close_feed},
         .config = config,

@@ -17,18 +17,18 @@ struct recorded_file {
     char *path;
     uint8_t build_id[BUILD_ID_ROOM];
     size_t build_id_size;
-    struct map offsets;  /* of its frames without a line: 1 once asked for */
-    struct image *image; /* held; NULL until needed */
+    struct map offsets; /* of its frames without a line: 1 once asked for */
+    struct dso *dso;    /* held; NULL until needed */
 };
 
 struct local_code {
-    struct images images;
+    struct dsos dsos;
     struct builder builder;
-    struct namer *namer;
-    struct map files;    /* by their recorded key */
-    struct map by_image; /* by the key of their image here */
+    struct symbolizer *symbolizer;
+    struct map files;  /* by their recorded key */
+    struct map by_dso; /* by the key of their DSO here */
     size_t frame_count;
-    struct wishes wishes;
+    struct collect_request request;
     bool has_unasked;
 };
 
@@ -36,10 +36,10 @@ struct local_code *local_code_new(void)
 {
     struct local_code *code = xcalloc(1, sizeof *code);
 
-    images_init(&code->images);
-    images_set_offline(&code->images, (struct recorded_time){0});
+    dsos_init(&code->dsos);
+    dsos_set_offline(&code->dsos, (struct recorded_time){0});
     builder_init(&code->builder, 0, 0);
-    code->namer = namer_new(&code->images, &code->builder);
+    code->symbolizer = symbolizer_new(&code->dsos, &code->builder);
     return code;
 }
 
@@ -47,7 +47,7 @@ void local_code_free(struct local_code *code)
 {
     if (!code)
         return;
-    namer_free(code->namer);
+    symbolizer_free(code->symbolizer);
     map_each (entry, &code->files) {
         struct recorded_file *file = entry->pointer;
 
@@ -56,15 +56,15 @@ void local_code_free(struct local_code *code)
         free(file);
     }
     map_fini(&code->files);
-    map_fini(&code->by_image);
-    images_fini(&code->images);
+    map_fini(&code->by_dso);
+    dsos_fini(&code->dsos);
     builder_fini(&code->builder);
     free(code);
 }
 
 int local_code_fd(const struct local_code *code)
 {
-    return namer_fd(code->namer);
+    return symbolizer_fd(code->symbolizer);
 }
 
 static void add_file(struct local_code *code, const struct file *given)
@@ -100,29 +100,29 @@ void local_code_note(struct local_code *code, const struct update *update)
 }
 
 /* It is found as for a perf.data: by being mapped. NULL if the path is none of a file. */
-static struct image *image_of(struct local_code *code, struct recorded_file *file)
+static struct dso *dso_of(struct local_code *code, struct recorded_file *file)
 {
     const uint64_t address = UINT64_C(1) << 40;
-    struct space space;
+    struct maps maps;
 
-    if (file->image)
-        return file->image;
-    space_init(&space, &code->images, 0, false);
-    space_map(&space, &(struct record_mmap){.start = address,
-                                            .length = 1,
-                                            .build_id = file->build_id,
-                                            .build_id_size = file->build_id_size,
-                                            .is_executable = true,
-                                            .path = file->path});
+    if (file->dso)
+        return file->dso;
+    maps_init(&maps, &code->dsos, 0, false);
+    maps_map(&maps, &(struct record_mmap){.start = address,
+                                          .length = 1,
+                                          .build_id = file->build_id,
+                                          .build_id_size = file->build_id_size,
+                                          .is_executable = true,
+                                          .path = file->path});
 
-    const struct mapping *mapping = space_find(&space, address);
+    const struct mapping *mapping = maps_find(&maps, address);
 
     if (mapping && !mapping_is_jit(mapping)) {
-        file->image = image_hold(mapping->image);
-        map_insert(&code->by_image, file->image->file.key)->pointer = file;
+        file->dso = dso_hold(mapping->dso);
+        map_insert(&code->by_dso, file->dso->file.key)->pointer = file;
     }
-    space_fini(&space);
-    return file->image;
+    maps_fini(&maps);
+    return file->dso;
 }
 
 static void ask_for_lines(struct local_code *code)
@@ -132,50 +132,50 @@ static void ask_for_lines(struct local_code *code)
         struct recorded_file *file = entry->pointer;
 
         map_each (offset, &file->offsets)
-            if (!offset->value++ && image_of(code, file))
+            if (!offset->value++ && dso_of(code, file))
                 vec_push(&code->builder.unnamed,
-                         (struct unnamed_frame){file->image->file.key, offset->key});
+                         (struct unnamed_frame){file->dso->file.key, offset->key});
     }
-    namer_submit(code->namer);
+    symbolizer_submit(code->symbolizer);
 }
 
-void local_code_wish(struct local_code *code, const struct wishes *wishes)
+void local_code_request(struct local_code *code, const struct collect_request *request)
 {
-    struct recorded_file *file = map_pointer(&code->files, wishes->annotate_file_key);
-    const struct image *image = file ? image_of(code, file) : NULL;
-    struct wishes own = *wishes;
+    struct recorded_file *file = map_pointer(&code->files, request->annotate_file_key);
+    const struct dso *dso = file ? dso_of(code, file) : NULL;
+    struct collect_request own = *request;
     struct update *update = code->builder.update;
 
-    if (!image && wishes->annotate_file_key &&
-        (wishes->annotate_file_key != code->wishes.annotate_file_key ||
-         wishes->annotate_start != code->wishes.annotate_start)) {
+    if (!dso && request->annotate_file_key &&
+        (request->annotate_file_key != code->request.annotate_file_key ||
+         request->annotate_start != code->request.annotate_start)) {
         annotation_free(update->annotation);
         update->annotation = annotation_of_problem(
-            wishes->annotate_file_key, wishes->annotate_start,
+            request->annotate_file_key, request->annotate_start,
             "In a replay, only code from a file with a build id can be shown.");
     }
-    own.annotate_file_key = image ? image->file.key : 0;
-    code->wishes = *wishes;
-    namer_wish(code->namer, &own);
+    own.annotate_file_key = dso ? dso->file.key : 0;
+    code->request = *request;
+    symbolizer_request(code->symbolizer, &own);
 }
 
 struct update *local_code_answer(struct local_code *code)
 {
-    if (code->wishes.source_lines && code->has_unasked)
+    if (code->request.source_lines && code->has_unasked)
         ask_for_lines(code);
-    namer_collect(code->namer);
+    symbolizer_collect(code->symbolizer);
 
-    struct update *update = builder_flush(&code->builder);
+    struct update *update = builder_take_pending(&code->builder);
     size_t kept = 0;
 
     if (!update)
         return NULL;
-    if (update->annotation && map_find(&code->by_image, update->annotation->file_key))
-        update->annotation->file_key = code->wishes.annotate_file_key;
+    if (update->annotation && map_find(&code->by_dso, update->annotation->file_key))
+        update->annotation->file_key = code->request.annotate_file_key;
     /* The copy here may be stripped, so only a name that brings a line replaces the recorded one.
      */
     vec_each (name, &update->names) {
-        const struct recorded_file *file = map_pointer(&code->by_image, name->file_key);
+        const struct recorded_file *file = map_pointer(&code->by_dso, name->file_key);
 
         if (file && name->source) {
             name->file_key = file->key;

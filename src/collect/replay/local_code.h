@@ -17,7 +17,7 @@ int local_code_fd(const struct local_code *code);
 /* Learns the files and frames of an update on its way to the model. */
 void local_code_note(struct local_code *code, const struct update *update);
 
-void local_code_wish(struct local_code *code, const struct wishes *wishes);
+void local_code_request(struct local_code *code, const struct collect_request *request);
 
 /* An update with names or an annotation, or NULL. */
 struct update *local_code_answer(struct local_code *code);

@@ -5,32 +5,32 @@
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
 #define BUILD_ID_LIMIT 1000000
 
-char *feature_text(struct cursor fields)
+char *feature_text(struct byte_reader fields)
 {
     return must(strndup((const char *)fields.at, fields.left));
 }
 
 /* Text that follows its padded length. The caller frees it. */
-static char *take_string(struct cursor *fields)
+static char *take_string(struct byte_reader *fields)
 {
-    return feature_text(cursor_part(fields, cursor_u32(fields)));
+    return feature_text(reader_part(fields, reader_u32(fields)));
 }
 
-void feature_read_build_ids(struct perf_header *header, struct cursor *fields)
+void feature_read_build_ids(struct perf_header *header, struct byte_reader *fields)
 {
     while (fields->left && header->build_ids.count < BUILD_ID_LIMIT) {
         struct perf_event_header record;
         struct recorded_build_id entry;
 
-        cursor_copy(fields, &record, sizeof record);
+        reader_copy(fields, &record, sizeof record);
 
-        struct cursor body = cursor_part(fields, record.size - sizeof record);
+        struct byte_reader body = reader_part(fields, record.size - sizeof record);
         unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
         uint8_t size[4];
 
-        cursor_u32(&body); /* the pid of a guest */
-        cursor_copy(&body, entry.id, sizeof entry.id);
-        cursor_copy(&body, size, sizeof size);
+        reader_u32(&body); /* the pid of a guest */
+        reader_copy(&body, entry.id, sizeof entry.id);
+        reader_copy(&body, size, sizeof size);
         entry.size = record.misc & MISC_HAS_BUILD_ID_SIZE ? size[0] : BUILD_ID_SIZE;
         if (body.overran || entry.size > BUILD_ID_SIZE)
             return;
@@ -41,7 +41,7 @@ void feature_read_build_ids(struct perf_header *header, struct cursor *fields)
     }
 }
 
-static void replace_string(char **text, struct cursor *fields)
+static void replace_string(char **text, struct byte_reader *fields)
 {
     free(*text);
     *text = take_string(fields);
@@ -51,47 +51,47 @@ static void replace_string(char **text, struct cursor *fields)
     }
 }
 
-static void read_host(struct perf_header *header, struct cursor *fields)
+static void read_host(struct perf_header *header, struct byte_reader *fields)
 {
     replace_string(&header->machine.host, fields);
 }
 
-static void read_arch(struct perf_header *header, struct cursor *fields)
+static void read_arch(struct perf_header *header, struct byte_reader *fields)
 {
     replace_string(&header->arch, fields);
 }
 
-static void read_cpu_model(struct perf_header *header, struct cursor *fields)
+static void read_cpu_model(struct perf_header *header, struct byte_reader *fields)
 {
     replace_string(&header->machine.cpu_model, fields);
 }
 
-static void read_cpu_count(struct perf_header *header, struct cursor *fields)
+static void read_cpu_count(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t count = cursor_u32(fields);
+    uint32_t count = reader_u32(fields);
 
     header->machine.cpus.count = 0;
     for (int32_t cpu = 0; count <= CPU_LIMIT && cpu < (int32_t)count; cpu++)
         vec_push(&header->machine.cpus, (struct machine_cpu){cpu, {cpu, -1, -1, -1, -1}, ""});
 }
 
-static void read_event_names(struct perf_header *header, struct cursor *fields)
+static void read_event_names(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t count = cursor_u32(fields);
-    uint32_t attr_size = cursor_u32(fields);
+    uint32_t count = reader_u32(fields);
+    uint32_t attr_size = reader_u32(fields);
 
     for (size_t i = 0; i < count && i < header->events.count && !fields->overran; i++) {
-        cursor_part(fields, attr_size);
+        reader_part(fields, attr_size);
 
-        uint64_t id_count = cursor_u32(fields);
+        uint64_t id_count = reader_u32(fields);
 
         replace_string(&header->events.items[i].name, fields);
-        cursor_part(fields, id_count * sizeof(uint64_t));
+        reader_part(fields, id_count * sizeof(uint64_t));
     }
 }
 
 /* Reads a list of CPUs, and puts them in a group. `kind` may be NULL. */
-static void read_group(struct perf_header *header, struct cursor *fields,
+static void read_group(struct perf_header *header, struct byte_reader *fields,
                        enum cpu_grouping grouping, uint32_t group, const char *kind)
 {
     char *list = take_string(fields);
@@ -113,45 +113,45 @@ static void read_group(struct perf_header *header, struct cursor *fields,
 }
 
 /* Counts down a list's entries, for as long as there are bytes. */
-static bool has_more(const struct cursor *fields, uint32_t *left)
+static bool has_more(const struct byte_reader *fields, uint32_t *left)
 {
     return !fields->overran && (*left)-- > 0;
 }
 
-static void read_cores(struct perf_header *header, struct cursor *fields)
+static void read_cores(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t packages = cursor_u32(fields);
+    uint32_t packages = reader_u32(fields);
 
     while (has_more(fields, &packages))
-        cursor_part(fields, cursor_u32(fields));
-    for (uint32_t left = cursor_u32(fields), core = 0; has_more(fields, &left); core++)
+        reader_part(fields, reader_u32(fields));
+    for (uint32_t left = reader_u32(fields), core = 0; has_more(fields, &left); core++)
         read_group(header, fields, BY_CORE, core, NULL);
 }
 
-static void read_nodes(struct perf_header *header, struct cursor *fields)
+static void read_nodes(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint32_t left = cursor_u32(fields); has_more(fields, &left);) {
-        uint32_t node = cursor_u32(fields);
+    for (uint32_t left = reader_u32(fields); has_more(fields, &left);) {
+        uint32_t node = reader_u32(fields);
 
-        cursor_part(fields, 2 * sizeof(uint64_t)); /* its memory */
+        reader_part(fields, 2 * sizeof(uint64_t)); /* its memory */
         read_group(header, fields, BY_NODE, node, NULL);
     }
 }
 
 /* They come by rising level, so the last level's groups are those that stay. */
-static void read_caches(struct perf_header *header, struct cursor *fields)
+static void read_caches(struct perf_header *header, struct byte_reader *fields)
 {
     uint32_t level = 0;
     uint32_t group = 0;
 
-    if (cursor_u32(fields) != 1) /* the section's version */
+    if (reader_u32(fields) != 1) /* the section's version */
         return;
-    for (uint32_t left = cursor_u32(fields); has_more(fields, &left);) {
-        uint32_t own_level = cursor_u32(fields);
+    for (uint32_t left = reader_u32(fields); has_more(fields, &left);) {
+        uint32_t own_level = reader_u32(fields);
 
-        cursor_part(fields, 3 * sizeof(uint32_t)); /* line size, sets and ways */
-        cursor_part(fields, cursor_u32(fields));   /* type */
-        cursor_part(fields, cursor_u32(fields));   /* size */
+        reader_part(fields, 3 * sizeof(uint32_t)); /* line size, sets and ways */
+        reader_part(fields, reader_u32(fields));   /* type */
+        reader_part(fields, reader_u32(fields));   /* size */
         if (own_level > level) {
             level = own_level;
             group = 0;
@@ -160,9 +160,9 @@ static void read_caches(struct perf_header *header, struct cursor *fields)
     }
 }
 
-static void read_core_kinds(struct perf_header *header, struct cursor *fields)
+static void read_core_kinds(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint32_t left = cursor_u32(fields), group = 0; has_more(fields, &left); group++) {
+    for (uint32_t left = reader_u32(fields), group = 0; has_more(fields, &left); group++) {
         char *kind = take_string(fields);
 
         read_group(header, fields, BY_CORE_KIND, group, kind);
@@ -170,26 +170,26 @@ static void read_core_kinds(struct perf_header *header, struct cursor *fields)
     }
 }
 
-static void read_folder_format(struct perf_header *header, struct cursor *fields)
+static void read_folder_format(struct perf_header *header, struct byte_reader *fields)
 {
     (void)fields;
     header->is_folder_index = true;
 }
 
-static void read_clock(struct perf_header *header, struct cursor *fields)
+static void read_clock(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t version = cursor_u32(fields);
+    uint32_t version = reader_u32(fields);
 
-    cursor_u32(fields); /* which clock */
+    reader_u32(fields); /* which clock */
 
-    uint64_t wall_ns = cursor_u64(fields);
-    uint64_t own_ns = cursor_u64(fields);
+    uint64_t wall_ns = reader_u64(fields);
+    uint64_t own_ns = reader_u64(fields);
 
     if (version == 1 && wall_ns >= own_ns && wall_ns <= INT64_MAX / 2)
         header->wall_offset_ns = wall_ns - own_ns;
 }
 
-static void (*const readers[])(struct perf_header *, struct cursor *) = {
+static void (*const readers[])(struct perf_header *, struct byte_reader *) = {
     [2] = feature_read_build_ids,
     [3] = read_host,
     [6] = read_arch,
@@ -209,7 +209,7 @@ bool feature_is_used(uint64_t number)
     return number < LENGTH(readers) && readers[number];
 }
 
-void feature_read(struct perf_header *header, uint64_t number, struct cursor fields)
+void feature_read(struct perf_header *header, uint64_t number, struct byte_reader fields)
 {
     if (feature_is_used(number))
         readers[number](header, &fields);

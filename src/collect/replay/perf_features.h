@@ -7,10 +7,10 @@
 #define FEATURE_BITS 256
 
 bool feature_is_used(uint64_t number);
-void feature_read(struct perf_header *header, uint64_t number, struct cursor fields);
+void feature_read(struct perf_header *header, uint64_t number, struct byte_reader fields);
 
 /* All that is left, up to a NUL. The caller frees it. */
-char *feature_text(struct cursor fields);
+char *feature_text(struct byte_reader fields);
 
 /* One or more build-id records, headers and all. */
-void feature_read_build_ids(struct perf_header *header, struct cursor *fields);
+void feature_read_build_ids(struct perf_header *header, struct byte_reader *fields);

@@ -9,7 +9,7 @@
 #define ID_LIMIT 4000000
 #define UPDATE_OF_NAME 2
 
-struct section {
+struct file_section {
     uint64_t offset;
     uint64_t size;
 };
@@ -18,13 +18,13 @@ struct file_header {
     uint64_t magic;
     uint64_t size;
     uint64_t attr_entry_size; /* an attr, then the section of its ids */
-    struct section attrs;
-    struct section data;
-    struct section event_types;
+    struct file_section attrs;
+    struct file_section data;
+    struct file_section event_types;
     uint64_t features[FEATURE_BITS / 64];
 };
 
-static bool add_event(struct perf_header *header, struct cursor attr, struct cursor ids)
+static bool add_event(struct perf_header *header, struct byte_reader attr, struct byte_reader ids)
 {
     struct recorded_event event = {0};
 
@@ -35,12 +35,12 @@ static bool add_event(struct perf_header *header, struct cursor attr, struct cur
     event.layout = record_layout_of(&event.attr);
     vec_push(&header->events, event);
     while (ids.left >= sizeof(uint64_t))
-        map_insert(&header->event_by_id, cursor_u64(&ids))->value = header->events.count;
+        map_insert(&header->event_by_id, reader_u64(&ids))->value = header->events.count;
     return true;
 }
 
 /* The section's bytes, for the caller to free. NULL if it is too large or not all in the file. */
-static uint8_t *load(const struct input *input, struct section section)
+static uint8_t *load(const struct input *input, struct file_section section)
 {
     if (section.size > PERF_SECTION_LIMIT || section.size > input->size)
         return NULL;
@@ -57,21 +57,22 @@ static bool read_events(struct perf_header *header, const struct input *input,
                         const struct file_header *file)
 {
     uint8_t *entries = load(input, file->attrs);
-    struct cursor fields = {.at = entries, .left = file->attrs.size};
+    struct byte_reader fields = {.at = entries, .left = file->attrs.size};
     uint64_t id_bytes_left = ID_LIMIT * sizeof(uint64_t);
     bool is_sound = entries;
 
     while (is_sound && fields.left) {
-        struct cursor attr = cursor_part(&fields, file->attr_entry_size - sizeof(struct section));
-        struct section place;
+        struct byte_reader attr =
+            reader_part(&fields, file->attr_entry_size - sizeof(struct file_section));
+        struct file_section place;
 
-        cursor_copy(&fields, &place, sizeof place);
+        reader_copy(&fields, &place, sizeof place);
 
         uint8_t *ids = place.size <= id_bytes_left ? load(input, place) : NULL;
 
         id_bytes_left -= place.size;
         is_sound = ids && !fields.overran &&
-                   add_event(header, attr, (struct cursor){.at = ids, .left = place.size});
+                   add_event(header, attr, (struct byte_reader){.at = ids, .left = place.size});
         free(ids);
     }
     free(entries);
@@ -85,7 +86,7 @@ static void read_features(struct perf_header *header, const struct input *input,
     uint64_t entry = file->data.offset + file->data.size;
 
     for (unsigned number = 0; number < FEATURE_BITS; number++) {
-        struct section section;
+        struct file_section section;
 
         if (!(file->features[number / 64] >> number % 64 & 1))
             continue;
@@ -100,7 +101,7 @@ static void read_features(struct perf_header *header, const struct input *input,
         uint8_t *bytes = load(input, section);
 
         if (bytes)
-            feature_read(header, number, (struct cursor){.at = bytes, .left = section.size});
+            feature_read(header, number, (struct byte_reader){.at = bytes, .left = section.size});
         header->lacks_features |= !bytes;
         free(bytes);
     }
@@ -153,26 +154,26 @@ void perf_header_fini(struct perf_header *header)
     free(header->arch);
 }
 
-static bool note_attr(struct perf_header *header, struct cursor *fields)
+static bool note_attr(struct perf_header *header, struct byte_reader *fields)
 {
-    struct cursor start = *fields;
+    struct byte_reader start = *fields;
 
-    cursor_u32(&start); /* its type */
+    reader_u32(&start); /* its type */
 
-    uint32_t size = cursor_u32(&start);
-    struct cursor attr = cursor_part(fields, size ? size : PERF_ATTR_SIZE_VER0);
+    uint32_t size = reader_u32(&start);
+    struct byte_reader attr = reader_part(fields, size ? size : PERF_ATTR_SIZE_VER0);
 
     return add_event(header, attr, *fields);
 }
 
-static void note_id_index(struct perf_header *header, struct cursor *fields)
+static void note_id_index(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint64_t left = cursor_u64(fields); left; left--) {
+    for (uint64_t left = reader_u64(fields); left; left--) {
         struct {
             uint64_t id, index, cpu, tid;
         } entry;
 
-        cursor_copy(fields, &entry, sizeof entry);
+        reader_copy(fields, &entry, sizeof entry);
         if (fields->overran)
             return;
         if (entry.cpu < CPU_LIMIT && map_find(&header->event_by_id, entry.id)) {
@@ -182,10 +183,10 @@ static void note_id_index(struct perf_header *header, struct cursor *fields)
     }
 }
 
-static void note_update(struct perf_header *header, struct cursor *fields)
+static void note_update(struct perf_header *header, struct byte_reader *fields)
 {
-    uint64_t kind = cursor_u64(fields);
-    uint64_t place = map_get(&header->event_by_id, cursor_u64(fields));
+    uint64_t kind = reader_u64(fields);
+    uint64_t place = map_get(&header->event_by_id, reader_u64(fields));
 
     if (kind == UPDATE_OF_NAME && place && !header->events.items[place - 1].name)
         header->events.items[place - 1].name = feature_text(*fields);
@@ -193,11 +194,11 @@ static void note_update(struct perf_header *header, struct cursor *fields)
 
 bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *bytes, size_t size)
 {
-    struct cursor whole = {.at = bytes, .left = size};
-    struct cursor fields = whole;
+    struct byte_reader whole = {.at = bytes, .left = size};
+    struct byte_reader fields = whole;
     uint64_t number;
 
-    cursor_part(&fields, sizeof(struct perf_event_header));
+    reader_part(&fields, sizeof(struct perf_event_header));
     switch (type) {
     case TOOL_ATTR:
         return note_attr(header, &fields);
@@ -209,14 +210,14 @@ bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *
         break;
     case TOOL_THREAD_MAP:
         /* The one thread -1 stands for all. */
-        number = cursor_u64(&fields);
-        header->is_whole_machine |= number == 1 && (int32_t)cursor_u64(&fields) == -1;
+        number = reader_u64(&fields);
+        header->is_whole_machine |= number == 1 && (int32_t)reader_u64(&fields) == -1;
         break;
     case TOOL_EVENT_UPDATE:
         note_update(header, &fields);
         break;
     case TOOL_FEATURE:
-        number = cursor_u64(&fields);
+        number = reader_u64(&fields);
         feature_read(header, number, fields);
         break;
     default:

@@ -28,9 +28,9 @@ struct waiting {
     size_t event;
 };
 
-struct reader {
+struct perf_reader {
     struct input *input;
-    struct outlet *outlet;
+    struct range_filter *range_filter;
     struct perf_header header;
     struct record_stream stream;
     struct session *session; /* NULL until the time of the start is known */
@@ -46,7 +46,7 @@ struct reader {
     uint64_t aligned[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-static const struct perf_event_header *align(struct reader *reader, const uint8_t *bytes)
+static const struct perf_event_header *align(struct perf_reader *reader, const uint8_t *bytes)
 {
     struct perf_event_header header;
 
@@ -65,18 +65,18 @@ static int by_time(const void *first, const void *second)
                                     : COMPARE(a->arrival, b->arrival);
 }
 
-static void begin_session(struct reader *reader)
+static void begin_session(struct perf_reader *reader)
 {
     uint64_t start_ns = 0;
 
     for (size_t i = 0; !start_ns && i < reader->waiting.count; i++)
         start_ns = reader->waiting.items[i].time_ns;
-    reader->session = session_new(&reader->header, reader->outlet, start_ns ? start_ns : 1,
+    reader->session = session_new(&reader->header, reader->range_filter, start_ns ? start_ns : 1,
                                   reader->input->written_ns);
 }
 
 /* Passes on the oldest records: those up to a time, and at least `least` of them. */
-static void let_through(struct reader *reader, uint64_t until_ns, size_t least)
+static void let_through(struct perf_reader *reader, uint64_t until_ns, size_t least)
 {
     size_t count = 0;
 
@@ -90,7 +90,7 @@ static void let_through(struct reader *reader, uint64_t until_ns, size_t least)
 
         if (next->time_ns > until_ns && count >= least)
             break;
-        if (!reader->outlet->is_full &&
+        if (!reader->range_filter->is_full &&
             record_decode(&record, &reader->header.events.items[next->event].layout,
                           align(reader, next->bytes))) {
             record.time_ns = next->time_ns;
@@ -104,12 +104,12 @@ static void let_through(struct reader *reader, uint64_t until_ns, size_t least)
             reader->waiting.count * sizeof *reader->waiting.items);
 }
 
-static size_t waiting_bytes(const struct reader *reader)
+static size_t waiting_bytes(const struct perf_reader *reader)
 {
     return reader->stream.held_bytes + reader->waiting.count * sizeof(struct waiting);
 }
 
-static void take_kernel_record(struct reader *reader, const struct raw_record *raw)
+static void take_kernel_record(struct perf_reader *reader, const struct raw_record *raw)
 {
     const struct perf_event_header *bytes = align(reader, raw->bytes);
     int event = perf_header_event_of(&reader->header, bytes);
@@ -143,7 +143,7 @@ static void take_kernel_record(struct reader *reader, const struct raw_record *r
         let_through(reader, 0, (reader->waiting.count + 1) / 2);
 }
 
-static void take(struct reader *reader, const struct raw_record *raw)
+static void take(struct perf_reader *reader, const struct raw_record *raw)
 {
     uint32_t type = raw->header.type;
 
@@ -160,7 +160,7 @@ static void take(struct reader *reader, const struct raw_record *raw)
     }
 }
 
-static void say_skipped(const struct reader *reader, FILE *out)
+static void say_skipped(const struct perf_reader *reader, FILE *out)
 {
     static const struct {
         uint32_t first;
@@ -180,18 +180,18 @@ static void say_skipped(const struct reader *reader, FILE *out)
             fprintf(out, "%s has %s, which were skipped\n", reader->input->name, unused[i].what);
 }
 
-static void say_incomplete(const struct reader *reader, FILE *out)
+static void say_incomplete(const struct perf_reader *reader, FILE *out)
 {
     const struct perf_header *header = &reader->header;
     const char *name = reader->input->name;
 
-    if (reader->outlet->is_full || reader->stream.fault)
+    if (reader->range_filter->is_full || reader->stream.fault)
         return;
-    if (reader->stream.is_cut) {
-        char *cut = describe_cut(reader->input, reader->outlet);
+    if (reader->stream.is_truncated) {
+        char *flush = describe_truncation(reader->input, reader->range_filter);
 
-        fprintf(out, "%s\n", cut);
-        free(cut);
+        fprintf(out, "%s\n", flush);
+        free(flush);
     } else if (!header->is_pipe_form && !header->data_size) {
         fprintf(out, "%s was not finished by perf, so it may lack its last samples\n", name);
     } else if (header->lacks_features) {
@@ -201,7 +201,7 @@ static void say_incomplete(const struct reader *reader, FILE *out)
 }
 
 /* A line for each thing that the figures lack. The caller frees it. */
-static char *remarks(const struct reader *reader, unsigned omissions)
+static char *remarks(const struct perf_reader *reader, unsigned omissions)
 {
     const char *name = reader->input->name;
     char *text;
@@ -228,7 +228,7 @@ static char *remarks(const struct reader *reader, unsigned omissions)
     return text;
 }
 
-static int conclude(struct reader *reader, struct error *error)
+static int conclude(struct perf_reader *reader, struct error *error)
 {
     const struct input *input = reader->input;
     unsigned omissions = 0;
@@ -236,13 +236,13 @@ static int conclude(struct reader *reader, struct error *error)
     /* Without a sample or a switch there is nothing to make an interval of. */
     if (!reader->samples && !reader->has_met[PERF_RECORD_SWITCH] &&
         !reader->has_met[PERF_RECORD_SWITCH_CPU_WIDE])
-        reader->outlet->is_full = true;
+        reader->range_filter->is_full = true;
     let_through(reader, UINT64_MAX, 0);
     if (reader->session) {
         session_lost_in_all(reader->session, reader->lost_in_all);
         omissions = session_end(reader->session);
     }
-    reader->outlet->is_full &= reader->outlet->offered > 0;
+    reader->range_filter->is_full &= reader->range_filter->offered > 0;
 
     char *text = remarks(reader, omissions);
     int result = input_check(input, error);
@@ -250,28 +250,28 @@ static int conclude(struct reader *reader, struct error *error)
     if (reader->stream.fault)
         result = error_set(error, "%s is damaged at byte %" PRIu64 ": it has %s", input->name,
                            stream_offset(&reader->stream), reader->stream.fault);
-    else if (result == 0 && !reader->outlet->offered)
+    else if (result == 0 && !reader->range_filter->offered)
         result = error_set(error, "%s holds no samples%s%s", input->name, *text ? "\n" : "", text);
     else if (*text && !input->was_stopped)
-        outlet_notice(reader->outlet, "%s", text);
+        range_filter_notice(reader->range_filter, "%s", text);
     free(text);
     return result;
 }
 
-int read_perf_data(struct input *input, struct outlet *outlet, struct error *error)
+int read_perf_data(struct input *input, struct range_filter *range_filter, struct error *error)
 {
-    struct reader *reader = xcalloc(1, sizeof *reader);
+    struct perf_reader *reader = xcalloc(1, sizeof *reader);
     const struct perf_header *header = &reader->header;
     int result = perf_header_read(&reader->header, input, error);
 
     reader->input = input;
-    reader->outlet = outlet;
+    reader->range_filter = range_filter;
     if (result == 0) {
         uint64_t end = header->data_offset + header->data_size;
 
         stream_init(&reader->stream, input, header->data_offset,
                     end > header->data_offset ? end : UINT64_MAX);
-        for (struct raw_record raw; !outlet->is_full && stream_next(&reader->stream, &raw);)
+        for (struct raw_record raw; !range_filter->is_full && stream_next(&reader->stream, &raw);)
             take(reader, &raw);
         result = conclude(reader, error);
         stream_fini(&reader->stream);

@@ -11,8 +11,8 @@
 /* A longer silence becomes one interval, whatever its length. */
 #define EMPTY_INTERVAL_LIMIT 60
 
-/* The namer gives up on a file that hangs without waking anyone. */
-#define NAMER_PATIENCE_MS 200
+/* The symbolizer gives up on a file that hangs without waking anyone. */
+#define SYMBOLIZER_PATIENCE_MS 200
 
 #define SWITCH_TRACEPOINT "sched:sched_switch"
 
@@ -23,7 +23,7 @@ struct counted_event {
 
 struct session {
     const struct perf_header *header;
-    struct outlet *outlet;
+    struct range_filter *range_filter;
     struct pipeline pipeline;
     struct usage usage;
     uint64_t interval_ns;
@@ -59,22 +59,24 @@ static struct recorded_time recorded_time_of(uint64_t start_ns, uint64_t written
     return (struct recorded_time){MIN(boot_ns + MIN(start_ns, written_ns), written_ns), written_ns};
 }
 
-struct session *session_new(const struct perf_header *header, struct outlet *outlet,
+struct session *session_new(const struct perf_header *header, struct range_filter *range_filter,
                             uint64_t start_ns, uint64_t written_ns)
 {
     struct session *session = xcalloc(1, sizeof *session);
     struct utsname own;
 
     session->header = header;
-    session->outlet = outlet;
-    session->interval_ns = outlet->config->interval_ns ? outlet->config->interval_ns : NS_PER_S;
+    session->range_filter = range_filter;
+    session->interval_ns =
+        range_filter->config->interval_ns ? range_filter->config->interval_ns : NS_PER_S;
     session->now_ns = start_ns;
     session->is_foreign =
         header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
     pipeline_init(&session->pipeline, NULL, start_ns, header->wall_offset_ns);
-    images_set_offline(&session->pipeline.images, recorded_time_of(start_ns, written_ns));
-    pipeline_wish(&session->pipeline,
-                  &(struct wishes){.source_lines = outlet->config->wants_source_lines});
+    dsos_set_offline(&session->pipeline.dsos, recorded_time_of(start_ns, written_ns));
+    pipeline_request(
+        &session->pipeline,
+        &(struct collect_request){.source_lines = range_filter->config->wants_source_lines});
     usage_init(&session->usage, &session->pipeline, header);
     vec_each (event, &header->events)
         if (session->usage.has_switches && samples_switches(event))
@@ -139,7 +141,7 @@ static void describe_events(struct session *session, struct interval *interval)
 }
 
 /* A file is read far faster than it was written, so it waits for its names and does not pile up. */
-static void cut(struct session *session, uint64_t end_ns)
+static void flush(struct session *session, uint64_t end_ns)
 {
     struct pipeline *pipeline = &session->pipeline;
     struct builder *builder = &pipeline->builder;
@@ -147,15 +149,15 @@ static void cut(struct session *session, uint64_t end_ns)
     describe_events(session, builder_interval(builder));
     builder_health(builder, HEALTH_SAMPLES, 0);
     builder_health(builder, HEALTH_LOST, 0);
-    outlet_put(session->outlet, usage_cut(&session->usage, end_ns));
-    while (namer_collect(pipeline->namer))
-        poll(&(struct pollfd){.fd = namer_fd(pipeline->namer), .events = POLLIN}, 1,
-             NAMER_PATIENCE_MS);
+    range_filter_put(session->range_filter, usage_flush(&session->usage, end_ns));
+    while (symbolizer_collect(pipeline->symbolizer))
+        poll(&(struct pollfd){.fd = symbolizer_fd(pipeline->symbolizer), .events = POLLIN}, 1,
+             SYMBOLIZER_PATIENCE_MS);
 
-    struct update *names = builder_flush(builder);
+    struct update *names = builder_take_pending(builder);
 
     if (names)
-        outlet_put(session->outlet, names);
+        range_filter_put(session->range_filter, names);
 }
 
 static void advance(struct session *session, uint64_t time_ns)
@@ -164,13 +166,13 @@ static void advance(struct session *session, uint64_t time_ns)
 
     if (time_ns > session->now_ns)
         session->now_ns = time_ns;
-    for (bool is_empty = false;
-         session->now_ns >= builder->start_ns + session->interval_ns && !session->outlet->is_full;
+    for (bool is_empty = false; session->now_ns >= builder->start_ns + session->interval_ns &&
+                                !session->range_filter->is_full;
          is_empty = true) {
         uint64_t due = (session->now_ns - builder->start_ns) / session->interval_ns;
 
-        cut(session, builder->start_ns +
-                         (is_empty && due > EMPTY_INTERVAL_LIMIT ? due : 1) * session->interval_ns);
+        flush(session, builder->start_ns + (is_empty && due > EMPTY_INTERVAL_LIMIT ? due : 1) *
+                                               session->interval_ns);
     }
 }
 
@@ -289,7 +291,7 @@ void session_record(struct session *session, struct record *record, size_t event
     for (; session->build_ids_told < header->build_ids.count; session->build_ids_told++) {
         const struct recorded_build_id *entry = &header->build_ids.items[session->build_ids_told];
 
-        images_expect(&session->pipeline.images, entry->path, entry->id, entry->size);
+        dsos_expect(&session->pipeline.dsos, entry->path, entry->id, entry->size);
     }
     advance(session, record->time_ns);
     if (record->cpu < 0 || record->cpu >= CPU_LIMIT) {
@@ -315,8 +317,8 @@ unsigned session_end(struct session *session)
 {
     unsigned omissions = session->omissions;
 
-    if (!session->outlet->is_full)
-        cut(session, session->now_ns + 1);
+    if (!session->range_filter->is_full)
+        flush(session, session->now_ns + 1);
     usage_fini(&session->usage);
     pipeline_fini(&session->pipeline);
     vec_each (event, &session->events)

@@ -6,8 +6,8 @@
 
 struct session;
 
-/* The header and the outlet outlive it. `written_ns` is when the file was last changed. */
-struct session *session_new(const struct perf_header *header, struct outlet *outlet,
+/* The header and the range filter outlive it. `written_ns` is when the file was last changed. */
+struct session *session_new(const struct perf_header *header, struct range_filter *range_filter,
                             uint64_t start_ns, uint64_t written_ns);
 
 /* `event` is the index of the event that shaped the record. A time in the past counts as now. */

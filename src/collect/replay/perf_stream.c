@@ -48,13 +48,13 @@ void stream_release(struct record_stream *stream, struct chunk *chunk)
     }
 }
 
-static size_t unused(const struct window *window)
+static size_t unused(const struct stream_window *window)
 {
     return window->end - window->start;
 }
 
 /* Sees to it that the record which the window starts with will fit, whatever its size. */
-static void make_room(struct record_stream *stream, struct window *window)
+static void make_room(struct record_stream *stream, struct stream_window *window)
 {
     if (window->chunk && window->start + LONGEST_RECORD <= CHUNK_BYTES)
         return;
@@ -70,7 +70,7 @@ static void make_room(struct record_stream *stream, struct window *window)
     if (window->chunk)
         memcpy(chunk->bytes, window->chunk->bytes + window->start, unused(window));
     stream_release(stream, window->chunk);
-    *window = (struct window){.chunk = chunk, .end = unused(window)};
+    *window = (struct stream_window){.chunk = chunk, .end = unused(window)};
 }
 
 /* Most of a stack copy is never looked at, so a file is mapped and not read. -1 if it cannot be. */
@@ -90,7 +90,7 @@ static int map_more(struct record_stream *stream)
     if (chunk.bytes == MAP_FAILED)
         return -1;
     stream_release(stream, stream->plain.chunk);
-    stream->plain = (struct window){xmemdup(&chunk, sizeof chunk), start - from, chunk.size};
+    stream->plain = (struct stream_window){xmemdup(&chunk, sizeof chunk), start - from, chunk.size};
     stream->held_bytes += chunk.size;
     input->offset = to;
     return 1;
@@ -98,7 +98,7 @@ static int map_more(struct record_stream *stream)
 
 static bool read_more(struct record_stream *stream)
 {
-    struct window *window = &stream->plain;
+    struct stream_window *window = &stream->plain;
 
     if (stream->maps) {
         int mapped = map_more(stream);
@@ -124,7 +124,7 @@ static bool read_more(struct record_stream *stream)
 
 static void expand_more(struct record_stream *stream)
 {
-    struct window *window = &stream->expanded;
+    struct stream_window *window = &stream->expanded;
 
     make_room(stream, window);
 
@@ -138,13 +138,13 @@ static void expand_more(struct record_stream *stream)
 
 static void skip(struct record_stream *stream, uint64_t size)
 {
-    struct window *window = &stream->plain;
+    struct stream_window *window = &stream->plain;
 
     while (size > unused(window)) {
         size -= unused(window);
         window->start = window->end;
         if (!read_more(stream)) {
-            stream->is_cut = true;
+            stream->is_truncated = true;
             return;
         }
     }
@@ -155,7 +155,7 @@ void stream_init(struct record_stream *stream, struct input *input, uint64_t sta
 {
     *stream = (struct record_stream){.input = input, .end_offset = end, .maps = input->is_regular};
     if (stream->maps)
-        guard_mapped_files();
+        survive_truncated_maps();
     skip(stream, start);
 }
 
@@ -171,7 +171,8 @@ void stream_fini(struct record_stream *stream)
 }
 
 /* False unless the window starts with a whole record. */
-static bool take(struct record_stream *stream, struct window *window, struct raw_record *record)
+static bool take(struct record_stream *stream, struct stream_window *window,
+                 struct raw_record *record)
 {
     if (unused(window) < sizeof record->header)
         return false;
@@ -187,10 +188,10 @@ static bool take(struct record_stream *stream, struct window *window, struct raw
 }
 
 /* All compressed records together are one zstd stream, and a record may lie across two of them. */
-static void begin_expanding(struct record_stream *stream, uint32_t type, struct cursor body)
+static void begin_expanding(struct record_stream *stream, uint32_t type, struct byte_reader body)
 {
     if (type == TOOL_COMPRESSED_PADDED)
-        body = cursor_part(&body, cursor_u64(&body));
+        body = reader_part(&body, reader_u64(&body));
     if (!stream->expander)
         stream->expander = must(ZSTD_createDStream());
     stream->packed_bytes += body.left;
@@ -201,8 +202,8 @@ static void begin_expanding(struct record_stream *stream, uint32_t type, struct 
 /* False for a record that is only a wrapper. One that a payload follows keeps only its header. */
 static bool unwrap(struct record_stream *stream, struct raw_record *record)
 {
-    struct cursor body = {.at = record->bytes + sizeof record->header,
-                          .left = record->header.size - sizeof record->header};
+    struct byte_reader body = {.at = record->bytes + sizeof record->header,
+                               .left = record->header.size - sizeof record->header};
     uint32_t type = record->header.type;
 
     if (type == TOOL_COMPRESSED || type == TOOL_COMPRESSED_PADDED) {
@@ -211,7 +212,7 @@ static bool unwrap(struct record_stream *stream, struct raw_record *record)
     }
     if (type == TOOL_AUXTRACE || type == TOOL_TRACING_DATA) {
         record->header.size = 0;
-        skip(stream, type == TOOL_AUXTRACE ? cursor_u64(&body) : cursor_u32(&body));
+        skip(stream, type == TOOL_AUXTRACE ? reader_u64(&body) : reader_u32(&body));
     }
     return true;
 }
@@ -238,7 +239,7 @@ bool stream_next(struct record_stream *stream, struct raw_record *record)
             if (unwrap(stream, record))
                 return true;
         } else if (!stream->fault && !read_more(stream)) {
-            stream->is_cut |=
+            stream->is_truncated |=
                 unused(&stream->plain) || unused(&stream->expanded) ||
                 (stream->end_offset != UINT64_MAX && stream->input->offset < stream->end_offset);
             break;

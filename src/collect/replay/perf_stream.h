@@ -17,7 +17,7 @@ struct raw_record {
     struct chunk *chunk;
 };
 
-struct window {
+struct stream_window {
     struct chunk *chunk;
     size_t start; /* of the bytes that are not used yet */
     size_t end;
@@ -27,8 +27,8 @@ struct record_stream {
     struct input *input;
     uint64_t end_offset;
     bool maps;
-    struct window plain;
-    struct window expanded;
+    struct stream_window plain;
+    struct stream_window expanded;
     ZSTD_DStream *expander;
     ZSTD_inBuffer packed;
     bool expander_has_more;
@@ -38,7 +38,7 @@ struct record_stream {
     struct chunk *spare;
     size_t held_bytes; /* of the chunks in use */
     const char *fault; /* to follow "it has" */
-    bool is_cut;       /* it ended inside a record */
+    bool is_truncated; /* it ended inside a record */
 };
 
 /* The records lie from `start` up to `end`, or to the input's end for UINT64_MAX. */

@@ -24,7 +24,7 @@ void usage_fini(struct usage *usage)
 static void add_time(struct usage *usage, uint32_t thread, int cpu, enum thread_value which,
                      uint64_t ns)
 {
-    value_add(&builder_values(&usage->pipeline->builder, SUBJECT_THREAD, thread, cpu)[which],
+    value_add(&builder_values(&usage->pipeline->builder, ENTITY_THREAD, thread, cpu)[which],
               (int64_t)(ns & INT64_MAX));
 }
 
@@ -75,7 +75,7 @@ void usage_sample(struct usage *usage, const struct record *record, uint32_t cou
     struct task *task = sched_task_of(&pipeline->sched, record);
     uint32_t thread = task_id(&pipeline->tasks, task);
 
-    builder_count(&pipeline->builder, SUBJECT_THREAD, thread, record->cpu, counter,
+    builder_count(&pipeline->builder, ENTITY_THREAD, thread, record->cpu, counter,
                   (struct reading){.value = record->sample.period, .coverage = 1});
     cpu_set_add(&usage->cpus, record->cpu);
     usage->is_whole_machine |= record->tid == 0;
@@ -113,8 +113,8 @@ static void add_to_cpu(struct usage *usage, size_t thread_row, int64_t duration_
 {
     struct builder *builder = &usage->pipeline->builder;
     struct interval *interval = builder_interval(builder);
-    const struct row *row = &interval->tables[SUBJECT_THREAD].rows.items[thread_row];
-    int64_t *value = builder_values(builder, SUBJECT_CPU, 0, row->cpu);
+    const struct row *row = &interval->tables[ENTITY_THREAD].rows.items[thread_row];
+    int64_t *value = builder_values(builder, ENTITY_CPU, 0, row->cpu);
 
     if (!usage->has_switches)
         value_add(&value[CPU_BUSY_NS], row->value[THREAD_RUN_NS]);
@@ -122,22 +122,22 @@ static void add_to_cpu(struct usage *usage, size_t thread_row, int64_t duration_
     value_add(&value[CPU_SYSTEM_NS], row->value[THREAD_SYSTEM_NS]);
     limit(&value[CPU_BUSY_NS], duration_ns);
     for (size_t i = 0; i < interval->counters.count; i++)
-        builder_count(builder, SUBJECT_CPU, 0, row->cpu, interval->counters.items[i],
-                      interval_readings(interval, SUBJECT_THREAD, thread_row)[i]);
+        builder_count(builder, ENTITY_CPU, 0, row->cpu, interval->counters.items[i],
+                      interval_readings(interval, ENTITY_THREAD, thread_row)[i]);
 }
 
-struct update *usage_cut(struct usage *usage, uint64_t end_ns)
+struct update *usage_flush(struct usage *usage, uint64_t end_ns)
 {
     struct builder *builder = &usage->pipeline->builder;
     struct interval *interval = builder_interval(builder);
-    struct table *threads = &interval->tables[SUBJECT_THREAD];
+    struct table *threads = &interval->tables[ENTITY_THREAD];
     int64_t duration_ns = (int64_t)(end_ns - builder->start_ns);
 
     map_clear(&usage->sampled_ns);
     interval->health[HEALTH_ACCOUNTING] = ACCOUNTING_ESTIMATED;
     mark_estimated(threads);
     cpu_set_each (cpu, &usage->cpus) {
-        int64_t *value = builder_values(builder, SUBJECT_CPU, 0, cpu);
+        int64_t *value = builder_values(builder, ENTITY_CPU, 0, cpu);
 
         value[CPU_ONLINE_NS] = duration_ns;
         if (usage->is_whole_machine && usage->has_timer && !usage->has_switches)
@@ -151,9 +151,9 @@ struct update *usage_cut(struct usage *usage, uint64_t end_ns)
             add_to_cpu(usage, at, duration_ns);
     }
     if (usage->is_whole_machine)
-        mark_estimated(&interval->tables[SUBJECT_CPU]);
+        mark_estimated(&interval->tables[ENTITY_CPU]);
 
-    struct update *update = pipeline_cut(usage->pipeline, end_ns);
+    struct update *update = pipeline_flush(usage->pipeline, end_ns);
 
     if (!usage->has_switches)
         vec_each (row, &threads->rows)

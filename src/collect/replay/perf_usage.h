@@ -29,5 +29,5 @@ void usage_sample(struct usage *usage, const struct record *record, uint32_t cou
 /* Any other record, before the pipeline gets it. */
 void usage_record(struct usage *usage, const struct record *record);
 
-/* Completes the interval's rows, once it has its counters, and cuts the pipeline. */
-struct update *usage_cut(struct usage *usage, uint64_t end_ns);
+/* Completes the interval's rows, once it has its counters, and flushes the pipeline. */
+struct update *usage_flush(struct usage *usage, uint64_t end_ns);

@@ -11,7 +11,7 @@ struct receiver {
     void *context;
 };
 
-struct outlet {
+struct range_filter {
     const struct file_config *config;
     struct receiver receiver;
     bool is_full;       /* no more intervals are wanted */
@@ -20,25 +20,26 @@ struct outlet {
     uint64_t latest_ns; /* the end of the latest */
     uint64_t offered;   /* intervals */
     uint64_t passed;
-    struct survey survey;
+    struct content_check content_check;
 
     struct model *merging; /* holds the intervals that are to become one; or NULL */
     struct exporter exporter;
 };
 
-void outlet_init(struct outlet *outlet, const struct file_config *config, struct receiver receiver);
+void range_filter_init(struct range_filter *range_filter, const struct file_config *config,
+                       struct receiver receiver);
 
 /* From now on, intervals are merged to config->interval_ns. */
-void outlet_merge(struct outlet *outlet);
+void range_filter_merge(struct range_filter *range_filter);
 
 /* Takes an update that does not end. False once nothing more is wanted. */
-bool outlet_put(struct outlet *outlet, struct update *update);
+bool range_filter_put(struct range_filter *range_filter, struct update *update);
 
 /* An interval that has ended by this wall-clock time is not wanted. */
-uint64_t outlet_wanted_from_ns(const struct outlet *outlet);
+uint64_t range_filter_wanted_from_ns(const struct range_filter *range_filter);
 
 /* Says something about the input, in place of what was said before. */
-void outlet_notice(struct outlet *outlet, const char *format, ...) PRINTF_LIKE(2);
+void range_filter_notice(struct range_filter *range_filter, const char *format, ...) PRINTF_LIKE(2);
 
-/* Sends the last update and frees the outlet's parts. `failure` may be NULL. */
-void outlet_end(struct outlet *outlet, const char *name, const char *failure);
+/* Sends the last update and frees the range filter's parts. `failure` may be NULL. */
+void range_filter_end(struct range_filter *range_filter, const char *name, const char *failure);

@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-struct reader {
+struct recording_reader {
     struct input *input;
-    struct outlet *outlet;
+    struct range_filter *range_filter;
     struct block_codec codec;
     size_t definition_bytes; /* since the ids were reset */
     uint64_t latest_start_ns;
@@ -14,7 +14,7 @@ struct reader {
 };
 
 /* False where the input ends, and for a fault. */
-static bool read_payload(struct reader *reader)
+static bool read_payload(struct recording_reader *reader)
 {
     struct bytes *block = &reader->codec.block;
     size_t size;
@@ -30,7 +30,7 @@ static bool read_payload(struct reader *reader)
            !(reader->fault = block_unpack(&reader->codec));
 }
 
-static const char *fault_in_sequence(struct reader *reader, const struct update *update,
+static const char *fault_in_sequence(struct recording_reader *reader, const struct update *update,
                                      size_t definition_bytes)
 {
     const struct interval *interval = update->interval;
@@ -48,9 +48,10 @@ static const char *fault_in_sequence(struct reader *reader, const struct update 
 }
 
 /* NULL where the input ends, and for a fault. */
-static struct update *read_update(struct reader *reader)
+static struct update *read_update(struct recording_reader *reader)
 {
-    struct payload_decoding decoding = {.skips_until_ns = outlet_wanted_from_ns(reader->outlet)};
+    struct payload_decoding decoding = {.skips_until_ns =
+                                            range_filter_wanted_from_ns(reader->range_filter)};
     const struct bytes *payload = &reader->codec.payload;
 
     if (!read_payload(reader))
@@ -67,7 +68,7 @@ static struct update *read_update(struct reader *reader)
 }
 
 /* Takes the update, which is the last. */
-static int finish(struct reader *reader, struct update *update, struct error *error)
+static int finish(struct recording_reader *reader, struct update *update, struct error *error)
 {
     const struct input *input = reader->input;
     int result = update->failure
@@ -77,48 +78,48 @@ static int finish(struct reader *reader, struct update *update, struct error *er
     update->ends = false;
     free(update->failure);
     update->failure = NULL;
-    outlet_put(reader->outlet, update);
+    range_filter_put(reader->range_filter, update);
     if (input->is_regular && input->size > input->offset)
-        outlet_notice(reader->outlet,
-                      "%s ends at byte %" PRIu64 "; the %" PRIu64
-                      " bytes after that are not part of the recording",
-                      input->name, input->offset, input->size - input->offset);
+        range_filter_notice(reader->range_filter,
+                            "%s ends at byte %" PRIu64 "; the %" PRIu64
+                            " bytes after that are not part of the recording",
+                            input->name, input->offset, input->size - input->offset);
     return result;
 }
 
-static int read_blocks(struct reader *reader, struct error *error)
+static int read_blocks(struct recording_reader *reader, struct error *error)
 {
     const struct input *input = reader->input;
-    struct outlet *outlet = reader->outlet;
+    struct range_filter *range_filter = reader->range_filter;
     uint64_t block_offset = input->offset;
 
     for (struct update *update; (update = read_update(reader)); block_offset = input->offset) {
         if (update->ends || update->failure)
             return finish(reader, update, error);
-        if (!outlet_put(outlet, update))
+        if (!range_filter_put(range_filter, update))
             return 0;
     }
     if (reader->fault)
         return error_set(error,
                          "%s is damaged at byte %" PRIu64 ", after %" PRIu64
                          " good interval%s: it has %s",
-                         input->name, block_offset, outlet->offered,
-                         outlet->offered == 1 ? "" : "s", reader->fault);
+                         input->name, block_offset, range_filter->offered,
+                         range_filter->offered == 1 ? "" : "s", reader->fault);
     if (input->error_number || input->was_stopped)
         return input_check(input, error);
 
-    char *cut = describe_cut(input, outlet);
-    int result = outlet->offered ? 0 : error_set(error, "%s", cut);
+    char *flush = describe_truncation(input, range_filter);
+    int result = range_filter->offered ? 0 : error_set(error, "%s", flush);
 
     if (result == 0)
-        outlet_notice(outlet, "%s", cut);
-    free(cut);
+        range_filter_notice(range_filter, "%s", flush);
+    free(flush);
     return result;
 }
 
-int read_recording(struct input *input, struct outlet *outlet, struct error *error)
+int read_recording(struct input *input, struct range_filter *range_filter, struct error *error)
 {
-    struct reader reader = {.input = input, .outlet = outlet};
+    struct recording_reader reader = {.input = input, .range_filter = range_filter};
     uint8_t header[RECORDING_HEADER_SIZE];
 
     input_read(input, header, sizeof header, sizeof header);
@@ -132,8 +133,8 @@ int read_recording(struct input *input, struct outlet *outlet, struct error *err
                          "%s is in format version %" PRIu32 ", and this pmutop reads up to "
                          "version %d; open it with a newer pmutop",
                          input->name, version, RECORDING_VERSION);
-    if (outlet->config->interval_ns)
-        outlet_merge(outlet);
+    if (range_filter->config->interval_ns)
+        range_filter_merge(range_filter);
 
     int result = read_blocks(&reader, error);
 

@@ -5,8 +5,8 @@
 /* On every 64-bit architecture that has branch records, the kernel has the upper half. */
 static struct place place_at(struct tasks *tasks, struct task *task, uint64_t address)
 {
-    return address >> 63 ? images_kernel_place(tasks->images, address)
-                         : space_place(&task->process->space, address);
+    return address >> 63 ? dsos_kernel_place(tasks->dsos, address)
+                         : maps_place(&task->process->maps, address);
 }
 
 /* `branches` are newest first, and so are the places: the stack reads from the oldest inwards. */

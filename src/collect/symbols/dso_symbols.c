@@ -11,74 +11,74 @@
 #define RECORDED_MAP_AGE_NS (86400 * NS_PER_S)
 
 /* Lets go of all that can be loaded again. */
-static void naming_unload(struct naming *naming)
+static void dso_symbols_unload(struct dso_symbols *symbols)
 {
-    tables_fini(&naming->tables);
-    naming->polls_left = 0;
-    naming->has_fetched &= naming->fetched_fd < 0;
-    fd_close(&naming->fetched_fd);
+    tables_fini(&symbols->tables);
+    symbols->polls_left = 0;
+    symbols->has_fetched &= symbols->fetched_fd < 0;
+    fd_close(&symbols->fetched_fd);
 }
 
-static void naming_free(struct naming *naming)
+static void dso_symbols_free(struct dso_symbols *symbols)
 {
-    naming_unload(naming);
-    vec_free(&naming->waiting);
-    map_fini(&naming->named);
-    free(naming);
+    dso_symbols_unload(symbols);
+    vec_free(&symbols->waiting);
+    map_fini(&symbols->named);
+    free(symbols);
 }
 
-struct naming *naming_of(struct image *image)
+struct dso_symbols *dso_symbols_of(struct dso *dso)
 {
-    if (!image->naming) {
-        image->naming = xmemdup(&(struct naming){.fetched_fd = -1}, sizeof(struct naming));
-        image->unload_symbols = naming_unload;
-        image->free_symbols = naming_free;
+    if (!dso->symbols) {
+        dso->symbols = xmemdup(&(struct dso_symbols){.fetched_fd = -1}, sizeof(struct dso_symbols));
+        dso->unload_symbols = dso_symbols_unload;
+        dso->free_symbols = dso_symbols_free;
     }
-    return image->naming;
+    return dso->symbols;
 }
 
-void naming_redo(struct naming *naming)
+void dso_symbols_redo(struct dso_symbols *symbols)
 {
-    map_each (entry, &naming->named)
-        vec_push(&naming->waiting, (struct unnamed_frame){entry->value, entry->key});
+    map_each (entry, &symbols->named)
+        vec_push(&symbols->waiting, (struct unnamed_frame){entry->value, entry->key});
 }
 
-struct job *naming_job(struct image *image, enum job_kind kind)
+struct symbol_job *dso_job(struct dso *dso, enum job_kind kind)
 {
-    struct job *job = xcalloc(1, sizeof *job);
+    struct symbol_job *job = xcalloc(1, sizeof *job);
 
     job->kind = kind;
-    job->image = image_hold(image);
-    job->binary = binary_copy(&image->binary);
-    job->fetched_fd = fd_copy(naming_of(image)->fetched_fd);
+    job->dso = dso_hold(dso);
+    job->binary = binary_copy(&dso->binary);
+    job->fetched_fd = fd_copy(dso_symbols_of(dso)->fetched_fd);
     return job;
 }
 
-static struct jit_source jit_source_of(const struct images *images, const struct image *image)
+static struct jit_source jit_source_of(const struct dsos *dsos, const struct dso *dso)
 {
-    uint64_t written_ns = images->offline.time.written_ns;
-    const char *kernel = images_expected(images, KERNEL_RECORDED_PATH);
-    uint64_t since_ns = !images->offline.is_on                 ? image->jit.since_ns
+    uint64_t written_ns = dsos->offline.time.written_ns;
+    const char *kernel = dsos_expected(dsos, KERNEL_RECORDED_PATH);
+    uint64_t since_ns = !dsos->offline.is_on                   ? dso->jit.since_ns
                         : kernel && !kernel_is_running(kernel) ? UINT64_MAX /* another machine's */
                                                                : written_ns - RECORDED_MAP_AGE_NS;
 
     return (struct jit_source){
-        .pid = image->jit.pid,
+        .pid = dso->jit.pid,
         .since_ns = since_ns,
         .until_ns = written_ns,
-        .dump_path = xstrdup(image->jit.dump_path),
-        .program = xstrdup(image->jit.program),
+        .dump_path = xstrdup(dso->jit.dump_path),
+        .program = xstrdup(dso->jit.program),
     };
 }
 
-static struct kernel_identity kernel_identity_of(const struct images *images)
+static struct kernel_identity kernel_identity_of(const struct dsos *dsos)
 {
     return (struct kernel_identity){
-        .file_key = images->kernel->file.key,
-        .is_recorded = images->offline.is_on,
-        .build_id = xstrdup(images_expected(images, KERNEL_RECORDED_PATH)),
-        .anchor_name = xstrdup(images->offline.anchor_name),
-        .anchor_address = images->offline.anchor_address,
+        .file_key = dsos->kernel->file.key,
+        .is_recorded = dsos->offline.is_on,
+        .build_id = xstrdup(dsos_expected(dsos, KERNEL_RECORDED_PATH)),
+        .anchor_name = xstrdup(dsos->offline.anchor_name),
+        .anchor_address = dsos->offline.anchor_address,
     };
 }
 
@@ -91,87 +91,88 @@ static int by_place(const void *a, const void *b)
                                                : COMPARE(first->offset, second->offset);
 }
 
-struct job *naming_names_job(struct images *images, struct image *image, bool wants_lines)
+struct symbol_job *dso_names_job(struct dsos *dsos, struct dso *dso, bool wants_lines)
 {
-    struct naming *naming = naming_of(image);
-    struct job *job = naming_job(image, image->kind == IMAGE_FILE  ? JOB_FILE_NAMES
-                                        : image->kind == IMAGE_JIT ? JOB_JIT_NAMES
-                                                                   : JOB_KERNEL_NAMES);
+    struct dso_symbols *symbols = dso_symbols_of(dso);
+    struct symbol_job *job = dso_job(dso, dso->kind == DSO_FILE  ? JOB_FILE_NAMES
+                                          : dso->kind == DSO_JIT ? JOB_JIT_NAMES
+                                                                 : JOB_KERNEL_NAMES);
 
     if (job->kind == JOB_JIT_NAMES)
-        job->jit = jit_source_of(images, image);
+        job->jit = jit_source_of(dsos, dso);
     if (job->kind == JOB_KERNEL_NAMES)
-        job->kernel = kernel_identity_of(images);
-    job->lock_key = image->lock_file.key;
+        job->kernel = kernel_identity_of(dsos);
+    job->lock_key = dso->lock_file.key;
     job->wants_lines = wants_lines;
-    if (naming->are_tables_stale)
-        tables_fini(&naming->tables);
-    naming->are_tables_stale = false;
-    job->tables = naming->tables;
-    vec_copy(&job->questions.frames, &naming->waiting);
+    if (symbols->are_tables_stale)
+        tables_fini(&symbols->tables);
+    symbols->are_tables_stale = false;
+    job->tables = symbols->tables;
+    vec_copy(&job->questions.frames, &symbols->waiting);
     vec_sort(&job->questions.frames, by_place);
-    vec_free(&naming->waiting);
-    naming->stood_in = 0;
-    naming->tables = (struct tables){0};
-    naming->job = job;
+    vec_free(&symbols->waiting);
+    symbols->stood_in = 0;
+    symbols->tables = (struct tables){0};
+    symbols->job = job;
     return job;
 }
 
-void naming_stand_in(struct images *images, struct builder *builder, struct unnamed_frame frame)
+void dso_symbols_stand_in(struct dsos *dsos, struct builder *builder, struct unnamed_frame frame)
 {
-    const struct image *image = images_find(images, frame.file_key);
-    const char *file = image ? basename(image->file.path) : JIT_PATH;
+    const struct dso *dso = dsos_find(dsos, frame.file_key);
+    const char *file = dso ? basename(dso->file.path) : JIT_PATH;
     struct frame_name name = {
         .file_key = frame.file_key, .offset = frame.offset, .lacks_symbol = true};
 
-    if (image && image->naming && map_get(&image->naming->named, frame.offset) == frame.file_key)
+    if (dso && dso->symbols && map_get(&dso->symbols->named, frame.offset) == frame.file_key)
         return;
-    if (!image || image->kind != IMAGE_FILE)
+    if (!dso || dso->kind != DSO_FILE)
         name.function = xstrdup(file);
-    else if (frame.file_key == image->lock_file.key)
+    else if (frame.file_key == dso->lock_file.key)
         name.function = xasprintf("[lock %s+0x%" PRIx64 "]", file, frame.offset);
     else
         name.function = xasprintf("%s+0x%" PRIx64, file, frame.offset);
     vec_push(&builder->update->names, name);
 }
 
-void naming_advise(struct image *image, struct builder *builder, const char *text)
+void dso_symbols_advise(struct dso *dso, struct builder *builder, const char *text)
 {
-    struct naming *naming = naming_of(image);
-    uint64_t hash = text ? hash_pair(hash_text(text), image->file.key + builder->epoch) : 0;
+    struct dso_symbols *symbols = dso_symbols_of(dso);
+    uint64_t hash = text ? hash_pair(hash_text(text), dso->file.key + builder->epoch) : 0;
 
-    if (hash != naming->advice_hash)
-        vec_push(&builder->update->advice, (struct file_advice){image->file.key, xstrdup(text)});
-    naming->advice_hash = hash;
+    if (hash != symbols->advice_hash)
+        vec_push(&builder->update->advice, (struct file_advice){dso->file.key, xstrdup(text)});
+    symbols->advice_hash = hash;
 }
 
-void naming_take(struct images *images, struct builder *builder, struct job *job)
+void dso_symbols_take(struct dsos *dsos, struct builder *builder, struct symbol_job *job)
 {
-    struct image *image = job->image;
-    struct naming *naming = image->naming;
+    struct dso *dso = job->dso;
+    struct dso_symbols *symbols = dso->symbols;
     const struct answers *answers = &job->answers;
 
     vec_each (name, &answers->names) {
         if (!name->function) {
-            naming_stand_in(images, builder, (struct unnamed_frame){name->file_key, name->offset});
+            dso_symbols_stand_in(dsos, builder,
+                                 (struct unnamed_frame){name->file_key, name->offset});
             continue;
         }
         vec_push(&builder->update->names, *name);
-        if (image->kind == IMAGE_FILE && naming->named.count < NAMED_LIMIT)
-            map_insert(&naming->named, name->offset)->value = name->file_key;
+        if (dso->kind == DSO_FILE && symbols->named.count < NAMED_LIMIT)
+            map_insert(&symbols->named, name->offset)->value = name->file_key;
     }
     job->answers.names.count = 0;
-    naming->tables = job->tables;
+    symbols->tables = job->tables;
     job->tables = (struct tables){0};
-    naming->job = NULL;
-    naming->used_ns = monotonic_ns();
-    if (!answers->may_improve || images->offline.is_on)
-        naming->polls_left = 0;
-    if (answers->advice || image->kind == IMAGE_JIT)
-        naming_advise(image, builder, answers->advice);
-    if (image->kind == IMAGE_KERNEL) {
+    symbols->job = NULL;
+    symbols->used_ns = monotonic_ns();
+    if (!answers->may_improve || dsos->offline.is_on)
+        symbols->polls_left = 0;
+    if (answers->advice || dso->kind == DSO_JIT)
+        dso_symbols_advise(dso, builder, answers->advice);
+    if (dso->kind == DSO_KERNEL) {
         builder_notice(builder, NOTICE_KERNEL_SYMBOLS, answers->advice);
-        kernel_names_core(naming->tables.kernel, &images->modules.core_start,
-                          &images->modules.core_end);
+        kernel_names_core(symbols->tables.kernel, &dsos->modules.core_start,
+                          &dsos->modules.core_end);
     }
 }

@@ -1,10 +1,10 @@
-/* What the namer keeps about one image: the frames that wait, and what jobs have found. */
+/* What the symbolizer keeps about one DSO: the frames that wait, and what jobs have found. */
 #pragma once
 
 #include "collect/dso/dso.h"
 #include "collect/symbols/job.h"
 
-struct naming {
+struct dso_symbols {
     VEC(struct unnamed_frame) waiting;
     size_t stood_in;  /* so many of them have had a stand-in */
     struct map named; /* a file's frames, to name again: the offset gives the file key */
@@ -13,28 +13,28 @@ struct naming {
     uint64_t used_ns;
     uint64_t advice_hash;
     bool is_queued;
-    const struct job *job; /* the one for names that runs now */
+    const struct symbol_job *job; /* the one for names that runs now */
     unsigned polls_left;
     bool has_fetched; /* or is trying, or has failed */
     int fetched_fd;
 };
 
-struct naming *naming_of(struct image *image);
+struct dso_symbols *dso_symbols_of(struct dso *dso);
 
 /* Puts all of a file's frames among the waiting again. */
-void naming_redo(struct naming *naming);
+void dso_symbols_redo(struct dso_symbols *symbols);
 
-/* A job with copies of what the image has. */
-struct job *naming_job(struct image *image, enum job_kind kind);
+/* A job with copies of what the DSO has. */
+struct symbol_job *dso_job(struct dso *dso, enum job_kind kind);
 
 /* One for the waiting frames, which it takes, and the tables. */
-struct job *naming_names_job(struct images *images, struct image *image, bool wants_lines);
+struct symbol_job *dso_names_job(struct dsos *dsos, struct dso *dso, bool wants_lines);
 
 /* Moves what such a job has found into the update, and takes the tables back. */
-void naming_take(struct images *images, struct builder *builder, struct job *job);
+void dso_symbols_take(struct dsos *dsos, struct builder *builder, struct symbol_job *job);
 
 /* Tells what can be told of a frame without reading anything, unless it has had a name. */
-void naming_stand_in(struct images *images, struct builder *builder, struct unnamed_frame frame);
+void dso_symbols_stand_in(struct dsos *dsos, struct builder *builder, struct unnamed_frame frame);
 
 /* Sets the file's advice, unless it already reads so. NULL withdraws it. */
-void naming_advise(struct image *image, struct builder *builder, const char *text);
+void dso_symbols_advise(struct dso *dso, struct builder *builder, const char *text);

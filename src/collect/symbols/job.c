@@ -16,7 +16,7 @@ void tables_fini(struct tables *tables)
     *tables = (struct tables){0};
 }
 
-static void name_file(struct job *job)
+static void name_file(struct symbol_job *job)
 {
     struct file_request request = {&job->binary, job->fetched_fd, job->lock_key, job->wants_lines,
                                    &job->is_cancelled};
@@ -25,27 +25,27 @@ static void name_file(struct job *job)
         file_names_answer(&job->tables.file, &request, &job->questions, &job->answers);
 }
 
-static void name_jit(struct job *job)
+static void name_jit(struct symbol_job *job)
 {
     if (!job->tables.jit)
         job->tables.jit = jit_names_new();
-    job->is_code_replaced = jit_names_answer(job->tables.jit, &job->jit, &job->binary.view,
+    job->is_code_replaced = jit_names_answer(job->tables.jit, &job->jit, &job->binary.fs_view,
                                              &job->questions, &job->answers);
 }
 
-static void name_kernel(struct job *job)
+static void name_kernel(struct symbol_job *job)
 {
     if (!job->tables.kernel)
         job->tables.kernel = kernel_names_new(KALLSYMS_PATH);
     kernel_names_answer(job->tables.kernel, &job->kernel, &job->questions, &job->answers);
 }
 
-static void fetch(struct job *job)
+static void fetch(struct symbol_job *job)
 {
     job->fetched_fd = debuginfod_fetch(job->binary.build_id, NULL, &job->is_cancelled);
 }
 
-static void annotate_function(struct job *job)
+static void annotate_function(struct symbol_job *job)
 {
     job->annotation = annotate(
         &(struct annotate_request){&job->binary, job->fetched_fd, job->function.file_key,
@@ -55,7 +55,7 @@ static void annotate_function(struct job *job)
 }
 
 /* The worker does this last, and the collector if it stops waiting. The second frees. */
-static void let_go(struct job *job)
+static void let_go(struct symbol_job *job)
 {
     if (atomic_exchange(&job->is_let_go, true))
         job_free(job);
@@ -63,12 +63,12 @@ static void let_go(struct job *job)
 
 static void run(void *context)
 {
-    static void (*const bodies[])(struct job * job) = {
+    static void (*const bodies[])(struct symbol_job * job) = {
         [JOB_FILE_NAMES] = name_file,       [JOB_JIT_NAMES] = name_jit,
         [JOB_KERNEL_NAMES] = name_kernel,   [JOB_FETCH] = fetch,
         [JOB_ANNOTATE] = annotate_function,
     };
-    struct job *job = context;
+    struct symbol_job *job = context;
 
     bodies[job->kind](job);
     atomic_store(&job->is_done, true);
@@ -76,11 +76,11 @@ static void run(void *context)
     let_go(job);
 }
 
-void job_start(struct job *job, struct crew *crew, int wake_fd)
+void job_start(struct symbol_job *job, struct worker_pool *worker_pool, int wake_fd)
 {
     job->wake_fd = wake_fd;
     job->started_ns = monotonic_ns();
-    job->worker = crew_assign(crew, run, job);
+    job->worker = worker_pool_assign(worker_pool, run, job);
     /* A machine that has run out of threads is one that needs looking at. */
     if (!job->worker) {
         atomic_store(&job->is_cancelled, true);
@@ -88,16 +88,16 @@ void job_start(struct job *job, struct crew *crew, int wake_fd)
     }
 }
 
-bool job_has_ended(struct job *job, struct crew *crew)
+bool job_has_ended(struct symbol_job *job, struct worker_pool *worker_pool)
 {
     if (!atomic_load(&job->is_done))
         return false;
     if (job->worker)
-        crew_take_back(crew, job->worker);
+        worker_pool_take_back(worker_pool, job->worker);
     return true;
 }
 
-bool job_stop(struct job *job, uint64_t deadline_ns)
+bool job_stop(struct symbol_job *job, uint64_t deadline_ns)
 {
     atomic_store(&job->is_cancelled, true);
     if (!job->worker || worker_stop(job->worker, deadline_ns))
@@ -106,7 +106,7 @@ bool job_stop(struct job *job, uint64_t deadline_ns)
     return false;
 }
 
-void job_free(struct job *job)
+void job_free(struct symbol_job *job)
 {
     vec_free(&job->questions.frames);
     binary_fini(&job->binary);

@@ -1,7 +1,7 @@
 /*
- * One slow piece of work about one image, for a worker thread.
+ * One slow piece of work about one DSO, for a worker thread.
  *
- * A job owns copies of all that it needs, and points to nothing of the collector's but `image`,
+ * A job owns copies of all that it needs, and points to nothing of the collector's but `dso`,
  * which the worker never touches. The job is handed over whole and handed back whole, so there is
  * no lock, and one that hangs on a slow file can be left behind.
  */
@@ -13,7 +13,7 @@
 #include "model/annotation.h"
 #include "os/worker_pool.h"
 
-/* What is loaded for an image. It goes out with each job for names, and comes back. */
+/* What is loaded for a DSO. It goes out with each job for names, and comes back. */
 struct tables {
     struct file_names file;
     struct jit_names *jit;
@@ -31,9 +31,9 @@ enum job_kind {
     JOB_ANNOTATE,
 };
 
-struct job {
+struct symbol_job {
     /* The collector's, at all times. */
-    struct image *image;
+    struct dso *dso;
     uint64_t started_ns;
     bool is_overdue;
     struct worker *worker; /* NULL if there was none to be had */
@@ -67,16 +67,16 @@ struct job {
 };
 
 /* Counts 1 on the eventfd `wake_fd` once the job is done. */
-void job_start(struct job *job, struct crew *crew, int wake_fd);
+void job_start(struct symbol_job *job, struct worker_pool *worker_pool, int wake_fd);
 
 /* Takes the job back if it is done. */
-bool job_has_ended(struct job *job, struct crew *crew);
+bool job_has_ended(struct symbol_job *job, struct worker_pool *worker_pool);
 
 /*
  * Cancels it and waits until that wall-clock time. False if it has not ended by then: it is then no
  * longer the caller's, and frees itself when it does.
  */
-bool job_stop(struct job *job, uint64_t deadline_ns);
+bool job_stop(struct symbol_job *job, uint64_t deadline_ns);
 
 /* Once it has ended. */
-void job_free(struct job *job);
+void job_free(struct symbol_job *job);

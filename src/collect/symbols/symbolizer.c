@@ -23,14 +23,14 @@
 /* After its last sample, for how many intervals a late name is still looked for. */
 #define LATE_POLLS 60
 
-struct namer {
-    struct images *images;
+struct symbolizer {
+    struct dsos *dsos;
     struct builder *builder;
     int wake_fd;
-    VEC(struct image *) queue;   /* each is held, and needs a job for names */
-    VEC(struct image *) fetches; /* each is held, and needs its debug file */
-    VEC(struct job *) jobs;
-    struct crew crew;
+    VEC(struct dso *) queue;   /* each is held, and needs a job for names */
+    VEC(struct dso *) fetches; /* each is held, and needs its debug file */
+    VEC(struct symbol_job *) jobs;
+    struct worker_pool worker_pool;
     bool wants_lines;
     bool spares_kernel;
     struct {
@@ -41,323 +41,325 @@ struct namer {
     } annotate;
 };
 
-struct namer *namer_new(struct images *images, struct builder *builder)
+struct symbolizer *symbolizer_new(struct dsos *dsos, struct builder *builder)
 {
-    struct namer namer = {images, builder, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    struct symbolizer symbolizer = {dsos, builder,
+                                    .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 
-    return xmemdup(&namer, sizeof namer);
+    return xmemdup(&symbolizer, sizeof symbolizer);
 }
 
-void namer_free(struct namer *namer)
+void symbolizer_free(struct symbolizer *symbolizer)
 {
     uint64_t deadline_ns = clock_ns(CLOCK_REALTIME) + STOP_WAIT_NS;
     bool has_all_stopped = true;
 
-    vec_each (job, &namer->jobs) {
+    vec_each (job, &symbolizer->jobs) {
         if (job_stop(*job, deadline_ns))
             job_free(*job);
         else
             has_all_stopped = false;
     }
     if (has_all_stopped)
-        fd_close(&namer->wake_fd);
-    crew_fini(&namer->crew);
-    vec_free(&namer->jobs);
-    vec_free(&namer->queue);
-    vec_free(&namer->fetches);
-    free(namer);
+        fd_close(&symbolizer->wake_fd);
+    worker_pool_fini(&symbolizer->worker_pool);
+    vec_free(&symbolizer->jobs);
+    vec_free(&symbolizer->queue);
+    vec_free(&symbolizer->fetches);
+    free(symbolizer);
 }
 
-int namer_fd(const struct namer *namer)
+int symbolizer_fd(const struct symbolizer *symbolizer)
 {
-    return namer->wake_fd;
+    return symbolizer->wake_fd;
 }
 
-static void enqueue(struct namer *namer, struct image *image)
+static void enqueue(struct symbolizer *symbolizer, struct dso *dso)
 {
-    if (!naming_of(image)->is_queued)
-        vec_push(&namer->queue, image_hold(image));
-    image->naming->is_queued = true;
+    if (!dso_symbols_of(dso)->is_queued)
+        vec_push(&symbolizer->queue, dso_hold(dso));
+    dso->symbols->is_queued = true;
 }
 
-static void take_unnamed(struct namer *namer)
+static void take_unnamed(struct symbolizer *symbolizer)
 {
-    vec_each (frame, &namer->builder->unnamed) {
-        struct image *image = images_find(namer->images, frame->file_key);
+    vec_each (frame, &symbolizer->builder->unnamed) {
+        struct dso *dso = dsos_find(symbolizer->dsos, frame->file_key);
 
-        if (!image) {
-            naming_stand_in(namer->images, namer->builder, *frame);
+        if (!dso) {
+            dso_symbols_stand_in(symbolizer->dsos, symbolizer->builder, *frame);
             continue;
         }
-        if (image->kind == IMAGE_MODULE)
-            image = namer->images->kernel;
-        enqueue(namer, image);
-        vec_push(&image->naming->waiting, *frame);
-        if (image->kind == IMAGE_KERNEL)
-            image->naming->polls_left = LATE_POLLS;
+        if (dso->kind == DSO_MODULE)
+            dso = symbolizer->dsos->kernel;
+        enqueue(symbolizer, dso);
+        vec_push(&dso->symbols->waiting, *frame);
+        if (dso->kind == DSO_KERNEL)
+            dso->symbols->polls_left = LATE_POLLS;
     }
-    namer->builder->unnamed.count = 0;
+    symbolizer->builder->unnamed.count = 0;
 }
 
-static void start(struct namer *namer, struct job *job)
+static void start(struct symbolizer *symbolizer, struct symbol_job *job)
 {
-    vec_push(&namer->jobs, job);
-    job_start(job, &namer->crew, namer->wake_fd);
+    vec_push(&symbolizer->jobs, job);
+    job_start(job, &symbolizer->worker_pool, symbolizer->wake_fd);
 }
 
-static size_t count_jobs(const struct namer *namer, enum job_kind kind)
+static size_t count_jobs(const struct symbolizer *symbolizer, enum job_kind kind)
 {
     size_t count = 0;
 
-    vec_each (job, &namer->jobs)
+    vec_each (job, &symbolizer->jobs)
         count += (*job)->kind == kind;
     return count;
 }
 
-static bool has_turn(const struct namer *namer, uint64_t now_ns)
+static bool has_turn(const struct symbolizer *symbolizer, uint64_t now_ns)
 {
     size_t taken = 0;
 
-    vec_each (job, &namer->jobs)
+    vec_each (job, &symbolizer->jobs)
         taken += (*job)->kind != JOB_FETCH && (*job)->started_ns + SLOW_NS > now_ns;
-    return taken < TURNS && namer->jobs.count < JOB_LIMIT;
+    return taken < TURNS && symbolizer->jobs.count < JOB_LIMIT;
 }
 
-static void stand_in_for_waiting(struct namer *namer, struct naming *naming)
+static void stand_in_for_waiting(struct symbolizer *symbolizer, struct dso_symbols *symbols)
 {
-    while (naming->stood_in < naming->waiting.count)
-        naming_stand_in(namer->images, namer->builder, naming->waiting.items[naming->stood_in++]);
+    while (symbols->stood_in < symbols->waiting.count)
+        dso_symbols_stand_in(symbolizer->dsos, symbolizer->builder,
+                             symbols->waiting.items[symbols->stood_in++]);
 }
 
-/* False if the image has to wait. */
-static bool serve(struct namer *namer, struct image *image, uint64_t now_ns)
+/* False if the DSO has to wait. */
+static bool serve(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_ns)
 {
-    struct naming *naming = image->naming;
+    struct dso_symbols *symbols = dso->symbols;
 
-    if (image->kind == IMAGE_KERNEL && namer->spares_kernel)
+    if (dso->kind == DSO_KERNEL && symbolizer->spares_kernel)
         return false;
-    if (naming->job || !has_turn(namer, now_ns)) {
-        if (naming->job ? naming->job->is_overdue : namer->jobs.count >= JOB_LIMIT)
-            stand_in_for_waiting(namer, naming);
+    if (symbols->job || !has_turn(symbolizer, now_ns)) {
+        if (symbols->job ? symbols->job->is_overdue : symbolizer->jobs.count >= JOB_LIMIT)
+            stand_in_for_waiting(symbolizer, symbols);
         return false;
     }
-    image_reopen(image);
-    if (image->problem) {
-        stand_in_for_waiting(namer, naming);
-        vec_free(&naming->waiting);
-        naming->stood_in = 0;
-        naming_advise(image, namer->builder, image->problem);
+    dso_reopen(dso);
+    if (dso->problem) {
+        stand_in_for_waiting(symbolizer, symbols);
+        vec_free(&symbols->waiting);
+        symbols->stood_in = 0;
+        dso_symbols_advise(dso, symbolizer->builder, dso->problem);
     } else {
-        start(namer, naming_names_job(namer->images, image, namer->wants_lines));
+        start(symbolizer, dso_names_job(symbolizer->dsos, dso, symbolizer->wants_lines));
     }
     return true;
 }
 
-static const char *why_no_code(const struct image *image)
+static const char *why_no_code(const struct dso *dso)
 {
-    if (!image)
+    if (!dso)
         return "Its code is in no file that is still known.";
-    if (image->kind == IMAGE_JIT)
+    if (dso->kind == DSO_JIT)
         return "Code that a runtime compiles is in no file, so it cannot be shown.";
-    return image->kind == IMAGE_FILE ? image->problem : "The kernel's code cannot be shown.";
+    return dso->kind == DSO_FILE ? dso->problem : "The kernel's code cannot be shown.";
 }
 
-static void publish(struct namer *namer, struct annotation *annotation)
+static void publish(struct symbolizer *symbolizer, struct annotation *annotation)
 {
-    annotation_free(namer->builder->update->annotation);
-    namer->builder->update->annotation = annotation;
+    annotation_free(symbolizer->builder->update->annotation);
+    symbolizer->builder->update->annotation = annotation;
 }
 
-static void start_annotation(struct namer *namer)
+static void start_annotation(struct symbolizer *symbolizer)
 {
-    struct image *image = images_find(namer->images, namer->annotate.file_key);
+    struct dso *dso = dsos_find(symbolizer->dsos, symbolizer->annotate.file_key);
 
-    namer->annotate.is_due = false;
-    if (image)
-        image_reopen(image);
+    symbolizer->annotate.is_due = false;
+    if (dso)
+        dso_reopen(dso);
 
-    const char *problem = why_no_code(image);
+    const char *problem = why_no_code(dso);
 
     if (problem) {
-        publish(namer,
-                annotation_of_problem(namer->annotate.file_key, namer->annotate.start, problem));
-        eventfd_write(namer->wake_fd, 1);
+        publish(symbolizer, annotation_of_problem(symbolizer->annotate.file_key,
+                                                  symbolizer->annotate.start, problem));
+        eventfd_write(symbolizer->wake_fd, 1);
         return;
     }
 
-    struct job *job = naming_job(image, JOB_ANNOTATE);
+    struct symbol_job *job = dso_job(dso, JOB_ANNOTATE);
 
-    job->function.file_key = namer->annotate.file_key;
-    job->function.start = namer->annotate.start;
-    job->function.size = namer->annotate.size;
-    start(namer, job);
+    job->function.file_key = symbolizer->annotate.file_key;
+    job->function.start = symbolizer->annotate.start;
+    job->function.size = symbolizer->annotate.size;
+    start(symbolizer, job);
 }
 
-static void start_jobs(struct namer *namer)
+static void start_jobs(struct symbolizer *symbolizer)
 {
     uint64_t now_ns = monotonic_ns();
     size_t kept = 0;
 
-    vec_each (image, &namer->queue) {
-        if (serve(namer, *image, now_ns)) {
-            (*image)->naming->is_queued = false;
-            image_release(namer->images, *image);
+    vec_each (dso, &symbolizer->queue) {
+        if (serve(symbolizer, *dso, now_ns)) {
+            (*dso)->symbols->is_queued = false;
+            dso_release(symbolizer->dsos, *dso);
         } else {
-            namer->queue.items[kept++] = *image;
+            symbolizer->queue.items[kept++] = *dso;
         }
     }
-    namer->queue.count = kept;
-    while (namer->fetches.count && count_jobs(namer, JOB_FETCH) < FETCH_LIMIT) {
-        struct image *image = namer->fetches.items[--namer->fetches.count];
+    symbolizer->queue.count = kept;
+    while (symbolizer->fetches.count && count_jobs(symbolizer, JOB_FETCH) < FETCH_LIMIT) {
+        struct dso *dso = symbolizer->fetches.items[--symbolizer->fetches.count];
 
-        start(namer, naming_job(image, JOB_FETCH));
-        image_release(namer->images, image);
+        start(symbolizer, dso_job(dso, JOB_FETCH));
+        dso_release(symbolizer->dsos, dso);
     }
     /* capstone sets itself up on first use, without a lock. */
-    if (namer->annotate.is_due && !count_jobs(namer, JOB_ANNOTATE))
-        start_annotation(namer);
+    if (symbolizer->annotate.is_due && !count_jobs(symbolizer, JOB_ANNOTATE))
+        start_annotation(symbolizer);
 }
 
 /* Looks for late names, and unloads the tables of files that have had no new frame for long. */
-static void tend(struct namer *namer, struct image *image, uint64_t now_ns)
+static void tend(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_ns)
 {
-    struct naming *naming = image->naming;
+    struct dso_symbols *symbols = dso->symbols;
 
-    if (image->kind == IMAGE_JIT && image->jit.was_sampled) {
-        image->jit.was_sampled = false;
-        naming->polls_left = LATE_POLLS;
+    if (dso->kind == DSO_JIT && dso->jit.was_sampled) {
+        dso->jit.was_sampled = false;
+        symbols->polls_left = LATE_POLLS;
     }
-    if (naming->polls_left) {
-        naming->polls_left--;
-        enqueue(namer, image);
-    } else if (image->kind == IMAGE_FILE && now_ns > naming->used_ns + TABLES_KEPT_NS) {
-        tables_fini(&naming->tables);
+    if (symbols->polls_left) {
+        symbols->polls_left--;
+        enqueue(symbolizer, dso);
+    } else if (dso->kind == DSO_FILE && now_ns > symbols->used_ns + TABLES_KEPT_NS) {
+        tables_fini(&symbols->tables);
     }
 }
 
-void namer_submit(struct namer *namer)
+void symbolizer_submit(struct symbolizer *symbolizer)
 {
     uint64_t now_ns = monotonic_ns();
 
-    take_unnamed(namer);
-    map_each (entry, &namer->images->by_key) {
-        struct image *image = entry->pointer;
+    take_unnamed(symbolizer);
+    map_each (entry, &symbolizer->dsos->by_key) {
+        struct dso *dso = entry->pointer;
 
-        if (entry->key == image->first_key && image->naming)
-            tend(namer, image, now_ns);
+        if (entry->key == dso->first_key && dso->symbols)
+            tend(symbolizer, dso, now_ns);
     }
-    start_jobs(namer);
+    start_jobs(symbolizer);
 }
 
-static void redo(struct namer *namer, struct image *image)
+static void redo(struct symbolizer *symbolizer, struct dso *dso)
 {
-    if (!image->naming || !image->naming->named.count)
+    if (!dso->symbols || !dso->symbols->named.count)
         return;
-    naming_redo(image->naming);
-    enqueue(namer, image);
+    dso_symbols_redo(dso->symbols);
+    enqueue(symbolizer, dso);
 }
 
-static void take_debug_file(struct namer *namer, struct job *job)
+static void take_debug_file(struct symbolizer *symbolizer, struct symbol_job *job)
 {
-    struct naming *naming = job->image->naming;
+    struct dso_symbols *symbols = job->dso->symbols;
 
-    fd_close(&naming->fetched_fd);
-    naming->fetched_fd = fd_copy(job->fetched_fd);
-    naming->are_tables_stale = true;
-    redo(namer, job->image);
-    namer->annotate.is_due |= namer->annotate.file_key == job->image->file.key;
+    fd_close(&symbols->fetched_fd);
+    symbols->fetched_fd = fd_copy(job->fetched_fd);
+    symbols->are_tables_stale = true;
+    redo(symbolizer, job->dso);
+    symbolizer->annotate.is_due |= symbolizer->annotate.file_key == job->dso->file.key;
 }
 
-static void finish(struct namer *namer, struct job *job)
+static void finish(struct symbolizer *symbolizer, struct symbol_job *job)
 {
-    struct image *image = job->image;
+    struct dso *dso = job->dso;
 
     if (job->kind == JOB_FETCH) {
         if (job->fetched_fd >= 0)
-            take_debug_file(namer, job);
+            take_debug_file(symbolizer, job);
     } else if (job->kind == JOB_ANNOTATE) {
-        if (job->function.file_key == namer->annotate.file_key &&
-            job->function.start == namer->annotate.start) {
-            publish(namer, job->annotation);
+        if (job->function.file_key == symbolizer->annotate.file_key &&
+            job->function.start == symbolizer->annotate.start) {
+            publish(symbolizer, job->annotation);
             job->annotation = NULL;
         }
     } else {
-        naming_take(namer->images, namer->builder, job);
-        if (job->kind == JOB_FILE_NAMES && namer->wants_lines && !job->wants_lines)
-            redo(namer, image);
+        dso_symbols_take(symbolizer->dsos, symbolizer->builder, job);
+        if (job->kind == JOB_FILE_NAMES && symbolizer->wants_lines && !job->wants_lines)
+            redo(symbolizer, dso);
     }
     if (job->is_code_replaced) {
-        take_unnamed(namer);
-        image_renew_key(namer->images, image);
+        take_unnamed(symbolizer);
+        dso_renew_key(symbolizer->dsos, dso);
     }
-    if (job->wants_debug_file && !image->naming->has_fetched && image->binary.build_id &&
+    if (job->wants_debug_file && !dso->symbols->has_fetched && dso->binary.build_id &&
         debuginfod_is_configured()) {
-        image->naming->has_fetched = true;
-        vec_push(&namer->fetches, image_hold(image));
+        dso->symbols->has_fetched = true;
+        vec_push(&symbolizer->fetches, dso_hold(dso));
     }
-    image_release(namer->images, image);
+    dso_release(symbolizer->dsos, dso);
     job_free(job);
 }
 
-static void check_deadline(struct namer *namer, struct job *job, uint64_t now_ns)
+static void check_deadline(struct symbolizer *symbolizer, struct symbol_job *job, uint64_t now_ns)
 {
     if (job->is_overdue ||
         now_ns < job->started_ns + (job->kind == JOB_FETCH ? FETCH_OVERDUE_NS : OVERDUE_NS))
         return;
     job->is_overdue = true;
     vec_each (frame, &job->questions.frames)
-        naming_stand_in(namer->images, namer->builder, *frame);
+        dso_symbols_stand_in(symbolizer->dsos, symbolizer->builder, *frame);
 }
 
-bool namer_collect(struct namer *namer)
+bool symbolizer_collect(struct symbolizer *symbolizer)
 {
     uint64_t now_ns = monotonic_ns();
     size_t kept = 0;
     eventfd_t wakes;
 
-    eventfd_read(namer->wake_fd, &wakes);
-    vec_each (job, &namer->jobs) {
-        if (job_has_ended(*job, &namer->crew)) {
-            finish(namer, *job);
+    eventfd_read(symbolizer->wake_fd, &wakes);
+    vec_each (job, &symbolizer->jobs) {
+        if (job_has_ended(*job, &symbolizer->worker_pool)) {
+            finish(symbolizer, *job);
         } else {
-            check_deadline(namer, *job, now_ns);
-            namer->jobs.items[kept++] = *job;
+            check_deadline(symbolizer, *job, now_ns);
+            symbolizer->jobs.items[kept++] = *job;
         }
     }
-    namer->jobs.count = kept;
-    start_jobs(namer);
-    /* An image waits in the queue only while some job runs, or is spared and so not awaited. */
-    vec_each (job, &namer->jobs)
+    symbolizer->jobs.count = kept;
+    start_jobs(symbolizer);
+    /* A DSO waits in the queue only while some job runs, or is spared and so not awaited. */
+    vec_each (job, &symbolizer->jobs)
         if (!(*job)->is_overdue)
             return true;
     return false;
 }
 
-void namer_wish(struct namer *namer, const struct wishes *wishes)
+void symbolizer_request(struct symbolizer *symbolizer, const struct collect_request *request)
 {
-    bool is_switched = wishes->source_lines != namer->wants_lines;
+    bool is_switched = request->source_lines != symbolizer->wants_lines;
 
-    namer->wants_lines = wishes->source_lines;
-    namer->spares_kernel = wishes->spares_kernel_names;
-    map_each (entry, &namer->images->by_key) {
-        struct image *image = entry->pointer;
+    symbolizer->wants_lines = request->source_lines;
+    symbolizer->spares_kernel = request->spares_kernel_names;
+    map_each (entry, &symbolizer->dsos->by_key) {
+        struct dso *dso = entry->pointer;
 
-        if (!is_switched || entry->key != image->first_key || !image->naming)
+        if (!is_switched || entry->key != dso->first_key || !dso->symbols)
             continue;
-        if (namer->wants_lines)
-            redo(namer, image);
+        if (symbolizer->wants_lines)
+            redo(symbolizer, dso);
         else
-            file_names_fini(&image->naming->tables.file);
+            file_names_fini(&dso->symbols->tables.file);
     }
-    if (wishes->annotate_file_key != namer->annotate.file_key ||
-        wishes->annotate_start != namer->annotate.start ||
-        wishes->annotate_size != namer->annotate.size) {
-        namer->annotate =
-            (typeof(namer->annotate)){wishes->annotate_file_key, wishes->annotate_start,
-                                      wishes->annotate_size, wishes->annotate_file_key != 0};
-        vec_each (job, &namer->jobs)
+    if (request->annotate_file_key != symbolizer->annotate.file_key ||
+        request->annotate_start != symbolizer->annotate.start ||
+        request->annotate_size != symbolizer->annotate.size) {
+        symbolizer->annotate =
+            (typeof(symbolizer->annotate)){request->annotate_file_key, request->annotate_start,
+                                           request->annotate_size, request->annotate_file_key != 0};
+        vec_each (job, &symbolizer->jobs)
             if ((*job)->kind == JOB_ANNOTATE)
                 atomic_store(&(*job)->is_cancelled, true);
     }
-    start_jobs(namer);
+    start_jobs(symbolizer);
 }

@@ -1,6 +1,6 @@
 /*
  * Gives frames their names, and annotates functions. All calls are on the collector's thread and
- * none waits: the reading is done by jobs (job.h), several at once and one for an image at a time.
+ * none waits: the reading is done by jobs (job.h), several at once and one for a DSO at a time.
  */
 #pragma once
 
@@ -8,22 +8,22 @@
 #include "model/builder.h"
 #include "model/feed.h"
 
-struct namer;
+struct symbolizer;
 
-struct namer *namer_new(struct images *images, struct builder *builder);
-void namer_free(struct namer *namer);
+struct symbolizer *symbolizer_new(struct dsos *dsos, struct builder *builder);
+void symbolizer_free(struct symbolizer *symbolizer);
 
-/* Polls readable when namer_collect() has something. */
-int namer_fd(const struct namer *namer);
+/* Polls readable when symbolizer_collect() has something. */
+int symbolizer_fd(const struct symbolizer *symbolizer);
 
 /* Asks for the names of builder->unnamed, and empties it. Also looks for late JIT names. */
-void namer_submit(struct namer *namer);
+void symbolizer_submit(struct symbolizer *symbolizer);
 
 /*
  * Moves the answers so far into the builder's update. True while more are to come. That ends
  * within seconds even if a file hangs, and then without a wake-up: poll with a timeout.
  */
-bool namer_collect(struct namer *namer);
+bool symbolizer_collect(struct symbolizer *symbolizer);
 
 /* Source lines and annotation. */
-void namer_wish(struct namer *namer, const struct wishes *wishes);
+void symbolizer_request(struct symbolizer *symbolizer, const struct collect_request *request);

@@ -288,9 +288,9 @@ uint32_t cgroup_id(struct builder *builder, struct control_group *group)
     return group->id.id;
 }
 
-static int64_t quota_change_ns(struct quota *quota, uint64_t cut)
+static int64_t quota_change_ns(struct quota *quota, uint64_t flush)
 {
-    if (quota->read_at_cut != cut) {
+    if (quota->read_at_flush != flush) {
         int64_t before_ns = quota->throttled_ns;
         int64_t now_ns = read_throttled_ns(quota->folder);
 
@@ -298,24 +298,24 @@ static int64_t quota_change_ns(struct quota *quota, uint64_t cut)
         quota->change_ns =
             before_ns == MISSING || now_ns < before_ns ? MISSING : now_ns - before_ns;
         quota->throttled_ns = now_ns;
-        quota->read_at_cut = cut;
+        quota->read_at_flush = flush;
     }
     return quota->change_ns;
 }
 
-void cgroup_charge(struct builder *builder, struct control_group *group, uint64_t cut)
+void cgroup_charge(struct builder *builder, struct control_group *group, uint64_t flush)
 {
     int64_t throttled_ns = MISSING;
 
-    if (!group || group->charged_at_cut == cut)
+    if (!group || group->charged_at_flush == flush)
         return;
-    group->charged_at_cut = cut;
+    group->charged_at_flush = flush;
     /* A quota holds back all groups below it, but is counted only where it is set. */
     for (struct quota *quota = group->quota; quota; quota = quota->parent)
-        if (quota_change_ns(quota, cut) > throttled_ns)
+        if (quota_change_ns(quota, flush) > throttled_ns)
             throttled_ns = quota->change_ns;
     if (throttled_ns != MISSING)
-        builder_values(builder, SUBJECT_CGROUP, cgroup_id(builder, group),
+        builder_values(builder, ENTITY_CGROUP, cgroup_id(builder, group),
                        CPU_UNKNOWN)[CGROUP_THROTTLED_NS] = throttled_ns;
 }
 

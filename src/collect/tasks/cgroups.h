@@ -10,7 +10,7 @@ struct quota {
     struct quota *parent;
     int64_t throttled_ns; /* the total at the last reading, or MISSING */
     int64_t change_ns;    /* since the reading before */
-    uint64_t read_at_cut;
+    uint64_t read_at_flush;
     bool is_used;
 };
 
@@ -18,7 +18,7 @@ struct control_group {
     char *path;
     struct quota *quota; /* NULL without a cpu controller */
     struct kept_id id;
-    uint64_t charged_at_cut;
+    uint64_t charged_at_flush;
     bool is_used; /* set before cgroups_sweep() to keep it */
 };
 
@@ -52,8 +52,8 @@ char *cgroups_resolve(struct cgroups *cgroups, const char *typed, struct error *
 /* 0 for NULL. */
 uint32_t cgroup_id(struct builder *builder, struct control_group *group);
 
-/* Adds the group's row, once for each value of `cut`, which counts from 1. */
-void cgroup_charge(struct builder *builder, struct control_group *group, uint64_t cut);
+/* Adds the group's row, once for each value of `flush`, which counts from 1. */
+void cgroup_charge(struct builder *builder, struct control_group *group, uint64_t flush);
 
 /* Frees the groups that are not marked as used, and clears the marks. */
 void cgroups_sweep(struct cgroups *cgroups);

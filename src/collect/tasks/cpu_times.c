@@ -63,7 +63,7 @@ void cpu_times_charge_text(struct cpu_times *times, struct builder *builder,
         struct cpu_ticks *before = &times->cpus.items[cpu];
 
         if (before->reading && before->reading + 1 == now.reading)
-            charge(builder_values(builder, SUBJECT_CPU, 0, (int)cpu), duration_ns, before->ticks,
+            charge(builder_values(builder, ENTITY_CPU, 0, (int)cpu), duration_ns, before->ticks,
                    now.ticks);
         *before = now;
     }

@@ -48,7 +48,7 @@ void process_redefine(struct tasks *tasks, struct task_process *process)
 /* The tree of a chosen process begins with it: what lies above is not being watched. */
 static bool shows_parent(const struct tasks *tasks, const struct task_process *process)
 {
-    return process->parent && (process->parent->is_chosen || !tasks->selection.has_chosen);
+    return process->parent && (process->parent->is_chosen || !tasks->filter.has_chosen);
 }
 
 uint32_t task_process_id(struct tasks *tasks, struct task_process *process)
@@ -143,7 +143,7 @@ void task_update(struct tasks *tasks, struct task *task, const struct proc_stat 
 
 void task_read_scheduling(const struct tasks *tasks, struct task *task)
 {
-    const struct cpu_set *watched = tasks->selection.cpus;
+    const struct cpu_set *watched = tasks->filter.cpus;
     struct cpu_set allowed = {0};
 
     if (!proc_read_priority(&task->priority, task->tid) || !watched ||
@@ -172,9 +172,9 @@ static void reselect_threads(struct tasks *tasks, const struct task_process *pro
 
 static void apply_filters(struct tasks *tasks, struct task_process *process, bool has_moved)
 {
-    const struct selection *selection = &tasks->selection;
-    bool passes = (!selection->has_uid || process->uid == selection->uid) &&
-                  (!selection->cgroup || process->is_in_cgroup);
+    const struct target_filter *filter = &tasks->filter;
+    bool passes = (!filter->has_uid || process->uid == filter->uid) &&
+                  (!filter->cgroup || process->is_in_cgroup);
 
     if (passes == process->passes_filters && !has_moved)
         return;
@@ -214,7 +214,7 @@ void process_read_cgroup(struct tasks *tasks, struct task_process *process)
 
     process->cgroup = cgroups_get(&tasks->cgroups, membership);
     process->is_in_cgroup =
-        tasks->selection.cgroup && cgroup_contains(tasks->selection.cgroup, membership);
+        tasks->filter.cgroup && cgroup_contains(tasks->filter.cgroup, membership);
     apply_filters(tasks, process, process->cgroup != former);
 }
 

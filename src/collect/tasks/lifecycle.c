@@ -8,7 +8,7 @@
 /* How often we look for tasks that ended without a record. */
 #define CHECK_PERIOD_NS (10 * NS_PER_S)
 
-/* Reading every process's maps again is dear, and would cause further losses. */
+/* Reading every process's maps again is expensive, and would cause further losses. */
 #define RESCAN_PERIOD_NS NS_PER_S
 
 /* The exec record comes before the new program has its arguments: ask again so often, so long. */
@@ -22,7 +22,7 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     struct task_process *process = registry_add_process(tasks, pid);
 
     if (!task_is_real(creator)) {
-        space_init(&process->space, tasks->images, pid, tasks->reads_proc);
+        maps_init(&process->maps, tasks->dsos, pid, tasks->reads_proc);
         return process;
     }
     if (creator->is_target && !parent->has_details)
@@ -39,9 +39,9 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     process->has_details = parent->has_details;
     process->io_read_ns = tasks->now_ns;
     if (copies_maps)
-        space_copy(&process->space, &parent->space, pid);
+        maps_copy(&process->maps, &parent->maps, pid);
     else
-        space_init(&process->space, tasks->images, pid, false);
+        maps_init(&process->maps, tasks->dsos, pid, false);
     return process;
 }
 
@@ -121,8 +121,8 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
         tasks_release_command(tasks);
     }
     task_rename(task, record->comm);
-    registry_end_image(tasks, process);
-    space_exec(&process->space);
+    registry_end_program(tasks, process);
+    maps_exec(&process->maps);
     free(process->args);
     process->args = NULL;
     process->args_size = 0;
@@ -178,7 +178,7 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
     case PERF_RECORD_MMAP:
         task = tasks_get(tasks, record->pid, record->tid, record->cpu);
         /* A perf.data may be from another boot, so its times are not on our clock. */
-        space_map_at(&task->process->space, &record->mmap, tasks->target ? record->time_ns : 0);
+        maps_map_at(&task->process->maps, &record->mmap, tasks->target ? record->time_ns : 0);
         return task;
     default:
         return NULL;
@@ -197,7 +197,7 @@ void tasks_note_loss(struct tasks *tasks, uint64_t time_ns)
     }
 }
 
-void tasks_tick(struct tasks *tasks, uint64_t now_ns)
+void tasks_timer(struct tasks *tasks, uint64_t now_ns)
 {
     bool may_come = now_ns < tasks->exec_ns + EXEC_WATCH_NS;
     size_t kept = 0;
@@ -297,5 +297,5 @@ void tasks_retire(struct tasks *tasks, uint64_t end_ns)
     retire_threads(tasks, end_ns, checks);
     retire_processes(tasks, checks);
     tasks->now_ns = end_ns;
-    tasks->cuts++;
+    tasks->flushes++;
 }

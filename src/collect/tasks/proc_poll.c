@@ -1,4 +1,4 @@
-/* The census of threads. */
+/* Polling of /proc for threads. */
 #include "collect/tasks/proc_poll.h"
 
 #include "collect/tasks/registry.h"
@@ -11,34 +11,34 @@
 #define PRIORITY_LIMIT 4096
 #define SLEEPER_LIMIT 256
 
-void census_init(struct census *census, struct sched *sched)
+void proc_poll_init(struct proc_poll *proc_poll, struct sched *sched)
 {
-    *census = (struct census){.tasks = sched->tasks, .sched = sched};
+    *proc_poll = (struct proc_poll){.tasks = sched->tasks, .sched = sched};
 }
 
-void census_fini(struct census *census)
+void proc_poll_fini(struct proc_poll *proc_poll)
 {
-    vec_free(&census->runners);
-    map_fini(&census->runner_at);
+    vec_free(&proc_poll->runners);
+    map_fini(&proc_poll->runner_at);
 }
 
-void census_wish(struct census *census, const struct wishes *wishes)
+void proc_poll_request(struct proc_poll *proc_poll, const struct collect_request *request)
 {
-    if (wishes->details_pid != census->details_pid)
-        census_begin_details(census, wishes->details_pid);
-    if (wishes->pid_count)
-        census->has_listed = false;
+    if (request->details_pid != proc_poll->details_pid)
+        proc_poll_begin_details(proc_poll, request->details_pid);
+    if (request->pid_count)
+        proc_poll->has_listed = false;
 }
 
 static bool shows_all_sleepers(const struct tasks *tasks)
 {
-    return tasks->selection.has_chosen || tasks->selection.cgroup;
+    return tasks->filter.has_chosen || tasks->filter.cgroup;
 }
 
 /* Sleepers give no records. Of a large target, only each process's first thread is looked up. */
-static void meet_sleepers(struct census *census)
+static void meet_sleepers(struct proc_poll *proc_poll)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
     struct thread_list list = {.crowd = SLEEPER_LIMIT};
     size_t met = 0;
 
@@ -51,27 +51,27 @@ static void meet_sleepers(struct census *census)
             met++ < SLEEPER_LIMIT)
             tasks_get(tasks, thread->pid, thread->tid, CPU_UNKNOWN);
     vec_free(&list.threads);
-    census->has_listed = true;
+    proc_poll->has_listed = true;
 }
 
-static struct census_entry *runner_of(struct census *census, struct task *task)
+static struct proc_poll_entry *runner_of(struct proc_poll *proc_poll, struct task *task)
 {
-    struct map_entry *entry = map_insert(&census->runner_at, task->key);
+    struct map_entry *entry = map_insert(&proc_poll->runner_at, task->key);
 
     if (!entry->value) {
-        vec_push(&census->runners, (struct census_entry){.task = task, .longest_ns = -1});
-        entry->value = census->runners.count;
+        vec_push(&proc_poll->runners, (struct proc_poll_entry){.task = task, .longest_ns = -1});
+        entry->value = proc_poll->runners.count;
     }
-    return &census->runners.items[entry->value - 1];
+    return &proc_poll->runners.items[entry->value - 1];
 }
 
-static void find_runners(struct census *census)
+static void find_runners(struct proc_poll *proc_poll)
 {
-    const struct tasks *tasks = census->tasks;
-    const struct table *table = &builder_interval(tasks->builder)->tables[SUBJECT_THREAD];
+    const struct tasks *tasks = proc_poll->tasks;
+    const struct table *table = &builder_interval(tasks->builder)->tables[ENTITY_THREAD];
 
-    census->runners.count = 0;
-    map_clear(&census->runner_at);
+    proc_poll->runners.count = 0;
+    map_clear(&proc_poll->runner_at);
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct row *row = &table->rows.items[i];
         struct task *task = row->id < tasks->by_id.count ? tasks->by_id.items[row->id] : NULL;
@@ -80,7 +80,7 @@ static void find_runners(struct census *census)
         if (!task)
             continue;
 
-        struct census_entry *runner = runner_of(census, task);
+        struct proc_poll_entry *runner = runner_of(proc_poll, task);
 
         task->was_active = true;
         runner->run_ns += run_ns;
@@ -105,52 +105,52 @@ static void add_zero_counts(struct builder *builder, uint32_t id, int cpu, const
 
     for (size_t i = 0; i < interval->counters.count; i++)
         if (is_counted[i])
-            builder_count(builder, SUBJECT_THREAD, id, cpu, interval->counters.items[i],
+            builder_count(builder, ENTITY_THREAD, id, cpu, interval->counters.items[i],
                           (struct reading){.coverage = 1});
 }
 
-static void add_sleepers(struct census *census)
+static void add_sleepers(struct proc_poll *proc_poll)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
     const struct interval *interval = builder_interval(tasks->builder);
-    const struct table *table = &interval->tables[SUBJECT_THREAD];
+    const struct table *table = &interval->tables[ENTITY_THREAD];
     bool is_counted[COUNTER_LIMIT + 1] = {false};
     size_t sleepers = 0;
 
     for (size_t i = 0; i < table->readings.count; i++)
         is_counted[i % interval->counters.count] |= table->readings.items[i].coverage > 0;
     vec_each (task, &tasks->all)
-        sleepers += is_shown_asleep(tasks, *task) && !map_get(&census->runner_at, (*task)->key);
+        sleepers += is_shown_asleep(tasks, *task) && !map_get(&proc_poll->runner_at, (*task)->key);
 
     size_t room = SLEEPER_LIMIT;
 
     vec_each (slot, &tasks->all) {
         struct task *task = *slot;
-        bool has_news = task->is_target && (task->queued_ns || task->wait.was_charged);
+        bool has_sideband = task->is_target && (task->queued_ns || task->wait.was_charged);
         bool fits = room && (sleepers <= SLEEPER_LIMIT || task->tid == task->process->pid);
 
         task->wait.was_charged = false;
-        if (map_get(&census->runner_at, task->key))
+        if (map_get(&proc_poll->runner_at, task->key))
             continue;
-        if (!has_news && !(fits && is_shown_asleep(tasks, task))) {
+        if (!has_sideband && !(fits && is_shown_asleep(tasks, task))) {
             task->queued_ns = task->user_weight = task->system_weight = 0;
             continue;
         }
-        room -= !has_news;
+        room -= !has_sideband;
 
         int cpu = tasks_watch_cpu(tasks, task->cpu) ? task->cpu : CPU_UNKNOWN;
         uint32_t id = task_id(tasks, task);
 
-        builder_values(tasks->builder, SUBJECT_THREAD, id, cpu)[THREAD_RUN_NS] = 0;
+        builder_values(tasks->builder, ENTITY_THREAD, id, cpu)[THREAD_RUN_NS] = 0;
         add_zero_counts(tasks->builder, id, cpu, is_counted);
-        runner_of(census, task)->cpu = cpu;
+        runner_of(proc_poll, task)->cpu = cpu;
     }
 }
 
 static int busiest_first(const void *first, const void *second)
 {
-    return COMPARE(((const struct census_entry *)second)->run_ns,
-                   ((const struct census_entry *)first)->run_ns);
+    return COMPARE(((const struct proc_poll_entry *)second)->run_ns,
+                   ((const struct proc_poll_entry *)first)->run_ns);
 }
 
 static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)
@@ -176,15 +176,15 @@ static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)
 }
 
 /* Runs whose records were lost would count as blocked time. The kernel's own total has them. */
-static void restore_run(struct census *census, struct census_entry *runner, int64_t total_ns,
-                        int64_t *values)
+static void restore_run(struct proc_poll *proc_poll, struct proc_poll_entry *runner,
+                        int64_t total_ns, int64_t *values)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
     struct task *unknown = tasks_unattributed(tasks);
     int64_t lost_ns = total_ns - runner->run_ns;
 
-    if (lost_ns > 0 && census->sched->mode == SWITCHES_CPU_WIDE && unknown->is_target) {
-        int64_t *gap_ns = &builder_values(tasks->builder, SUBJECT_THREAD, task_id(tasks, unknown),
+    if (lost_ns > 0 && proc_poll->sched->mode == SWITCHES_CPU_WIDE && unknown->is_target) {
+        int64_t *gap_ns = &builder_values(tasks->builder, ENTITY_THREAD, task_id(tasks, unknown),
                                           runner->cpu)[THREAD_RUN_NS];
 
         value_add(gap_ns, 0);
@@ -201,11 +201,11 @@ static void restore_run(struct census *census, struct census_entry *runner, int6
  * Switch records miss the wait for a CPU after a wake-up, which the kernel's own total has. That
  * total in turn lacks a wait in progress, so only what it has beyond ours is added.
  */
-static void read_schedstat(struct census *census, struct census_entry *runner, uint64_t end_ns,
-                           int64_t *values)
+static void read_schedstat(struct proc_poll *proc_poll, struct proc_poll_entry *runner,
+                           uint64_t end_ns, int64_t *values)
 {
     struct task *task = runner->task;
-    uint64_t start_ns = census->tasks->builder->start_ns;
+    uint64_t start_ns = proc_poll->tasks->builder->start_ns;
     int64_t life_ns = (int64_t)(end_ns - MAX(task->birth_ns, start_ns));
     struct proc_schedstat stat;
     bool had_totals = task->has_sched_totals;
@@ -213,8 +213,8 @@ static void read_schedstat(struct census *census, struct census_entry *runner, u
     task->has_sched_totals = proc_read_schedstat(&stat, task->process->pid, task->tid);
     if (!task->has_sched_totals)
         return;
-    if (had_totals && census->sched->loss_ns > start_ns && !task->may_stray)
-        restore_run(census, runner, MIN((int64_t)(stat.run_ns - task->run_total_ns), life_ns),
+    if (had_totals && proc_poll->sched->loss_ns > start_ns && !task->may_stray)
+        restore_run(proc_poll, runner, MIN((int64_t)(stat.run_ns - task->run_total_ns), life_ns),
                     values);
     task->run_total_ns = stat.run_ns;
 
@@ -239,7 +239,7 @@ static int64_t state_letter(const struct task *task)
     return task->state_letter ? task->state_letter : MISSING;
 }
 
-static void split_by_samples(const struct census_entry *runner, int64_t *values)
+static void split_by_samples(const struct proc_poll_entry *runner, int64_t *values)
 {
     const struct task *task = runner->task;
     double weight = (double)task->user_weight + (double)task->system_weight;
@@ -251,12 +251,13 @@ static void split_by_samples(const struct census_entry *runner, int64_t *values)
     }
 }
 
-static void fill_row(struct census *census, struct census_entry *runner, size_t rank,
+static void fill_row(struct proc_poll *proc_poll, struct proc_poll_entry *runner, size_t rank,
                      uint64_t end_ns, bool samples_follow_time)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
     struct task *task = runner->task;
-    bool has_switches = census->sched->mode != SWITCHES_OFF && census->sched->mode_ns < end_ns;
+    bool has_switches =
+        proc_poll->sched->mode != SWITCHES_OFF && proc_poll->sched->mode_ns < end_ns;
     bool can_ask = tasks->reads_proc && task_is_real(task) && !task->exit_ns;
     bool has_moved = runner->run_ns || task->queued_ns;
     bool is_read = can_ask && rank < READ_LIMIT && (has_moved || task->state_letter == 'R');
@@ -268,7 +269,7 @@ static void fill_row(struct census *census, struct census_entry *runner, size_t 
     task->queued_total_ns += task->queued_ns;
     if (is_read) {
         read_stat(tasks, task, values);
-        read_schedstat(census, runner, end_ns, values);
+        read_schedstat(proc_poll, runner, end_ns, values);
     } else if (has_moved) {
         task->has_times = task->has_sched_totals = false;
         task->state_letter = 0;
@@ -288,15 +289,15 @@ static void fill_row(struct census *census, struct census_entry *runner, size_t 
         values[THREAD_EXIT_NS] = (int64_t)(task->exit_ns + tasks->builder->wall_offset_ns);
     task->queued_ns = task->user_weight = task->system_weight = 0;
     if (is_read && task->state_letter && task->state_letter != 'R')
-        sched_saw_asleep(census->sched, task, end_ns);
+        sched_saw_asleep(proc_poll->sched, task, end_ns);
 
     /* Under its latest name, and last, as that is the one that the model shows. */
-    values_merge(SUBJECT_THREAD,
-                 builder_values(tasks->builder, SUBJECT_THREAD, task_id(tasks, task), runner->cpu),
+    values_merge(ENTITY_THREAD,
+                 builder_values(tasks->builder, ENTITY_THREAD, task_id(tasks, task), runner->cpu),
                  values);
 }
 
-/* A slice was given the priority of the cut before. Its row has that of this one. */
+/* A slice was given the priority of the flush before. Its row has that of this one. */
 static void restamp_slices(const struct tasks *tasks)
 {
     vec_each (slice, &builder_interval(tasks->builder)->slices) {
@@ -307,18 +308,18 @@ static void restamp_slices(const struct tasks *tasks)
     }
 }
 
-void census_cut(struct census *census, uint64_t end_ns, bool samples_follow_time)
+void proc_poll_flush(struct proc_poll *proc_poll, uint64_t end_ns, bool samples_follow_time)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
 
-    if (tasks->reads_proc && !census->has_listed)
-        meet_sleepers(census);
-    find_runners(census);
-    add_sleepers(census);
-    vec_sort(&census->runners, busiest_first);
+    if (tasks->reads_proc && !proc_poll->has_listed)
+        meet_sleepers(proc_poll);
+    find_runners(proc_poll);
+    add_sleepers(proc_poll);
+    vec_sort(&proc_poll->runners, busiest_first);
     if (tasks->reads_proc)
-        census_processes(census, end_ns);
-    for (size_t i = 0; i < census->runners.count; i++)
-        fill_row(census, &census->runners.items[i], i, end_ns, samples_follow_time);
+        proc_poll_processes(proc_poll, end_ns);
+    for (size_t i = 0; i < proc_poll->runners.count; i++)
+        fill_row(proc_poll, &proc_poll->runners.items[i], i, end_ns, samples_follow_time);
     restamp_slices(tasks);
 }

@@ -1,17 +1,17 @@
 /*
- * At each cut, adds to the rows what only /proc knows: priority, state, memory, I/O, throttling.
+ * At each flush, adds to the rows what only /proc knows: priority, state, memory, I/O, throttling.
  * It reads about what ran, the busiest first and within limits, so sleepers cost next to nothing.
  */
 #pragma once
 
 #include "collect/tasks/sched.h"
 
-struct census {
+struct proc_poll {
     struct tasks *tasks;
     struct sched *sched;
     int details_pid;
     bool has_listed; /* the sleepers of the target and the focus */
-    VEC(struct census_entry {
+    VEC(struct proc_poll_entry {
         struct task *task;
         int cpu; /* where it ran longest */
         int64_t longest_ns;
@@ -20,15 +20,15 @@ struct census {
     struct map runner_at; /* by the task's key: 1 + its index */
 };
 
-void census_init(struct census *census, struct sched *sched);
-void census_fini(struct census *census);
-void census_wish(struct census *census, const struct wishes *wishes);
+void proc_poll_init(struct proc_poll *proc_poll, struct sched *sched);
+void proc_poll_fini(struct proc_poll *proc_poll);
+void proc_poll_request(struct proc_poll *proc_poll, const struct collect_request *request);
 
 /* After all running time has been charged. */
-void census_cut(struct census *census, uint64_t end_ns, bool samples_follow_time);
+void proc_poll_flush(struct proc_poll *proc_poll, uint64_t end_ns, bool samples_follow_time);
 
-/* Turns to the process under `i`, or to none for 0. Part of census_wish(). */
-void census_begin_details(struct census *census, int pid);
+/* Turns to the process under `i`, or to none for 0. Part of proc_poll_request(). */
+void proc_poll_begin_details(struct proc_poll *proc_poll, int pid);
 
-/* The rows of the runners' processes and cgroups. Part of census_cut(). */
-void census_processes(struct census *census, uint64_t end_ns);
+/* The rows of the runners' processes and cgroups. Part of proc_poll_flush(). */
+void proc_poll_processes(struct proc_poll *proc_poll, uint64_t end_ns);

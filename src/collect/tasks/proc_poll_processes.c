@@ -1,4 +1,4 @@
-/* The census of processes and their cgroups. */
+/* Polling of /proc for processes and their cgroups. */
 #include "base/clock.h"
 #include "collect/tasks/proc_poll.h"
 #include "collect/tasks/proc_status.h"
@@ -13,11 +13,11 @@
  * early, so an older process is looked at only now and then.
  */
 #define YOUTH_NS (3 * NS_PER_S)
-#define REVIEW_CUTS 4
+#define REVIEW_FLUSHES 4
 
 static int64_t *row_of(struct tasks *tasks, struct task_process *process)
 {
-    return builder_values(tasks->builder, SUBJECT_PROCESS, task_process_id(tasks, process),
+    return builder_values(tasks->builder, ENTITY_PROCESS, task_process_id(tasks, process),
                           CPU_UNKNOWN);
 }
 
@@ -53,44 +53,44 @@ static void read_process(struct tasks *tasks, struct task_process *process, int 
     if (tid == process->pid)
         process_set_user(tasks, process, status.uid);
     if (end_ns < process->alive_ns + YOUTH_NS ||
-        (tasks->cuts + (uint64_t)process->pid) % REVIEW_CUTS == 0) {
+        (tasks->flushes + (uint64_t)process->pid) % REVIEW_FLUSHES == 0) {
         process_read_cgroup(tasks, process);
         if (tasks->reads_args)
             process_read_args(tasks, process);
     }
 }
 
-void census_begin_details(struct census *census, int pid)
+void proc_poll_begin_details(struct proc_poll *proc_poll, int pid)
 {
-    struct tasks *tasks = census->tasks;
+    struct tasks *tasks = proc_poll->tasks;
     struct task_process *process = tasks_find_process(tasks, pid);
 
-    census->details_pid = pid;
+    proc_poll->details_pid = pid;
     if (process && tasks->reads_proc && process->io_read_ns < tasks->builder->start_ns)
         read_io(tasks, process, monotonic_ns());
 }
 
-void census_processes(struct census *census, uint64_t end_ns)
+void proc_poll_processes(struct proc_poll *proc_poll, uint64_t end_ns)
 {
-    struct tasks *tasks = census->tasks;
-    struct task_process *detailed = tasks_find_process(tasks, census->details_pid);
+    struct tasks *tasks = proc_poll->tasks;
+    struct task_process *detailed = tasks_find_process(tasks, proc_poll->details_pid);
     size_t count = 0;
 
     if (detailed && detailed->kind == THREAD_KIND_USER) {
-        detailed->counted_at_cut = tasks->cuts;
+        detailed->counted_at_flush = tasks->flushes;
         read_process(tasks, detailed, detailed->pid, end_ns);
         read_io(tasks, detailed, end_ns);
     }
-    vec_each (runner, &census->runners) {
+    vec_each (runner, &proc_poll->runners) {
         struct task_process *process = runner->task->process;
 
         if (process->kind == THREAD_KIND_USER && !runner->task->exit_ns &&
-            process->counted_at_cut != tasks->cuts && count < MEMORY_LIMIT) {
-            process->counted_at_cut = tasks->cuts;
+            process->counted_at_flush != tasks->flushes && count < MEMORY_LIMIT) {
+            process->counted_at_flush = tasks->flushes;
             read_process(tasks, process, runner->task->tid, end_ns);
             if (count++ < IO_LIMIT)
                 read_io(tasks, process, end_ns);
         }
-        cgroup_charge(tasks->builder, process->cgroup, tasks->cuts);
+        cgroup_charge(tasks->builder, process->cgroup, tasks->flushes);
     }
 }

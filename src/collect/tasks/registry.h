@@ -8,11 +8,11 @@
 /* Whether /proc shows another process under its pid. */
 bool process_has_lost_pid(const struct task_process *process);
 
-/* Each takes its number from whatever held it. The process's space is not initialised. */
+/* Each takes its number from whatever held it. The process's maps are not initialised. */
 struct task_process *registry_add_process(struct tasks *tasks, int pid);
 struct task *registry_add_task(struct tasks *tasks, struct task_process *process, int tid);
 
-void registry_end_image(struct tasks *tasks, struct task_process *process);
+void registry_end_program(struct tasks *tasks, struct task_process *process);
 void registry_free_process(struct tasks *tasks, struct task_process *process);
 
 /* Keeps is_target true to the choices and filters. */

@@ -71,7 +71,7 @@ static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t
     struct slice slice = {from_ns, to_ns, id, (int16_t)cpu, PRIORITY_UNKNOWN, (uint8_t)end};
 
     if (task->is_target)
-        value_add(&builder_values(tasks->builder, SUBJECT_THREAD, id, cpu)[THREAD_RUN_NS],
+        value_add(&builder_values(tasks->builder, ENTITY_THREAD, id, cpu)[THREAD_RUN_NS],
                   (int64_t)(to_ns - from_ns));
     if (is_shown && task->priority.is_known)
         slice.priority = (int8_t)task->priority.level;
@@ -405,7 +405,7 @@ void sched_set_mode(struct sched *sched, enum switches mode, uint64_t time_ns)
     sched->mode_ns = time_ns;
 }
 
-void sched_cut(struct sched *sched, uint64_t end_ns)
+void sched_flush(struct sched *sched, uint64_t end_ns)
 {
     struct builder *builder = sched->tasks->builder;
 
@@ -414,7 +414,7 @@ void sched_cut(struct sched *sched, uint64_t end_ns)
         struct sched_cpu *cpu = &sched->cpus.items[i];
 
         if (cpu->covered_ns && cpu->covered_ns >= end_ns - builder->start_ns) {
-            int64_t *values = builder_values(builder, SUBJECT_CPU, 0, (int)i);
+            int64_t *values = builder_values(builder, ENTITY_CPU, 0, (int)i);
 
             values[CPU_ONLINE_NS] = (int64_t)cpu->covered_ns;
             values[CPU_BUSY_NS] = (int64_t)cpu->busy_ns;

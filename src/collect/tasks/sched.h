@@ -37,7 +37,7 @@ void sched_fini(struct sched *sched);
 /* Charges what is open under the old mode. */
 void sched_set_mode(struct sched *sched, enum switches mode, uint64_t time_ns);
 
-/* NULL if unknown. Valid until the next cut. */
+/* NULL if unknown. Valid until the next flush. */
 struct task *sched_owner(const struct sched *sched, int cpu);
 
 /*
@@ -65,4 +65,4 @@ void sched_follow(struct sched *sched, const struct record *record, struct task 
 void sched_loss(struct sched *sched, int cpu, uint64_t time_ns);
 
 /* Charges the slices and waits that are still open. */
-void sched_cut(struct sched *sched, uint64_t end_ns);
+void sched_flush(struct sched *sched, uint64_t end_ns);

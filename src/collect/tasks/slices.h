@@ -12,6 +12,6 @@ struct slices {
 /* `slice` has the records' times. It is joined to the one before if that only goes on. */
 void slices_add(struct slices *slices, struct builder *builder, struct slice slice, bool joins);
 
-/* At each cut. */
+/* At each flush. */
 void slices_restart(struct slices *slices);
 void slices_fini(struct slices *slices);

@@ -52,29 +52,29 @@ static int choose_threads(struct tasks *tasks, struct error *error)
     return 0;
 }
 
-int target_aim(struct tasks *tasks, struct error *error)
+int target_resolve(struct tasks *tasks, struct error *error)
 {
     const struct target *target = tasks->target;
-    struct selection *selection = &tasks->selection;
+    struct target_filter *filter = &tasks->filter;
 
     /* Beside a target that takes in any process, a command only sets how long to watch. */
     bool has_command =
         target->launched_pid && !target->is_all && !target->has_uid && !target->cgroup;
 
-    selection->has_chosen = target->pids.ids.count || target->tids.ids.count || has_command;
-    selection->has_uid = target->has_uid;
-    selection->uid = target->uid;
-    selection->cpus = target->has_cpus ? &target->cpus : NULL;
+    filter->has_chosen = target->pids.ids.count || target->tids.ids.count || has_command;
+    filter->has_uid = target->has_uid;
+    filter->uid = target->uid;
+    filter->cpus = target->has_cpus ? &target->cpus : NULL;
     if (target->cgroup &&
-        !(selection->cgroup = cgroups_resolve(&tasks->cgroups, target->cgroup, error)))
+        !(filter->cgroup = cgroups_resolve(&tasks->cgroups, target->cgroup, error)))
         return -1;
     return choose_processes(tasks, has_command, error) < 0 ? -1 : choose_threads(tasks, error);
 }
 
 void target_narrow_to_user(struct tasks *tasks, uid_t uid)
 {
-    tasks->selection.has_uid = true;
-    tasks->selection.uid = uid;
+    tasks->filter.has_uid = true;
+    tasks->filter.uid = uid;
     vec_each (process, &tasks->processes) {
         (*process)->passes_filters = false;
         (*process)->uid = MISSING;
@@ -91,7 +91,7 @@ void target_add_threads(struct tasks *tasks, const struct task_process *process,
 
     if (!process->passes_filters)
         return;
-    if (process->is_chosen || !tasks->selection.has_chosen) {
+    if (process->is_chosen || !tasks->filter.has_chosen) {
         if (list->crowd && proc_count_threads(process->pid) > list->crowd)
             vec_push(&threads.ids, process->pid);
         else
@@ -170,7 +170,7 @@ static bool has_living_thread(const struct tasks *tasks, const struct task_proce
 
 static bool seems_ended(const struct tasks *tasks)
 {
-    if (!tasks->selection.has_chosen)
+    if (!tasks->filter.has_chosen)
         return false;
     vec_each (process, &tasks->processes)
         if ((*process)->is_chosen && has_living_thread(tasks, *process))
@@ -198,12 +198,12 @@ void target_review(struct tasks *tasks)
     size_t count = tasks->processes.count;
     size_t reviewed = 0;
 
-    if (!tasks->selection.has_uid && !tasks->selection.cgroup)
+    if (!tasks->filter.has_uid && !tasks->filter.cgroup)
         return;
     /* From another place each time, so that all get their turn. */
     for (size_t i = 0; i < count && reviewed < REVIEW_LIMIT; i++) {
         struct task_process *process =
-            tasks->processes.items[(i + tasks->cuts * REVIEW_LIMIT) % count];
+            tasks->processes.items[(i + tasks->flushes * REVIEW_LIMIT) % count];
 
         if (process->was_active && !process->passes_filters && !process->has_exited &&
             process->kind == THREAD_KIND_USER) {

@@ -12,14 +12,14 @@ struct thread_list {
 };
 
 /* Finds what the target names, before any other use of the tasks. 0, or -1 if it is not there. */
-int target_aim(struct tasks *tasks, struct error *error);
+int target_resolve(struct tasks *tasks, struct error *error);
 
 /* Leaves out the processes of other users. */
 void target_narrow_to_user(struct tasks *tasks, uid_t uid);
 
 static inline bool target_is_everything(const struct tasks *tasks)
 {
-    return !tasks->selection.has_chosen && !tasks->selection.has_uid && !tasks->selection.cgroup;
+    return !tasks->filter.has_chosen && !tasks->filter.has_uid && !tasks->filter.cgroup;
 }
 
 /*
@@ -38,5 +38,5 @@ void target_add_threads(struct tasks *tasks, const struct task_process *process,
  */
 bool target_has_ended(struct tasks *tasks);
 
-/* At a cut: finds processes that have entered -u or -G, of which no record tells. */
+/* At a flush: finds processes that have entered -u or -G, of which no record tells. */
 void target_review(struct tasks *tasks);

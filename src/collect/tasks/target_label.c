@@ -37,7 +37,7 @@ static void write_user(FILE *out, uid_t uid)
         fprintf(out, "uid %u", uid);
 }
 
-char *subject_label(const struct target *target)
+char *target_label(const struct target *target)
 {
     char *label = NULL;
     size_t size = 0;
@@ -76,7 +76,7 @@ static int refuse_cpu(struct error *error, int cpu, const char *fault, const str
     return -1;
 }
 
-int subject_check_cpus(const struct target *target, struct error *error)
+int target_check_cpus(const struct target *target, struct error *error)
 {
     struct cpu_set present;
     struct cpu_set online;

@@ -5,7 +5,7 @@
 #include "collect/config.h"
 
 /* "pid 812", "make", "user www on CPUs 0-3"; NULL for the whole machine. The caller frees it. */
-char *subject_label(const struct target *target);
+char *target_label(const struct target *target);
 
 /* -1 if -C names a CPU that is not there, or none that is online. */
-int subject_check_cpus(const struct target *target, struct error *error);
+int target_check_cpus(const struct target *target, struct error *error);

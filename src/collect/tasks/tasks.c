@@ -9,12 +9,12 @@
 #define IDLE_KEY(cpu) id_pair(1, (uint32_t)(cpu))
 #define STAND_IN_KEY(name) (hash_text(name) | id_pair(2, 0))
 
-void tasks_init(struct tasks *tasks, struct builder *builder, struct images *images,
+void tasks_init(struct tasks *tasks, struct builder *builder, struct dsos *dsos,
                 const struct collect_config *config)
 {
     *tasks = (struct tasks){
         .builder = builder,
-        .images = images,
+        .dsos = dsos,
         .target = config ? &config->target : NULL,
         .reads_proc = config && proc_is_ours(),
         .reads_args = config && config->reads_args,
@@ -22,20 +22,20 @@ void tasks_init(struct tasks *tasks, struct builder *builder, struct images *ima
         .now_ns = builder->start_ns,
         .checked_ns = builder->start_ns,
         .deadline_ns = UINT64_MAX,
-        .cuts = 1,
+        .flushes = 1,
     };
 }
 
-void registry_end_image(struct tasks *tasks, struct task_process *process)
+void registry_end_program(struct tasks *tasks, struct task_process *process)
 {
-    if (tasks->on_image_end && !process->is_replaced)
-        tasks->on_image_end(tasks->context, process);
+    if (tasks->on_program_end && !process->is_replaced)
+        tasks->on_program_end(tasks->context, process);
 }
 
 void registry_free_process(struct tasks *tasks, struct task_process *process)
 {
-    registry_end_image(tasks, process);
-    space_fini(&process->space);
+    registry_end_program(tasks, process);
+    maps_fini(&process->maps);
     free(process->args);
     free(process);
 }
@@ -57,15 +57,15 @@ void tasks_fini(struct tasks *tasks)
     map_fini(&tasks->by_pid);
     map_fini(&tasks->user_names);
     cgroups_fini(&tasks->cgroups);
-    free(tasks->selection.cgroup);
+    free(tasks->filter.cgroup);
 }
 
-void tasks_wish(struct tasks *tasks, const struct wishes *wishes)
+void tasks_request(struct tasks *tasks, const struct collect_request *request)
 {
     tasks->focus.ids.count = 0;
-    for (uint32_t i = 0; i < wishes->pid_count; i++)
-        if (wishes->pids[i] > 0)
-            vec_push(&tasks->focus.ids, wishes->pids[i]);
+    for (uint32_t i = 0; i < request->pid_count; i++)
+        if (request->pids[i] > 0)
+            vec_push(&tasks->focus.ids, request->pids[i]);
 }
 
 bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process)
@@ -90,14 +90,14 @@ static struct task_process *new_process(struct tasks *tasks, int pid)
     process->uid = MISSING;
     process->alive_ns = tasks->now_ns;
     process->losses_seen = tasks->losses;
-    process->passes_filters = !tasks->selection.has_uid && !tasks->selection.cgroup;
+    process->passes_filters = !tasks->filter.has_uid && !tasks->filter.cgroup;
     vec_push(&tasks->processes, process);
     return process;
 }
 
 static void give_up_pid(struct tasks *tasks, struct task_process *process)
 {
-    registry_end_image(tasks, process);
+    registry_end_program(tasks, process);
     process->has_exited = process->is_replaced = true;
     map_remove(&tasks->by_pid, (uint32_t)process->pid);
 }
@@ -143,7 +143,7 @@ void task_select(const struct tasks *tasks, struct task *task)
     const struct task_process *process = task->process;
 
     task->is_target = process->passes_filters && !process->is_held &&
-                      (!tasks->selection.has_chosen || process->is_chosen || task->is_chosen);
+                      (!tasks->filter.has_chosen || process->is_chosen || task->is_chosen);
 }
 
 void task_end(struct task *task, uint64_t time_ns)
@@ -179,7 +179,7 @@ static bool recheck_process(struct tasks *tasks, struct task_process *process)
     if (process_has_lost_pid(process))
         return false;
     if (process->kind == THREAD_KIND_USER && proc_exists(process->pid, process->pid))
-        space_rescan(&process->space);
+        maps_rescan(&process->maps);
     if (process->has_details)
         process_read_details(tasks, process);
     return true;
@@ -204,7 +204,7 @@ static struct task_process *get_process(struct tasks *tasks, int pid, int depth)
     process->is_chosen = parent && parent->is_chosen;
     process->kind = stat.is_kernel ? THREAD_KIND_KERNEL : THREAD_KIND_USER;
     memcpy(process->name, stat.comm, sizeof process->name);
-    space_init(&process->space, tasks->images, pid, is_there && !stat.is_kernel);
+    maps_init(&process->maps, tasks->dsos, pid, is_there && !stat.is_kernel);
     if (is_there)
         process->alive_ns = monotonic_ns();
     if (is_there && !process->passes_filters)
@@ -239,7 +239,7 @@ static struct task *stand_in(struct tasks *tasks, uint64_t number, enum thread_k
     process->kind = kind;
     process->has_details = true;
     snprintf(process->name, sizeof process->name, "%s", name);
-    space_init(&process->space, tasks->images, process->pid, false);
+    maps_init(&process->maps, tasks->dsos, process->pid, false);
     task = new_task(tasks, process, process->pid, number);
     task->is_known = true;
     memcpy(task->comm, process->name, sizeof task->comm);

@@ -13,7 +13,7 @@ struct task_process {
     int pid;
     uint64_t key;
     struct task_process *parent; /* the nearest ancestor that we hold, or NULL */
-    struct space space;
+    struct maps maps;
     char name[COMM_SIZE];
     char *args; /* as in struct process */
     uint32_t args_size;
@@ -36,8 +36,8 @@ struct task_process {
     uint64_t sampled_ns;  /* the time of its latest sample */
     uint64_t losses_seen; /* tasks->losses, when it was last checked against /proc */
 
-    /* The census's. */
-    uint64_t counted_at_cut;
+    /* proc_poll's. */
+    uint64_t counted_at_flush;
     uint64_t io_read_ns; /* 0 if never */
     int64_t io[PROCESS_VALUE_COUNT];
 };
@@ -86,7 +86,7 @@ struct task {
     /* The scheduler's view, in sched.c. */
     enum task_state state;
     int cpu;            /* where it runs, or last ran */
-    uint64_t since_ns;  /* in that state, or the last cut if that is later */
+    uint64_t since_ns;  /* in that state, or the last flush if that is later */
     uint64_t queued_ns; /* in this interval */
     struct task_wait wait;
 
@@ -94,7 +94,7 @@ struct task {
     uint64_t user_weight;
     uint64_t system_weight;
 
-    /* The census's: the kernel's totals, as far as they have been put into rows. */
+    /* proc_poll's: the kernel's totals, as far as they have been put into rows. */
     bool has_times;
     bool has_sched_totals;
     char state_letter; /* 0 if unknown */
@@ -105,7 +105,7 @@ struct task {
 };
 
 /* Which tasks are wanted: those chosen, or all if none are, that pass the filters. */
-struct selection {
+struct target_filter {
     bool has_chosen;
     bool has_uid;
     uid_t uid;
@@ -115,9 +115,9 @@ struct selection {
 
 struct tasks {
     struct builder *builder;
-    struct images *images;
+    struct dsos *dsos;
     const struct target *target; /* NULL for a file: all are in it, and /proc is never read */
-    struct selection selection;
+    struct target_filter filter;
     struct id_list focus; /* the processes that the user looks at; none for the whole target */
     bool reads_proc;
     bool has_records;  /* births are reported, and need not be searched for */
@@ -133,31 +133,31 @@ struct tasks {
     VEC(struct task *) by_id; /* good for the ids that this interval uses */
     struct map user_names;
     uint64_t serial;
-    uint64_t now_ns; /* of the latest record or cut */
-    uint64_t cuts;   /* the number of the interval that is being built, from 1 */
+    uint64_t now_ns;  /* of the latest record or flush */
+    uint64_t flushes; /* the number of the interval that is being built, from 1 */
     uint64_t checked_ns;
 
     uint64_t losses; /* rises when what we hold has to be checked against /proc again */
     uint64_t loss_ns;
     bool has_new_loss;
 
-    uint64_t deadline_ns;     /* for tasks_tick(), or UINT64_MAX */
+    uint64_t deadline_ns;     /* for tasks_timer(), or UINT64_MAX */
     uint64_t exec_ns;         /* when the latest of lack_args was added */
     struct id_list lack_args; /* processes that were asked in mid-exec */
 
     /* Called when a process runs a new program, or its pid is given up. May be NULL. */
-    void (*on_image_end)(void *context, struct task_process *process);
+    void (*on_program_end)(void *context, struct task_process *process);
     void *context;
 };
 
 /* `config` is NULL for a file. */
-void tasks_init(struct tasks *tasks, struct builder *builder, struct images *images,
+void tasks_init(struct tasks *tasks, struct builder *builder, struct dsos *dsos,
                 const struct collect_config *config);
 void tasks_fini(struct tasks *tasks);
 
 /*
  * Never NULL. tid 0 is that CPU's idle thread, and -1 gives tasks_unattributed(). Valid until the
- * next cut.
+ * next flush.
  */
 struct task *tasks_get(struct tasks *tasks, int pid, int tid, int cpu);
 struct task_process *tasks_get_process(struct tasks *tasks, int pid);
@@ -181,7 +181,7 @@ static inline bool task_is_real(const struct task *task)
 
 static inline bool tasks_watch_cpu(const struct tasks *tasks, int cpu)
 {
-    return !tasks->selection.cpus || cpu < 0 || cpu_set_has(tasks->selection.cpus, cpu);
+    return !tasks->filter.cpus || cpu < 0 || cpu_set_has(tasks->filter.cpus, cpu);
 }
 
 /* Its id in the builder, defined if need be. */
@@ -201,13 +201,13 @@ void tasks_release_command(struct tasks *tasks);
 void task_update(struct tasks *tasks, struct task *task, const struct proc_stat *stat);
 void task_end(struct task *task, uint64_t time_ns);
 
-void tasks_wish(struct tasks *tasks, const struct wishes *wishes);
+void tasks_request(struct tasks *tasks, const struct collect_request *request);
 
 /* True for all if the focus names no process. */
 bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process);
 
 /* Asks again for the command lines that were not there yet, and sets the deadline. */
-void tasks_tick(struct tasks *tasks, uint64_t now_ns);
+void tasks_timer(struct tasks *tasks, uint64_t now_ns);
 
-/* Before a cut, frees what has ended and has not been heard of in this interval. */
+/* Before a flush, frees what has ended and has not been heard of in this interval. */
 void tasks_retire(struct tasks *tasks, uint64_t end_ns);

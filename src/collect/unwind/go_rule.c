@@ -13,12 +13,12 @@ enum {
 static int64_t depth_at(const struct go_table *table, const struct go_function *function,
                         uint64_t address)
 {
-    struct cursor rest = function->pcsp;
+    struct byte_reader rest = function->pcsp;
     uint64_t end = function->entry;
     int64_t depth = -1;
 
-    for (uint32_t change; (change = (uint32_t)cursor_varint(&rest));) {
-        uint32_t length = (uint32_t)cursor_varint(&rest);
+    for (uint32_t change; (change = (uint32_t)reader_varint(&rest));) {
+        uint32_t length = (uint32_t)reader_varint(&rest);
 
         depth += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
         end += (uint64_t)length * table->quantum;

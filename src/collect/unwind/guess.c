@@ -19,19 +19,19 @@ enum fit {
 
 static bool is_in_syscall(const struct walk *walk)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_address(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
     struct code code;
 
-    return code_at(walk->space, mapping, walk_pc(walk), &code) && arch_follows_syscall(&code);
+    return code_at(walk->maps, mapping, walk_pc(walk), &code) && arch_follows_syscall(&code);
 }
 
 static enum fit fit_of_target(struct walk *walk, uint64_t target, uint64_t return_address)
 {
-    const struct mapping *mapping = space_find(walk->space, target);
+    const struct mapping *mapping = maps_find(walk->maps, target);
     uint64_t into = walk_pc(walk) - target;
     struct code code;
 
-    if (!mapping || !code_at(walk->space, mapping, target, &code))
+    if (!mapping || !code_at(walk->maps, mapping, target, &code))
         return FIT_NONE;
     if (arch_is_stub(&code) || mapping_is_jit(mapping))
         return FIT_INDIRECT;
@@ -39,10 +39,10 @@ static enum fit fit_of_target(struct walk *walk, uint64_t target, uint64_t retur
     bool can_be_here = into < BARE_FUNCTION_LIMIT && return_address - target > into;
 
     /* C enters JIT code through a pointer, so a direct call led to a function that jumped on. */
-    if (mapping_is_jit(space_find(walk->space, walk_address(walk))))
+    if (mapping_is_jit(maps_find(walk->maps, walk_address(walk))))
         return FIT_INDIRECT;
     /* Looked up as a return address, so that no rule comes from a prologue's instructions. */
-    if (rules_at(walk->rules, walk->space, mapping, target + 1, true)->kind != RULE_BARE)
+    if (rules_at(walk->rules, walk->maps, mapping, target + 1, true)->kind != RULE_BARE)
         /* glibc ends clone's table before the system call, after which there are two threads. */
         return can_be_here && into < SYSCALL_WRAPPER_LIMIT && is_in_syscall(walk) ? FIT_LEAF
                                                                                   : FIT_NONE;
@@ -54,7 +54,7 @@ static enum fit fit_of(struct walk *walk, const struct mapping *mapping, uint64_
     struct code code;
     int64_t distance;
 
-    if (!mapping || !code_at(walk->space, mapping, return_address, &code))
+    if (!mapping || !code_at(walk->maps, mapping, return_address, &code))
         return FIT_NONE;
     switch (arch_call_before(&code, &distance)) {
     case CALL_DIRECT:
@@ -68,21 +68,20 @@ static enum fit fit_of(struct walk *walk, const struct mapping *mapping, uint64_
 
 bool guess_fits_record(struct walk *walk, uint64_t return_address)
 {
-    const struct mapping *mapping = space_find(walk->space, return_address - 1);
+    const struct mapping *mapping = maps_find(walk->maps, return_address - 1);
 
     /* Interpreters push return addresses of their own making, and so does the kernel. */
     return mapping &&
            (mapping_is_jit(mapping) || fit_of(walk, mapping, return_address) != FIT_NONE ||
-            rules_at(walk->rules, walk->space, mapping, return_address, true)->kind == RULE_SIGNAL);
+            rules_at(walk->rules, walk->maps, mapping, return_address, true)->kind == RULE_SIGNAL);
 }
 
 bool guess_is_jit_frame(struct walk *walk, uint64_t return_address)
 {
-    const struct mapping *mapping = space_find(walk->space, return_address - 1);
+    const struct mapping *mapping = maps_find(walk->maps, return_address - 1);
 
     return mapping && mapping_is_jit(mapping) &&
-           rules_at(walk->rules, walk->space, mapping, return_address, true)->kind ==
-               RULE_JIT_FRAME;
+           rules_at(walk->rules, walk->maps, mapping, return_address, true)->kind == RULE_JIT_FRAME;
 }
 
 static bool is_leaf(struct walk *walk)
@@ -99,10 +98,10 @@ static bool is_leaf(struct walk *walk)
      * A JIT's frames hold stale return addresses in slots that they have not yet written. But under
      * a method that keeps no frame pointer, this is a stub, and that register is of no use.
      */
-    if (mapping_is_jit(space_find(walk->space, walk_pc(walk))))
+    if (mapping_is_jit(maps_find(walk->maps, walk_pc(walk))))
         return guess_is_jit_frame(walk, caller);
 
-    enum fit fit = fit_of(walk, space_find(walk->space, caller - 1), caller);
+    enum fit fit = fit_of(walk, maps_find(walk->maps, caller - 1), caller);
 
     /* After a call of the function's own, the link register points into the function itself. */
     return fit == FIT_LEAF ||
@@ -127,14 +126,14 @@ struct rule guess_rule(struct walk *walk)
 
 void guess_frame_pointer(struct walk *walk, const struct rule *rule)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_address(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
     uint64_t start = remote_function_start(walk->remote, mapping, walk_address(walk));
     uint64_t length = walk_pc(walk) - start;
     uint8_t prologue[PROLOGUE_SIZE];
     int32_t lowest = -rule->cfa_offset;
 
     if (!start || !registers_have(&walk->registers, REGISTER_SP) ||
-        !table_read(mapping->image, mapping_offset(mapping, start), prologue, sizeof prologue))
+        !table_read(mapping->dso, mapping_offset(mapping, start), prologue, sizeof prologue))
         return;
     for (int i = 0; i < rule->save_count; i++)
         if (rule->save_offsets[i] < lowest)
@@ -150,8 +149,8 @@ void guess_frame_pointer(struct walk *walk, const struct rule *rule)
     if (!stack_read(&walk->stack, cfa + (uint64_t)rule->return_offset, &caller))
         return;
     caller = arch_strip(caller);
-    mapping = space_find(walk->space, caller - 1);
-    if (mapping && code_at(walk->space, mapping, caller, &code) &&
+    mapping = maps_find(walk->maps, caller - 1);
+    if (mapping && code_at(walk->maps, mapping, caller, &code) &&
         arch_call_before(&code, &distance) != CALL_NONE)
         registers_set(&walk->registers, REGISTER_FP, cfa - (uint64_t)rule->cfa_offset);
 }

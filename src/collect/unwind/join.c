@@ -6,7 +6,7 @@
 #define THREAD_LIMIT 4000
 #define JOIN_AMBIGUOUS UINT64_MAX
 
-/* Until a thread has a stack cut, one in so many of its deep ones is remembered. */
+/* Until a thread has a stack truncated, one in so many of its deep ones is remembered. */
 #define DEEP_STRIDE 8
 
 void joins_fini(struct joins *joins)
@@ -14,7 +14,7 @@ void joins_fini(struct joins *joins)
     vec_free(&joins->frames);
     map_fini(&joins->by_path);
     map_fini(&joins->by_position);
-    map_fini(&joins->cut_threads);
+    map_fini(&joins->truncated_threads);
 }
 
 static uint64_t position_key(uint64_t thread_key, struct position position)
@@ -22,16 +22,16 @@ static uint64_t position_key(uint64_t thread_key, struct position position)
     return hash_pair(thread_key + position.pc, position.sp);
 }
 
-static struct root *roots_of(struct joins *joins, const struct space *space)
+static struct root *roots_of(struct joins *joins, const struct maps *maps)
 {
-    return joins->roots[(unsigned)space->pid % ROOT_SLOTS];
+    return joins->roots[(unsigned)maps->pid % ROOT_SLOTS];
 }
 
 /* A process has two roots, the main thread's and the others'; the older of any more gives way. */
 static void remember_root(struct joins *joins, const struct walk *walk)
 {
-    struct root *roots = roots_of(joins, walk->space);
-    struct root root = {.generation = walk->space->generation};
+    struct root *roots = roots_of(joins, walk->maps);
+    struct root root = {.generation = walk->maps->generation};
 
     if (walk->count <= ROOT_DEPTH)
         return;
@@ -44,14 +44,14 @@ static void remember_root(struct joins *joins, const struct walk *walk)
 
 void joins_add_root(struct joins *joins, struct walk *walk)
 {
-    const struct root *roots = roots_of(joins, walk->space);
+    const struct root *roots = roots_of(joins, walk->maps);
 
     for (const struct root *root = roots; root < roots + 2; root++) {
         for (size_t depth = 1; depth < ROOT_DEPTH; depth++) {
-            if (root->generation != walk->space->generation || root->pcs[depth] != walk_pc(walk))
+            if (root->generation != walk->maps->generation || root->pcs[depth] != walk_pc(walk))
                 continue;
             while (depth-- > 0 && walk->count < walk->limit)
-                walk->places[walk->count++] = space_place(walk->space, root->pcs[depth] - 1);
+                walk->places[walk->count++] = maps_place(walk->maps, root->pcs[depth] - 1);
             return;
         }
     }
@@ -63,7 +63,7 @@ void joins_remember(struct joins *joins, uint64_t thread_key, const struct walk 
     uint32_t caller = 0;
 
     remember_root(joins, walk);
-    if (!map_find(&joins->cut_threads, thread_key) &&
+    if (!map_find(&joins->truncated_threads, thread_key) &&
         (!is_deep || joins->passed_over++ % DEEP_STRIDE))
         return;
     if (joins->frames.count > FRAME_LIMIT) {
@@ -94,9 +94,9 @@ void joins_remember(struct joins *joins, uint64_t thread_key, const struct walk 
 
 bool joins_finish(struct joins *joins, uint64_t thread_key, struct walk *walk)
 {
-    if (joins->cut_threads.count > THREAD_LIMIT)
-        map_clear(&joins->cut_threads);
-    map_insert(&joins->cut_threads, thread_key);
+    if (joins->truncated_threads.count > THREAD_LIMIT)
+        map_clear(&joins->truncated_threads);
+    map_insert(&joins->truncated_threads, thread_key);
 
     const struct place *last = &walk->places[walk->count - 1];
     struct position position = walk->positions[walk->count - 1];
@@ -113,11 +113,11 @@ bool joins_finish(struct joins *joins, uint64_t thread_key, struct walk *walk)
     while (frame->caller) {
         frame = &joins->frames.items[frame->caller - 1];
 
-        const struct image *image = images_find(walk->space->images, frame->file_key);
+        const struct dso *dso = dsos_find(walk->maps->dsos, frame->file_key);
 
-        if (!image || image->file.key != frame->file_key)
+        if (!dso || dso->file.key != frame->file_key)
             return false;
-        walk->places[count++] = (struct place){.file = &image->file, .offset = frame->offset};
+        walk->places[count++] = (struct place){.file = &dso->file, .offset = frame->offset};
     }
     walk->count = count;
     return true;

@@ -1,4 +1,4 @@
-/* Remembers the frames of whole stacks, to finish cut stacks of the same thread. Bounded. */
+/* Remembers the frames of whole stacks, to finish truncated stacks of the same thread. Bounded. */
 #pragma once
 
 #include "collect/unwind/walk.h"
@@ -17,10 +17,10 @@ struct joins {
     }) frames;
     struct map by_path;     /* by a hash of the positions of a frame and of all its callers */
     struct map by_position; /* gives JOIN_AMBIGUOUS where the callers have differed */
-    struct map cut_threads;
+    struct map truncated_threads;
     unsigned passed_over;
     struct root {
-        uint64_t generation;      /* of the process's space */
+        uint64_t generation;      /* of the process's maps */
         uint64_t pcs[ROOT_DEPTH]; /* from the outermost in */
     } roots[ROOT_SLOTS][2];
 };

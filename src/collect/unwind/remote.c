@@ -28,11 +28,11 @@ struct remote {
 
 static bool read_file(const struct remote *remote, uint64_t address, void *bytes, size_t size)
 {
-    struct image *image = remote->mapping->image;
+    struct dso *dso = remote->mapping->dso;
     uint64_t offset;
 
-    return elf_offset_of(image_elf(image), address - remote->bias, &offset) &&
-           table_read(image, offset, bytes, size);
+    return elf_offset_of(dso_elf(dso), address - remote->bias, &offset) &&
+           table_read(dso, offset, bytes, size);
 }
 
 static int access_memory(unw_addr_space_t addresses, unw_word_t address, unw_word_t *value,
@@ -73,7 +73,7 @@ static int find_procedure(unw_addr_space_t addresses, unw_word_t ip, unw_proc_in
         uint32_t frame, count;
     } index;
 
-    if (!cfi_find_index(image_elf(remote->mapping->image), &segment) ||
+    if (!cfi_find_index(dso_elf(remote->mapping->dso), &segment) ||
         !read_file(remote, segment.p_vaddr + remote->bias, &index, sizeof index) ||
         index.count_encoding != DW_EH_PE_udata4 ||
         index.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
@@ -132,8 +132,8 @@ static bool begin(struct remote *remote, const struct mapping *mapping, uint64_t
         /* Its cache goes by address alone, and one address space serves all processes. */
         unw_set_caching_policy(remote->addresses, UNW_CACHE_NONE);
     }
-    if (!image_elf(mapping->image) || address + 1 == 0 ||
-        !elf_address_of(image_elf(mapping->image), mapping_offset(mapping, address), &in_file))
+    if (!dso_elf(mapping->dso) || address + 1 == 0 ||
+        !elf_address_of(dso_elf(mapping->dso), mapping_offset(mapping, address), &in_file))
         return false;
     *remote = (struct remote){remote->addresses, mapping, .bias = address - in_file};
     return true;

@@ -31,29 +31,28 @@ void rules_fini(struct rules *rules)
     *rules = (struct rules){0};
 }
 
-size_t memory_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size)
 {
     struct iovec local = {bytes, size};
     struct iovec remote = {(void *)address, size};
 
-    if (space->images->offline.is_on)
+    if (maps->dsos->offline.is_on)
         return 0;
 
-    ssize_t count = process_vm_readv(space->live_tid, &local, 1, &remote, 1, 0);
+    ssize_t count = process_vm_readv(maps->live_tid, &local, 1, &remote, 1, 0);
 
     return count < 0 ? 0 : (size_t)count;
 }
 
-bool code_at(const struct space *space, const struct mapping *mapping, uint64_t pc,
-             struct code *code)
+bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc, struct code *code)
 {
     if (!mapping_is_jit(mapping))
-        return table_code(mapping->image, mapping_offset(mapping, pc), code);
+        return table_code(mapping->dso, mapping_offset(mapping, pc), code);
 
     size_t skipped = pc - mapping->start < CODE_REACH ? CODE_REACH - (pc - mapping->start) : 0;
 
     *code = (struct code){0};
-    return memory_read(space, pc - CODE_REACH + skipped, code->bytes + skipped,
+    return memory_read(maps, pc - CODE_REACH + skipped, code->bytes + skipped,
                        sizeof code->bytes - skipped);
 }
 
@@ -66,18 +65,18 @@ static uint16_t intern(struct rules *rules, const struct rule *rule)
     return (uint16_t)(number - 1);
 }
 
-static int32_t jit_frame_size(const struct space *space, const struct mapping *mapping, uint64_t pc)
+static int32_t jit_frame_size(const struct maps *maps, const struct mapping *mapping, uint64_t pc)
 {
     int32_t frame_size = -1;
 
     for (size_t reach = METHOD_FIRST_BYTES; frame_size < 0 && reach <= METHOD_LIMIT_BYTES;
          reach *= 8) {
         uint8_t *bytes = xmalloc(reach);
-        size_t size = memory_read(space, pc - reach, bytes, reach);
+        size_t size = memory_read(maps, pc - reach, bytes, reach);
 
         /* A method may begin in the mapping before, or there may be none. */
         if (size < reach && pc - mapping->start < reach)
-            size = memory_read(space, mapping->start, bytes, pc - mapping->start);
+            size = memory_read(maps, mapping->start, bytes, pc - mapping->start);
         frame_size = arch_jit_frame_size(bytes, size);
         free(bytes);
         if (size < reach)
@@ -86,16 +85,16 @@ static int32_t jit_frame_size(const struct space *space, const struct mapping *m
     return frame_size;
 }
 
-static struct rule jit_rule(const struct space *space, const struct mapping *mapping, uint64_t pc,
+static struct rule jit_rule(const struct maps *maps, const struct mapping *mapping, uint64_t pc,
                             bool is_return)
 {
     struct code code;
 
-    if (!code_at(space, mapping, pc, &code))
+    if (!code_at(maps, mapping, pc, &code))
         return (struct rule){.kind = RULE_BARE};
 
     struct rule rule = rule_of_code(&code, is_return);
-    int32_t frame_size = rule.kind == RULE_BARE ? jit_frame_size(space, mapping, pc) : 0;
+    int32_t frame_size = rule.kind == RULE_BARE ? jit_frame_size(maps, mapping, pc) : 0;
 
     if (frame_size > 0) {
         rule = rule_of_leaf(frame_size);
@@ -105,19 +104,19 @@ static struct rule jit_rule(const struct space *space, const struct mapping *map
     return rule;
 }
 
-static struct rule look_up(struct space *space, const struct mapping *mapping, uint64_t pc,
+static struct rule look_up(struct maps *maps, const struct mapping *mapping, uint64_t pc,
                            bool is_return)
 {
-    return mapping_is_jit(mapping) ? jit_rule(space, mapping, pc, is_return)
-                                   : table_rule(mapping->image, mapping_offset(mapping, pc),
-                                                is_return, space->images->offline.is_on);
+    return mapping_is_jit(mapping) ? jit_rule(maps, mapping, pc, is_return)
+                                   : table_rule(mapping->dso, mapping_offset(mapping, pc),
+                                                is_return, maps->dsos->offline.is_on);
 }
 
-const struct rule *rules_at(struct rules *rules, struct space *space, const struct mapping *mapping,
+const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct mapping *mapping,
                             uint64_t pc, bool is_return)
 {
     struct known_rules *known = &rules->by_offset;
-    uint64_t key = mapping->image->file.key + 2 * mapping_offset(mapping, pc) + is_return;
+    uint64_t key = mapping->dso->file.key + 2 * mapping_offset(mapping, pc) + is_return;
 
     if (mapping_is_jit(mapping)) {
         known = &rules->by_address;
@@ -130,7 +129,7 @@ const struct rule *rules_at(struct rules *rules, struct space *space, const stru
     if (place)
         return &rules->distinct.items[known->rules.items[place - 1]];
 
-    struct rule rule = look_up(space, mapping, pc, is_return);
+    struct rule rule = look_up(maps, mapping, pc, is_return);
 
     if (rules->by_offset.rules.count > OFFSET_LIMIT || rules->distinct.count > DISTINCT_LIMIT)
         rules_fini(rules);
@@ -138,7 +137,7 @@ const struct rule *rules_at(struct rules *rules, struct space *space, const stru
     uint16_t index = intern(rules, &rule);
 
     /* A file that cannot be had from this process may be had from the next. */
-    if (rule.kind != RULE_PENDING && (mapping_is_jit(mapping) || image_elf(mapping->image))) {
+    if (rule.kind != RULE_PENDING && (mapping_is_jit(mapping) || dso_elf(mapping->dso))) {
         numbering_claim(&known->places, key);
         vec_push(&known->rules, index);
     }
@@ -153,9 +152,9 @@ bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t
         map_clear(&rules->starts);
 
     uint64_t offset = mapping_offset(mapping, pc);
-    struct map_entry *entry = map_insert(&rules->starts, mapping->image->file.key + offset);
+    struct map_entry *entry = map_insert(&rules->starts, mapping->dso->file.key + offset);
 
     if (!entry->value)
-        entry->value = 1 + (uint64_t)table_is_start(mapping->image, offset);
+        entry->value = 1 + (uint64_t)table_is_start(mapping->dso, offset);
     return entry->value == 2;
 }

@@ -24,15 +24,15 @@ void rules_fini(struct rules *rules);
 
 /* `is_return`: `pc` is a return address, and `mapping` holds the byte before. Valid for one call.
  */
-const struct rule *rules_at(struct rules *rules, struct space *space, const struct mapping *mapping,
+const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct mapping *mapping,
                             uint64_t pc, bool is_return);
 
 /* Whether only the C library's start-up code lies beyond this return address. */
 bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t pc);
 
 /* The code around an address, from its file or from the living process. */
-bool code_at(const struct space *space, const struct mapping *mapping, uint64_t pc,
+bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc,
              struct code *code);
 
-/* Reads the memory of a live space's process, as far as it is mapped. Gives the bytes read. */
-size_t memory_read(const struct space *space, uint64_t address, void *bytes, size_t size);
+/* Reads the memory of a live process, as far as it is mapped. Gives the bytes read. */
+size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size);

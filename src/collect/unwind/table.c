@@ -5,7 +5,7 @@
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/go_rule.h"
 
-enum source {
+enum cfi_source {
     SOURCE_EH_FRAME,
     SOURCE_DEBUG_FRAME,
     SOURCE_DEBUG_FILE,
@@ -45,13 +45,13 @@ static void table_free(struct unwind_table *table)
     free(table);
 }
 
-static struct unwind_table *table_of(struct image *image)
+static struct unwind_table *table_of(struct dso *dso)
 {
-    if (image->unwind_table)
-        return image->unwind_table;
+    if (dso->unwind_table)
+        return dso->unwind_table;
 
     struct unwind_table *table = xcalloc(1, sizeof *table);
-    Elf *elf = image_elf(image);
+    Elf *elf = dso_elf(dso);
     GElf_Ehdr header;
 
     if (elf && gelf_getehdr(elf, &header) && header.e_machine == arch.elf_machine &&
@@ -61,13 +61,13 @@ static struct unwind_table *table_of(struct image *image)
         table->entry = header.e_entry;
         table->is_go = go_table_of(&table->go, elf);
     }
-    image->free_unwind_table = table_free;
-    return image->unwind_table = table;
+    dso->free_unwind_table = table_free;
+    return dso->unwind_table = table;
 }
 
-bool table_read(struct image *image, uint64_t offset, void *bytes, size_t size)
+bool table_read(struct dso *dso, uint64_t offset, void *bytes, size_t size)
 {
-    const struct unwind_table *table = table_of(image);
+    const struct unwind_table *table = table_of(dso);
 
     if (!table->bytes || offset > table->size || size > table->size - offset)
         return false;
@@ -94,27 +94,27 @@ static const GElf_Sym *landmark(struct unwind_table *table, enum landmark which)
     return table->landmarks[which].st_value ? &table->landmarks[which] : NULL;
 }
 
-static bool calls_nearby(struct image *image, uint64_t offset, uint64_t target_offset)
+static bool calls_nearby(struct dso *dso, uint64_t offset, uint64_t target_offset)
 {
     struct code code;
     int64_t distance;
 
     for (uint64_t at = offset - START_THREAD_REACH; at != offset + START_THREAD_REACH; at++)
-        if (table_code(image, at, &code) && arch_call_before(&code, &distance) == CALL_DIRECT &&
+        if (table_code(dso, at, &code) && arch_call_before(&code, &distance) == CALL_DIRECT &&
             at + (uint64_t)distance == target_offset)
             return true;
     return false;
 }
 
 /* The two functions are static, so a stripped glibc tells them only by their neighbours. */
-bool table_is_start(struct image *image, uint64_t offset)
+bool table_is_start(struct dso *dso, uint64_t offset)
 {
-    struct unwind_table *table = table_of(image);
+    struct unwind_table *table = table_of(dso);
     struct code code;
     int64_t distance;
     uint64_t address;
 
-    if (!table_code(image, offset, &code) || arch_call_before(&code, &distance) != CALL_INDIRECT ||
+    if (!table_code(dso, offset, &code) || arch_call_before(&code, &distance) != CALL_INDIRECT ||
         !elf_address_of(table->elf, offset, &address))
         return false;
 
@@ -125,7 +125,7 @@ bool table_is_start(struct image *image, uint64_t offset)
     return (call && address - call->st_value < call->st_size) ||
            (start &&
             address + CALL_MAIN_REACH - start->st_value < CALL_MAIN_REACH + start->st_size) ||
-           (end && calls_nearby(image, offset, end->st_value - address + offset));
+           (end && calls_nearby(dso, offset, end->st_value - address + offset));
 }
 
 struct rule rule_of_code(const struct code *code, bool is_return)
@@ -147,23 +147,23 @@ struct rule rule_of_code(const struct code *code, bool is_return)
     }
 }
 
-static struct cfi *source_of(struct image *image, int source, bool may_wait)
+static struct cfi *source_of(struct dso *dso, int source, bool may_wait)
 {
-    struct unwind_table *table = image->unwind_table;
+    struct unwind_table *table = dso->unwind_table;
 
     if (source == table->sources_opened) {
         table->sources_opened++;
         table->sources[source] =
             source == SOURCE_DEBUG_FILE
-                ? cfi_open_separate(&image->binary, table->elf, may_wait)
-                : cfi_open(image->binary.fd, source == SOURCE_DEBUG_FRAME, may_wait);
+                ? cfi_open_separate(&dso->binary, table->elf, may_wait)
+                : cfi_open(dso->binary.fd, source == SOURCE_DEBUG_FRAME, may_wait);
     }
     return table->sources[source];
 }
 
-struct rule table_rule(struct image *image, uint64_t offset, bool is_return, bool may_wait)
+struct rule table_rule(struct dso *dso, uint64_t offset, bool is_return, bool may_wait)
 {
-    struct unwind_table *table = table_of(image);
+    struct unwind_table *table = table_of(dso);
     struct rule rule = {.kind = RULE_BARE};
     struct code code;
     uint64_t address;
@@ -173,10 +173,10 @@ struct rule table_rule(struct image *image, uint64_t offset, bool is_return, boo
     if (table->is_go)
         rule = go_rule(&table->go, address);
     for (int source = 0; source < SOURCE_COUNT && rule.kind == RULE_BARE; source++)
-        rule = cfi_rule(source_of(image, source, may_wait), address);
+        rule = cfi_rule(source_of(dso, source, may_wait), address);
     if (rule.kind != RULE_BARE)
         return rule;
     if (address - table->entry < LOADER_ENTRY_REACH && landmark(table, LANDMARK_LOADER))
         return (struct rule){.kind = RULE_OUTERMOST};
-    return table_code(image, offset, &code) ? rule_of_code(&code, is_return) : rule;
+    return table_code(dso, offset, &code) ? rule_of_code(&code, is_return) : rule;
 }

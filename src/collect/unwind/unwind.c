@@ -11,7 +11,7 @@
 #define LIVE_LIMIT_BYTES (2 << 20)
 
 struct unwinder {
-    struct images *images;
+    struct dsos *dsos;
     struct rules rules;
     struct joins joins;
     struct remote *remote;
@@ -19,11 +19,11 @@ struct unwinder {
     struct position positions[STACK_DEPTH_LIMIT];
 };
 
-struct unwinder *unwinder_new(struct images *images)
+struct unwinder *unwinder_new(struct dsos *dsos)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
 
-    unwinder->images = images;
+    unwinder->dsos = dsos;
     unwinder->remote = remote_new();
     return unwinder;
 }
@@ -37,12 +37,12 @@ void unwinder_free(struct unwinder *unwinder)
 }
 
 /* Room is left for a wait's mark before the trace, and for its own mark after. */
-static struct walk walk_after(struct unwinder *unwinder, struct space *space,
+static struct walk walk_after(struct unwinder *unwinder, struct maps *maps,
                               const struct trace *trace)
 {
     return (struct walk){.rules = &unwinder->rules,
                          .remote = unwinder->remote,
-                         .space = space,
+                         .maps = maps,
                          .places = trace->places + trace->count,
                          .positions = unwinder->positions,
                          .limit = STACK_DEPTH_LIMIT - 2 - trace->count};
@@ -52,12 +52,12 @@ static void conclude(struct trace *trace, struct walk *walk, uint64_t pc,
                      enum stack_quality quality)
 {
     if (!walk->count)
-        walk->places[walk->count++] = space_place(walk->space, pc);
+        walk->places[walk->count++] = maps_place(walk->maps, pc);
     trace->count += walk->count;
     trace->quality = quality;
-    if (quality == STACK_CUT || quality == STACK_JOINED)
+    if (quality == STACK_TRUNCATED || quality == STACK_JOINED)
         trace->places[trace->count++] =
-            place_of_mark(FILE_MARK, quality == STACK_CUT ? MARK_TRUNCATED : MARK_JOINED);
+            place_of_mark(FILE_MARK, quality == STACK_TRUNCATED ? MARK_TRUNCATED : MARK_JOINED);
 }
 
 /* Places the chain's kernel frames, and gives its user part. */
@@ -79,7 +79,7 @@ static struct chain split_chain(struct unwinder *unwinder, const struct record_s
             user.count++;
         } else if (context == (uint64_t)PERF_CONTEXT_KERNEL && trace->count < KERNEL_DEPTH_LIMIT) {
             trace->places[trace->count] =
-                images_kernel_place(unwinder->images, address - (trace->count > 0));
+                dsos_kernel_place(unwinder->dsos, address - (trace->count > 0));
             trace->count++;
         }
     }
@@ -89,25 +89,25 @@ static struct chain split_chain(struct unwinder *unwinder, const struct record_s
 /* Exit and exec take the memory away while the registers still tell of it. */
 static bool has_left_user_space(const struct walk *walk)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_pc(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_pc(walk));
     struct code code;
 
     /* Any other empty copy is a fault on a new page of the stack. */
-    return !walk->stack.size && (!mapping || (code_at(walk->space, mapping, walk_pc(walk), &code) &&
+    return !walk->stack.size && (!mapping || (code_at(walk->maps, mapping, walk_pc(walk), &code) &&
                                               arch_follows_syscall(&code)));
 }
 
 /* A new thread on its way out of clone(), where glibc's tables have a gap. */
 static bool is_newborn(struct walk *walk)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_pc(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_pc(walk));
     struct code code;
 
     if (walk->count != 1 || walk->is_return || !mapping || mapping_is_jit(mapping) ||
-        rules_at(walk->rules, walk->space, mapping, walk_pc(walk), false)->kind != RULE_BARE ||
-        !code_at(walk->space, mapping, walk_pc(walk), &code) || !arch_follows_syscall(&code))
+        rules_at(walk->rules, walk->maps, mapping, walk_pc(walk), false)->kind != RULE_BARE ||
+        !code_at(walk->maps, mapping, walk_pc(walk), &code) || !arch_follows_syscall(&code))
         return false;
-    return rules_at(walk->rules, walk->space, mapping, walk_pc(walk) + CODE_REACH, false)->kind ==
+    return rules_at(walk->rules, walk->maps, mapping, walk_pc(walk) + CODE_REACH, false)->kind ==
            RULE_OUTERMOST;
 }
 
@@ -119,7 +119,7 @@ static enum stack_quality walk_sample(struct unwinder *unwinder, struct walk *wa
         return STACK_WHOLE;
     }
     if (!walk->count)
-        return STACK_CUT;
+        return STACK_TRUNCATED;
     if (is_newborn(walk))
         return STACK_WHOLE;
 
@@ -133,7 +133,7 @@ static enum stack_quality walk_sample(struct unwinder *unwinder, struct walk *wa
     /* Spliced frames have no stack pointer to join at, and must not be contradicted. */
     return walk->count == copied_count && joins_finish(&unwinder->joins, thread_key, walk)
                ? STACK_JOINED
-               : STACK_CUT;
+               : STACK_TRUNCATED;
 }
 
 static void unwind_copy(struct unwinder *unwinder, struct trace *trace, struct walk *walk,
@@ -157,11 +157,11 @@ static void unwind_copy(struct unwinder *unwinder, struct trace *trace, struct w
             : walk->stack.reach;
 
     /* A precise event names the instruction that caused it, and the registers are from later. */
-    if (!trace->kernel_count && sample->ip != pc && space_find(walk->space, sample->ip))
-        trace->places[0] = space_place(walk->space, sample->ip);
+    if (!trace->kernel_count && sample->ip != pc && maps_find(walk->maps, sample->ip))
+        trace->places[0] = maps_place(walk->maps, sample->ip);
 }
 
-struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint64_t thread_key,
+struct trace unwind_sample(struct unwinder *unwinder, struct maps *maps, uint64_t thread_key,
                            const struct record *record)
 {
     const struct record_sample *sample = &record->sample;
@@ -177,10 +177,10 @@ struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint6
     struct chain chain = split_chain(unwinder, sample, &trace);
 
     if (!trace.count && mode == PERF_RECORD_MISC_KERNEL)
-        trace.places[trace.count++] = images_kernel_place(unwinder->images, sample->ip);
+        trace.places[trace.count++] = dsos_kernel_place(unwinder->dsos, sample->ip);
     trace.kernel_count = trace.count;
 
-    struct walk walk = walk_after(unwinder, space, &trace);
+    struct walk walk = walk_after(unwinder, maps, &trace);
     bool has_callers = sample->chain_length || sample->stack_room;
 
     registers_of_sample(&walk.registers, sample);
@@ -189,17 +189,17 @@ struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint6
         unwind_copy(unwinder, &trace, &walk, thread_key, sample, chain);
     else if (chain.count)
         conclude(&trace, &walk, chain.addresses[0],
-                 walk_chain(&walk, &chain) ? STACK_WHOLE : STACK_CUT);
+                 walk_chain(&walk, &chain) ? STACK_WHOLE : STACK_TRUNCATED);
     else if (!trace.count)
-        conclude(&trace, &walk, sample->ip, has_callers ? STACK_CUT : STACK_ABSENT);
+        conclude(&trace, &walk, sample->ip, has_callers ? STACK_TRUNCATED : STACK_ABSENT);
     else if (!has_callers)
         trace.quality = STACK_ABSENT;
     else if (sample->stack_size || trace.count >= DEFAULT_CHAIN_LIMIT)
-        conclude(&trace, &walk, 0, STACK_CUT);
+        conclude(&trace, &walk, 0, STACK_TRUNCATED);
     return trace;
 }
 
-struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_t sp, uint64_t pc)
+struct trace unwind_live(struct unwinder *unwinder, struct maps *maps, uint64_t sp, uint64_t pc)
 {
     struct trace trace = {.places = unwinder->places + 1};
     struct walk walk;
@@ -208,8 +208,8 @@ struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_
     for (size_t size = LIVE_FIRST_BYTES;; size *= 4) {
         uint8_t *copy = xmalloc(size);
 
-        walk = walk_after(unwinder, space, &trace);
-        walk.stack = (struct stack_copy){copy, sp, .size = memory_read(space, sp, copy, size)};
+        walk = walk_after(unwinder, maps, &trace);
+        walk.stack = (struct stack_copy){copy, sp, .size = memory_read(maps, sp, copy, size)};
         registers_set(&walk.registers, REGISTER_SP, sp);
         registers_set(&walk.registers, REGISTER_PC, pc);
         is_whole = walk_copy(&walk);
@@ -218,6 +218,6 @@ struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_
             size >= LIVE_LIMIT_BYTES)
             break;
     }
-    conclude(&trace, &walk, pc, is_whole ? STACK_WHOLE : STACK_CUT);
+    conclude(&trace, &walk, pc, is_whole ? STACK_WHOLE : STACK_TRUNCATED);
     return trace;
 }

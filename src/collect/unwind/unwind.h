@@ -6,9 +6,9 @@
 
 enum stack_quality {
     STACK_WHOLE,
-    STACK_JOINED, /* its outermost place is MARK_JOINED */
-    STACK_CUT,    /* its outermost place is MARK_TRUNCATED */
-    STACK_ABSENT, /* the sample holds no callers: one place, unmarked */
+    STACK_JOINED,    /* its outermost place is MARK_JOINED */
+    STACK_TRUNCATED, /* its outermost place is MARK_TRUNCATED */
+    STACK_ABSENT,    /* the sample holds no callers: one place, unmarked */
 };
 
 /* Valid until the unwinder's next call. */
@@ -22,19 +22,19 @@ struct trace {
 
 struct unwinder;
 
-struct unwinder *unwinder_new(struct images *images);
+struct unwinder *unwinder_new(struct dsos *dsos);
 void unwinder_free(struct unwinder *unwinder);
 
-/* `thread_key` tells whose earlier stacks a cut one may be joined to. */
-struct trace unwind_sample(struct unwinder *unwinder, struct space *space, uint64_t thread_key,
+/* `thread_key` tells whose earlier stacks a truncated one may be joined to. */
+struct trace unwind_sample(struct unwinder *unwinder, struct maps *maps, uint64_t thread_key,
                            const struct record *record);
 
 /*
- * The user stack of a sleeping thread of the space's process, from the pointers that
+ * The user stack of a sleeping thread of the process, from the pointers that
  * /proc/PID/task/TID/syscall gives. Reads its memory without stopping it, so the caller checks
- * afterwards that it slept on. Without permission the trace is one frame, and cut.
+ * afterwards that it slept on. Without permission the trace is one frame, and truncated.
  */
-struct trace unwind_live(struct unwinder *unwinder, struct space *space, uint64_t sp, uint64_t pc);
+struct trace unwind_live(struct unwinder *unwinder, struct maps *maps, uint64_t sp, uint64_t pc);
 
 /* The user registers that samples must carry on this machine. */
 uint64_t unwind_regs_mask(void);

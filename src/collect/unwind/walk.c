@@ -6,12 +6,12 @@ const struct rule *walk_place(struct walk *walk)
 {
     const struct registers *registers = &walk->registers;
     uint64_t pc = walk_pc(walk);
-    const struct mapping *mapping = space_find(walk->space, walk_address(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
 
     if (!mapping || walk->count == walk->limit)
         return NULL;
 
-    const struct rule *rule = rules_at(walk->rules, walk->space, mapping, pc, walk->is_return);
+    const struct rule *rule = rules_at(walk->rules, walk->maps, mapping, pc, walk->is_return);
 
     /* A handler returns to the first instruction of its trampoline, which no call is before. */
     walk->places[walk->count] =
@@ -78,7 +78,7 @@ static bool step_by_frame_size(struct walk *walk, const struct rule *rule)
     uint64_t caller;
 
     return stack_read(&walk->stack, slot, &caller) &&
-           (mapping = space_find(walk->space, caller - 1)) && mapping_is_jit(mapping) &&
+           (mapping = maps_find(walk->maps, caller - 1)) && mapping_is_jit(mapping) &&
            step_by_offsets(walk, rule);
 }
 
@@ -152,7 +152,7 @@ bool walk_copy(struct walk *walk)
                 return false;
             break;
         case RULE_EXPRESSION:
-            result = remote_step(walk->remote, space_find(walk->space, walk_address(walk)),
+            result = remote_step(walk->remote, maps_find(walk->maps, walk_address(walk)),
                                  walk_address(walk), &walk->registers, &walk->stack);
             if (result != REMOTE_STEPPED)
                 return result == REMOTE_OUTERMOST;
@@ -193,7 +193,7 @@ static const struct rule *place_caller(struct walk *walk, uint64_t return_addres
 
 static bool is_start(struct walk *walk)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_address(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
 
     return mapping && walk->is_return && rules_is_start(walk->rules, mapping, walk_pc(walk));
 }
@@ -214,13 +214,13 @@ static bool owns_record(const struct walk *walk, const struct rule *rule)
 
 bool walk_splice(struct walk *walk, const struct chain *chain)
 {
-    const struct mapping *mapping = space_find(walk->space, walk_address(walk));
+    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
 
     if (!mapping || walk->count == walk->limit)
         return false;
 
     const struct rule *rule =
-        rules_at(walk->rules, walk->space, mapping, walk_pc(walk), walk->is_return);
+        rules_at(walk->rules, walk->maps, mapping, walk_pc(walk), walk->is_return);
     size_t i = owns_record(walk, rule)
                    ? chain_index_of(walk, chain, walk->registers.value[REGISTER_FP])
                    : 0;

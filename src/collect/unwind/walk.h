@@ -14,7 +14,7 @@ struct position {
 struct walk {
     struct rules *rules;
     struct remote *remote;
-    struct space *space;
+    struct maps *maps;
     struct stack_copy stack;
 
     /* Of the last frame placed, or before that of the first. */

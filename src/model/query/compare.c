@@ -19,7 +19,7 @@ static bool shares_differ(double old_share, double old_count, double new_share, 
 }
 
 /* Two Poisson rates, of samples that each weigh what they do on average. */
-static bool rates_differ(struct mass old, double old_s, struct mass new, double new_s)
+static bool rates_differ(struct sample_sum old, double old_s, struct sample_sum new, double new_s)
 {
     double weight = (double)old.weight + (double)new.weight;
     double each = weight / ((double)old.count + (double)new.count);
@@ -29,17 +29,17 @@ static bool rates_differ(struct mass old, double old_s, struct mass new, double 
            STANDARD_ERRORS * sqrt(each * weight / (old_s + new_s) * inverse);
 }
 
-struct change change_between(const struct profile *old, struct mass old_mass,
-                             const struct profile *new, struct mass new_mass)
+struct change change_between(const struct profile *old, struct sample_sum old_sum,
+                             const struct profile *new, struct sample_sum new_sum)
 {
     double old_s = (double)old->duration_ns / (double)NS_PER_S;
     double new_s = (double)new->duration_ns / (double)NS_PER_S;
     struct change change = {
-        .old_percent = profile_percent(old, old_mass.weight),
-        .new_percent = profile_percent(new, new_mass.weight),
-        .old_rate = (double)old_mass.weight / old_s,
-        .new_rate = (double)new_mass.weight / new_s,
-        .rate_differs = rates_differ(old_mass, old_s, new_mass, new_s),
+        .old_percent = profile_percent(old, old_sum.weight),
+        .new_percent = profile_percent(new, new_sum.weight),
+        .old_rate = (double)old_sum.weight / old_s,
+        .new_rate = (double)new_sum.weight / new_s,
+        .rate_differs = rates_differ(old_sum, old_s, new_sum, new_s),
     };
 
     change.share_differs =
@@ -48,15 +48,15 @@ struct change change_between(const struct profile *old, struct mass old_mass,
     return change;
 }
 
-static struct masses *masses_under(struct baseline *baseline, struct map *map, uint64_t key)
+static struct sample_sums *sums_under(struct baseline *baseline, struct map *map, uint64_t key)
 {
     struct map_entry *entry = map_insert(map, key);
 
     if (!entry->value) {
-        vec_push(&baseline->masses, (struct masses){0});
-        entry->value = baseline->masses.count;
+        vec_push(&baseline->sums, (struct sample_sums){0});
+        entry->value = baseline->sums.count;
     }
-    return &baseline->masses.items[entry->value - 1];
+    return &baseline->sums.items[entry->value - 1];
 }
 
 void baseline_init(struct baseline *baseline, const struct profile *old)
@@ -65,16 +65,16 @@ void baseline_init(struct baseline *baseline, const struct profile *old)
     for (uint32_t id = 0; id < old->nodes.count; id++) {
         const struct node *node = &old->nodes.items[id];
         const struct function *function = profile_function(old, id);
-        struct masses *masses = masses_under(baseline, &baseline->nodes, node->key);
+        struct sample_sums *sums = sums_under(baseline, &baseline->nodes, node->key);
         const uint64_t keys[] = {function->key, function->name_key};
 
-        mass_add(&masses->self, node->self);
-        mass_add(&masses->total, node->total);
+        sample_sum_add(&sums->self, node->self);
+        sample_sum_add(&sums->total, node->total);
         for (size_t i = 0; id && i < LENGTH(keys); i++) {
-            masses = masses_under(baseline, &baseline->functions, keys[i]);
-            mass_add(&masses->self, node->self);
+            sums = sums_under(baseline, &baseline->functions, keys[i]);
+            sample_sum_add(&sums->self, node->self);
             if (!node->is_repeat)
-                mass_add(&masses->total, node->total);
+                sample_sum_add(&sums->total, node->total);
         }
     }
 }
@@ -83,32 +83,33 @@ void baseline_fini(struct baseline *baseline)
 {
     map_fini(&baseline->nodes);
     map_fini(&baseline->functions);
-    vec_free(&baseline->masses);
+    vec_free(&baseline->sums);
 }
 
-static struct masses masses_at(const struct baseline *baseline, uint64_t place)
+static struct sample_sums sums_at(const struct baseline *baseline, uint64_t place)
 {
-    return place ? baseline->masses.items[place - 1] : (struct masses){0};
+    return place ? baseline->sums.items[place - 1] : (struct sample_sums){0};
 }
 
-struct masses baseline_node(const struct baseline *baseline, uint64_t node_key)
+struct sample_sums baseline_node(const struct baseline *baseline, uint64_t node_key)
 {
-    return masses_at(baseline, map_get(&baseline->nodes, node_key));
+    return sums_at(baseline, map_get(&baseline->nodes, node_key));
 }
 
-struct masses baseline_function(const struct baseline *baseline, const struct function *function)
+struct sample_sums baseline_function(const struct baseline *baseline,
+                                     const struct function *function)
 {
     uint64_t same_file = map_get(&baseline->functions, function->key);
 
-    return masses_at(baseline,
-                     same_file ? same_file : map_get(&baseline->functions, function->name_key));
+    return sums_at(baseline,
+                   same_file ? same_file : map_get(&baseline->functions, function->name_key));
 }
 
-/* A chain's self mass on both sides. Chains of the same names in different files are one. */
+/* A chain's own samples on both sides. Chains of the same names in different files are one. */
 struct pairing {
     uint64_t key;
     uint32_t node[2];
-    struct mass mass[2];
+    struct sample_sum sum[2];
 };
 
 struct pairings {
@@ -131,7 +132,7 @@ static void pair_up(struct pairings *pairings, const struct profile *profile, in
             entry->value = pairings->all.count;
         }
         pairings->all.items[entry->value - 1].node[side] = id;
-        mass_add(&pairings->all.items[entry->value - 1].mass[side], node->self);
+        sample_sum_add(&pairings->all.items[entry->value - 1].sum[side], node->self);
     }
 }
 
@@ -164,7 +165,7 @@ void chains_compare(struct chain_changes *changes, const struct profile *old,
                      .old_node = pairing->node[0],
                      .new_node = pairing->node[1],
                      .key = pairing->key,
-                     .change = change_between(old, pairing->mass[0], new, pairing->mass[1]),
+                     .change = change_between(old, pairing->sum[0], new, pairing->sum[1]),
                  });
     }
     vec_sort(&changes->rows, by_match_then_weight);
@@ -180,7 +181,7 @@ static const struct thread *busiest(const struct catalog *catalog, struct span s
     int64_t found_ns = MISSING;
 
     span_each (interval, span) {
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
             const struct thread *thread = &catalog->threads.items[row->id];
 
             if ((!found || row->value[THREAD_RUN_NS] > found_ns) &&

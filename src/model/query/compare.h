@@ -13,12 +13,12 @@ struct change {
     bool rate_differs;
 };
 
-struct change change_between(const struct profile *old, struct mass old_mass,
-                             const struct profile *new, struct mass new_mass);
+struct change change_between(const struct profile *old, struct sample_sum old_sum,
+                             const struct profile *new, struct sample_sum new_sum);
 
-struct masses {
-    struct mass self;
-    struct mass total;
+struct sample_sums {
+    struct sample_sum self;
+    struct sample_sum total;
 };
 
 /* Looks up the old side of a row or node. */
@@ -26,15 +26,16 @@ struct baseline {
     const struct profile *profile; /* borrowed */
     struct map nodes;              /* by node key */
     struct map functions;          /* by key, and by name key */
-    VEC(struct masses) masses;
+    VEC(struct sample_sums) sums;
 };
 
 void baseline_init(struct baseline *baseline, const struct profile *old);
 void baseline_fini(struct baseline *baseline);
 
 /* Both give zeros for what the old profile does not have. */
-struct masses baseline_node(const struct baseline *baseline, uint64_t node_key);
-struct masses baseline_function(const struct baseline *baseline, const struct function *function);
+struct sample_sums baseline_node(const struct baseline *baseline, uint64_t node_key);
+struct sample_sums baseline_function(const struct baseline *baseline,
+                                     const struct function *function);
 
 enum match {
     MATCH_BOTH,

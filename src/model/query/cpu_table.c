@@ -29,7 +29,7 @@ void focus_on_cpus(struct focus *focus, const struct machine *machine, enum cpu_
     focus->has_cpus = true;
 }
 
-struct query {
+struct cpu_query {
     struct cpu_table *table;
     const struct scope *scope;
     enum cpu_grouping grouping;
@@ -37,7 +37,7 @@ struct query {
     struct map by_cpu;
 };
 
-static size_t row_of(struct query *query, int32_t cpu)
+static size_t row_of(struct cpu_query *query, int32_t cpu)
 {
     struct map_entry *known = map_insert(&query->by_cpu, (uint32_t)cpu);
 
@@ -58,14 +58,14 @@ static size_t row_of(struct query *query, int32_t cpu)
     return known->value - 1;
 }
 
-static void find_top_threads(struct query *query)
+static void find_top_threads(struct cpu_query *query)
 {
     struct thread_filter filter;
     struct map run_ns = {0};
 
     thread_filter_init(&filter, query->scope);
     span_each (interval, query->scope->span) {
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
             uint32_t at = (uint32_t)map_get(&query->by_cpu, (uint32_t)row->cpu);
 
             if (at && row->value[THREAD_RUN_NS] > 0 && thread_filter_has(&filter, row->id))
@@ -96,7 +96,7 @@ static int by_number(const void *first, const void *second)
 
 void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_grouping grouping)
 {
-    struct query query = {.table = table, .scope = scope, .grouping = grouping};
+    struct cpu_query query = {.table = table, .scope = scope, .grouping = grouping};
     struct tally tally;
 
     *table = (struct cpu_table){
@@ -108,17 +108,17 @@ void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_gro
         if (focus_has_cpu(scope->focus, cpu->cpu))
             row_of(&query, cpu->cpu);
     span_each (interval, scope->span) {
-        for (size_t i = 0; i < interval->tables[SUBJECT_CPU].rows.count; i++) {
-            const struct row *row = &interval->tables[SUBJECT_CPU].rows.items[i];
+        for (size_t i = 0; i < interval->tables[ENTITY_CPU].rows.count; i++) {
+            const struct row *row = &interval->tables[ENTITY_CPU].rows.items[i];
 
             if (!focus_has_cpu(scope->focus, row->cpu))
                 continue;
 
             size_t at = row_of(&query, row->cpu);
 
-            values_merge(SUBJECT_CPU, table->rows.items[at].value, row->value);
+            values_merge(ENTITY_CPU, table->rows.items[at].value, row->value);
             table->rows.items[at].is_offline &= interval->end_ns != span_end_ns(scope->span);
-            tally_add(&tally, at, interval, SUBJECT_CPU, i, row->value[CPU_ONLINE_NS]);
+            tally_add(&tally, at, interval, ENTITY_CPU, i, row->value[CPU_ONLINE_NS]);
         }
     }
     find_top_threads(&query);

@@ -59,9 +59,9 @@ static void add_callers(struct flame_tree *tree, uint32_t id)
             continue;
         if (!*child)
             *child = add_child(tree, id, frame->function);
-        mass_add(&tree->nodes.items[*child].total, strand.mass);
+        sample_sum_add(&tree->nodes.items[*child].total, strand.sum);
         tree->nodes.items[*child].strand_count++;
-        dealt[count].strand = (struct strand){frame->parent, strand.mass};
+        dealt[count].strand = (struct strand){frame->parent, strand.sum};
         dealt[count++].child = *child;
     }
     for (size_t child = node.first_child, end = node.source; child < tree->nodes.count; child++) {
@@ -155,11 +155,11 @@ static uint32_t twin_of(struct flame_tree *other, struct flame_tree *tree, uint3
     return tree->nodes.items[id].twin;
 }
 
-struct mass flame_mass_in(struct flame_tree *other, struct flame_tree *tree, uint32_t id)
+struct sample_sum flame_sum_in(struct flame_tree *other, struct flame_tree *tree, uint32_t id)
 {
     uint32_t twin = twin_of(other, tree, id);
 
-    return twin == NO_TWIN ? (struct mass){0} : other->nodes.items[twin].total;
+    return twin == NO_TWIN ? (struct sample_sum){0} : other->nodes.items[twin].total;
 }
 
 void flame_path_set(struct flame_path *path, const struct flame_tree *tree, uint32_t id)

@@ -12,9 +12,9 @@ struct flame_node {
     uint32_t depth;
     uint32_t first_child; /* children are consecutive, in no order */
     uint32_t child_count;
-    uint32_t twin; /* kept by flame_mass_in() */
+    uint32_t twin; /* kept by flame_sum_in() */
     bool is_open;
-    struct mass total;
+    struct sample_sum total;
 
     /* Upright: the profile's node. Inverted: the first of its strands, and how many. */
     uint32_t source;
@@ -24,7 +24,7 @@ struct flame_node {
 /* One chain of the profile, followed from its innermost frame outwards. */
 struct strand {
     uint32_t next; /* the profile's node for the next level; 0 at the chain's end */
-    struct mass mass;
+    struct sample_sum sum;
 };
 
 /* Node 0 is the root. Opening a node moves the nodes: keep ids. */
@@ -59,8 +59,8 @@ uint32_t flame_sibling(const struct flame_tree *tree, uint32_t id, int direction
 /* For qsort_r() on ids, with the tree as context. */
 int flame_by_name(const void *first, const void *second, void *tree);
 
-/* The mass of the same chain of names in another tree, which must be the same one each time. */
-struct mass flame_mass_in(struct flame_tree *other, struct flame_tree *tree, uint32_t id);
+/* The samples of the same chain of names in another tree, which must be the same one each time. */
+struct sample_sum flame_sum_in(struct flame_tree *other, struct flame_tree *tree, uint32_t id);
 
 /* A node's place, which outlasts its tree: the keys of its functions from the root down. */
 struct flame_path {

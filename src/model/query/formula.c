@@ -11,29 +11,29 @@ enum {
     STEP_MAX = '>',
 };
 
-struct parser {
+struct formula_parser {
     struct formula *formula;
     const char *at;
     struct error *error;
 };
 
-static int parse_sum(struct parser *parser, int depth);
+static int parse_sum(struct formula_parser *parser, int depth);
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
     while (isspace((unsigned char)*parser->at))
         parser->at++;
     return *parser->at;
 }
 
-static int expected(struct parser *parser, const char *what)
+static int expected(struct formula_parser *parser, const char *what)
 {
     if (!peek(parser))
         return error_usage(parser->error, "expected %s at the end of the formula", what);
     return error_usage(parser->error, "expected %s before '%.24s'", what, parser->at);
 }
 
-static int take(struct parser *parser, char wanted)
+static int take(struct formula_parser *parser, char wanted)
 {
     if (peek(parser) != wanted)
         return expected(parser, (char[]){'\'', wanted, '\'', '\0'});
@@ -41,7 +41,7 @@ static int take(struct parser *parser, char wanted)
     return 0;
 }
 
-static int emit(struct parser *parser, struct formula_step step)
+static int emit(struct formula_parser *parser, struct formula_step step)
 {
     if (parser->formula->steps.count == FORMULA_STEP_LIMIT)
         return error_usage(parser->error, "a formula may have at most %d values and operators",
@@ -50,12 +50,12 @@ static int emit(struct parser *parser, struct formula_step step)
     return 0;
 }
 
-static int emit_operation(struct parser *parser, char operation)
+static int emit_operation(struct formula_parser *parser, char operation)
 {
     return emit(parser, (struct formula_step){.operation = operation});
 }
 
-static int emit_name(struct parser *parser, const char *start, size_t length)
+static int emit_name(struct formula_parser *parser, const char *start, size_t length)
 {
     struct formula *formula = parser->formula;
     uint8_t index = 0;
@@ -72,7 +72,7 @@ static int emit_name(struct parser *parser, const char *start, size_t length)
     return emit(parser, (struct formula_step){.operation = STEP_NAME, .name = index});
 }
 
-static int parse_quoted(struct parser *parser)
+static int parse_quoted(struct formula_parser *parser)
 {
     const char *start = parser->at + 1;
     size_t length = strcspn(start, "\"{}");
@@ -87,7 +87,7 @@ static int parse_quoted(struct parser *parser)
     return take(parser, '"') || emit_name(parser, start, length) ? -1 : 0;
 }
 
-static int parse_call(struct parser *parser, const char *name, size_t length, int depth)
+static int parse_call(struct formula_parser *parser, const char *name, size_t length, int depth)
 {
     bool is_min = length == 3 && strncasecmp(name, "min", length) == 0;
     bool is_max = length == 3 && strncasecmp(name, "max", length) == 0;
@@ -106,7 +106,7 @@ static bool is_word_character(char character)
     return isalnum((unsigned char)character) || character == '_';
 }
 
-static int parse_word(struct parser *parser, int depth)
+static int parse_word(struct formula_parser *parser, int depth)
 {
     const char *start = parser->at;
 
@@ -120,7 +120,7 @@ static int parse_word(struct parser *parser, int depth)
                                : emit_name(parser, start, length);
 }
 
-static int parse_value(struct parser *parser, int depth)
+static int parse_value(struct formula_parser *parser, int depth)
 {
     struct formula_step number = {.operation = STEP_NUMBER};
     char next = peek(parser);
@@ -148,8 +148,8 @@ static int parse_value(struct parser *parser, int depth)
 }
 
 /* Operands joined from the left by either of two operators. */
-static int parse_chain(struct parser *parser, int depth, const char operators[static 2],
-                       int (*parse_operand)(struct parser *parser, int depth))
+static int parse_chain(struct formula_parser *parser, int depth, const char operators[static 2],
+                       int (*parse_operand)(struct formula_parser *parser, int depth))
 {
     if (parse_operand(parser, depth))
         return -1;
@@ -162,19 +162,19 @@ static int parse_chain(struct parser *parser, int depth, const char operators[st
     return 0;
 }
 
-static int parse_product(struct parser *parser, int depth)
+static int parse_product(struct formula_parser *parser, int depth)
 {
     return parse_chain(parser, depth, "*/", parse_value);
 }
 
-static int parse_sum(struct parser *parser, int depth)
+static int parse_sum(struct formula_parser *parser, int depth)
 {
     return parse_chain(parser, depth, "+-", parse_product);
 }
 
 int formula_parse(struct formula *formula, const char *text, struct error *error)
 {
-    struct parser parser = {.formula = formula, .at = text, .error = error};
+    struct formula_parser parser = {.formula = formula, .at = text, .error = error};
 
     *formula = (struct formula){0};
     if (parse_sum(&parser, 0) || (peek(&parser) && expected(&parser, "one of + - * /"))) {

@@ -2,13 +2,13 @@
 
 #include "base/hash.h"
 
-struct query {
+struct function_query {
     struct function_table *table;
     const struct catalog *catalog;
     struct map rows; /* index + 1, by key */
 };
 
-static struct function_row *row_of(struct query *query, uint64_t key, uint32_t function)
+static struct function_row *row_of(struct function_query *query, uint64_t key, uint32_t function)
 {
     struct map_entry *entry = map_insert(&query->rows, key);
 
@@ -21,7 +21,7 @@ static struct function_row *row_of(struct query *query, uint64_t key, uint32_t f
     return &query->table->rows.items[entry->value - 1];
 }
 
-static void add_functions(struct query *query, const struct profile *profile)
+static void add_functions(struct function_query *query, const struct profile *profile)
 {
     uint32_t *row_by_function = xcalloc(query->catalog->functions.count, sizeof *row_by_function);
 
@@ -35,14 +35,14 @@ static void add_functions(struct query *query, const struct profile *profile)
 
         struct function_row *row = &query->table->rows.items[row_by_function[node->function] - 1];
 
-        mass_add(&row->self, node->self);
+        sample_sum_add(&row->self, node->self);
         if (!node->is_repeat)
-            mass_add(&row->total, node->total);
+            sample_sum_add(&row->total, node->total);
     }
     free(row_by_function);
 }
 
-static void add_libraries(struct query *query, const struct profile *profile)
+static void add_libraries(struct function_query *query, const struct profile *profile)
 {
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         const struct node *node = &profile->nodes.items[id];
@@ -56,9 +56,9 @@ static void add_libraries(struct query *query, const struct profile *profile)
 
         struct function_row *row = row_of(query, key, node->function);
 
-        mass_add(&row->self, node->self);
+        sample_sum_add(&row->self, node->self);
         if (!up)
-            mass_add(&row->total, node->total);
+            sample_sum_add(&row->total, node->total);
     }
 }
 
@@ -69,7 +69,7 @@ static const struct catalog_frame *innermost(const struct catalog *catalog, cons
 
 static void add_line(void *context, const struct hit *hit)
 {
-    struct query *query = context;
+    struct function_query *query = context;
     const struct catalog *catalog = query->catalog;
     const struct catalog_frame *frame = innermost(catalog, hit);
     uint32_t function = catalog->paths.items[hit->path].function;
@@ -81,7 +81,7 @@ static void add_line(void *context, const struct hit *hit)
 
     row->source = source;
     row->line = line;
-    mass_add(&row->self, (struct mass){hit->weight, hit->sample->count});
+    sample_sum_add(&row->self, (struct sample_sum){hit->weight, hit->sample->count});
     row->total = row->self;
 }
 
@@ -100,7 +100,7 @@ static int heaviest_first(const void *first, const void *second)
 void functions_query(struct function_table *table, const struct scope *scope,
                      const struct profile *profile, enum function_grouping grouping)
 {
-    struct query query = {.table = table, .catalog = profile->catalog};
+    struct function_query query = {.table = table, .catalog = profile->catalog};
 
     *table = (struct function_table){0};
     if (grouping == BY_LINE)

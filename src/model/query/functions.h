@@ -6,7 +6,7 @@
 enum function_grouping {
     BY_FUNCTION,
     BY_LIBRARY,
-    BY_LINE, /* innermost frames only, so total is self; needs wishes.source_lines */
+    BY_LINE, /* innermost frames only, so total is self; needs request.source_lines */
     FUNCTION_GROUPING_COUNT,
 };
 
@@ -15,8 +15,8 @@ struct function_row {
     uint32_t function; /* BY_LIBRARY: one of the library's */
     uint32_t line;
     const char *source; /* BY_LINE: NULL where unknown */
-    struct mass self;
-    struct mass total; /* a sample counts once, however often the row is on its stack */
+    struct sample_sum self;
+    struct sample_sum total; /* a sample counts once, however often the row is on its stack */
 
     /* Set by functions_find_runs(). */
     int64_t longest_run_ns; /* MISSING where the span has no detail */

@@ -4,7 +4,7 @@
 #include "model/query/samples.h"
 #include "model/query/tables.h"
 
-struct search {
+struct hot_search {
     const struct catalog *catalog;
     struct map weights; /* by thread and function */
 };
@@ -30,7 +30,7 @@ static uint32_t telling_function(const struct catalog *catalog, uint32_t path)
 
 static void add_hit(void *context, const struct hit *hit)
 {
-    struct search *search = context;
+    struct hot_search *search = context;
     uint32_t function = telling_function(search->catalog, hit->path);
 
     map_insert(&search->weights, id_pair(hit->sample->thread, function))->value += hit->weight;
@@ -38,7 +38,7 @@ static void add_hit(void *context, const struct hit *hit)
 
 void tasks_find_hot_functions(struct task_table *table, const struct scope *scope)
 {
-    struct search search = {.catalog = &scope->model->catalog};
+    struct hot_search search = {.catalog = &scope->model->catalog};
     struct map rows = {0};
     struct map by_row = {0};
     uint64_t *best = xcalloc(table->rows.count, sizeof *best);

@@ -11,7 +11,7 @@ static const uint8_t colors[] = {75, 114, 176, 227, 80, 210, 141, 149, 218, 69, 
 
 static bool lacks_detail(const struct interval *interval)
 {
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         if (row->value[THREAD_RUN_NS] > 0)
             return !interval->slices.count;
     return false;

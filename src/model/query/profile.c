@@ -35,18 +35,18 @@ static void sum_totals(struct profile *profile)
     struct node *nodes = profile->nodes.items;
 
     for (size_t id = profile->nodes.count; id-- > 0;) {
-        mass_add(&nodes[id].total, nodes[id].self);
+        sample_sum_add(&nodes[id].total, nodes[id].self);
         if (id)
-            mass_add(&nodes[nodes[id].parent].total, nodes[id].total);
+            sample_sum_add(&nodes[nodes[id].parent].total, nodes[id].total);
     }
 }
 
-struct query {
+struct profile_builder {
     struct profile *profile;
     VEC(uint32_t) node_of_path;
 };
 
-static uint32_t node_of(struct query *query, uint32_t path_id)
+static uint32_t node_of(struct profile_builder *query, uint32_t path_id)
 {
     if (path_id && !query->node_of_path.items[path_id]) {
         const struct path *path = &query->profile->catalog->paths.items[path_id];
@@ -60,20 +60,20 @@ static uint32_t node_of(struct query *query, uint32_t path_id)
 
 static void add_hit(void *context, const struct hit *hit)
 {
-    struct query *query = context;
+    struct profile_builder *query = context;
 
     if (hit->path >= query->node_of_path.count)
         vec_resize(&query->node_of_path, query->profile->catalog->paths.count);
 
     uint32_t node = node_of(query, hit->path);
 
-    mass_add(&query->profile->nodes.items[node].self,
-             (struct mass){hit->weight, hit->sample->count});
+    sample_sum_add(&query->profile->nodes.items[node].self,
+                   (struct sample_sum){hit->weight, hit->sample->count});
 }
 
 void profile_query(struct profile *profile, const struct scope *scope)
 {
-    struct query query = {.profile = profile};
+    struct profile_builder query = {.profile = profile};
 
     begin(profile, &(struct profile){.catalog = &scope->model->catalog,
                                      .unit = scope_unit(scope),
@@ -106,13 +106,13 @@ static uint32_t child_of(struct profile *profile, struct map *children, uint32_t
 
 /* Adds the chain from a node out to the root, in that order. */
 static void add_upwards(struct profile *into, struct map *children, const struct profile *from,
-                        uint32_t node, struct mass mass)
+                        uint32_t node, struct sample_sum sum)
 {
     uint32_t at = 0;
 
     for (; node; node = from->nodes.items[node].parent)
         at = child_of(into, children, at, from->nodes.items[node].function);
-    mass_add(&into->nodes.items[at].self, mass);
+    sample_sum_add(&into->nodes.items[at].self, sum);
 }
 
 void profile_invert(struct profile *inverted, const struct profile *profile)
@@ -157,7 +157,7 @@ void profile_callees(struct profile *callees, const struct profile *profile, uin
 
         if (copies[node->parent] || is_entry_to(profile, id, function_key)) {
             copies[id] = child_of(callees, &children, copies[node->parent], node->function);
-            mass_add(&callees->nodes.items[copies[id]].self, node->self);
+            sample_sum_add(&callees->nodes.items[copies[id]].self, node->self);
         }
     }
     sum_totals(callees);
@@ -219,7 +219,7 @@ double profile_percent(const struct profile *profile, uint64_t weight)
     return whole ? 100.0 * (double)weight / (double)whole : NAN;
 }
 
-struct ranked {
+struct ranked_chain {
     uint64_t weight;
     uint64_t key;
     uint32_t node;
@@ -227,21 +227,21 @@ struct ranked {
 
 static int by_rank(const void *first, const void *second)
 {
-    const struct ranked *a = first;
-    const struct ranked *b = second;
+    const struct ranked_chain *a = first;
+    const struct ranked_chain *b = second;
 
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->key, b->key);
 }
 
 void chains_of(struct chain_list *chains, const struct profile *profile, size_t limit)
 {
-    VEC(struct ranked) best = {0};
-    struct ranked worst = {.key = 0};
+    VEC(struct ranked_chain) best = {0};
+    struct ranked_chain worst = {.key = 0};
 
     /* Sorting only when twice the limit has gathered keeps a short list cheap in a large tree. */
     for (uint32_t id = 1; id < profile->nodes.count && limit; id++) {
-        struct ranked chain = {profile->nodes.items[id].self.weight, profile->nodes.items[id].key,
-                               id};
+        struct ranked_chain chain = {profile->nodes.items[id].self.weight,
+                                     profile->nodes.items[id].key, id};
 
         if (by_rank(&chain, &worst) >= 0)
             continue;

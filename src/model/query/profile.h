@@ -4,12 +4,12 @@
 #include "model/query/samples.h"
 
 /* An amount of samples. */
-struct mass {
+struct sample_sum {
     uint64_t weight;
     uint64_t count;
 };
 
-static inline void mass_add(struct mass *into, struct mass more)
+static inline void sample_sum_add(struct sample_sum *into, struct sample_sum more)
 {
     into->weight += more.weight;
     into->count += more.count;
@@ -23,8 +23,8 @@ struct node {
     uint32_t next_sibling;
     uint16_t depth;
     bool is_repeat; /* its function is among its ancestors */
-    struct mass self;
-    struct mass total;
+    struct sample_sum self;
+    struct sample_sum total;
 };
 
 /* Node 0 is the root: it has no function, and its total is all. A parent precedes its children. */

@@ -16,7 +16,7 @@
 
 struct open_run {
     uint32_t path;
-    uint32_t first_tick;
+    uint32_t first_time;
     uint64_t start_ns;
 };
 
@@ -26,7 +26,7 @@ struct track {
     uint64_t first_ns;
     uint64_t last_ns;
     uint64_t period_ns;
-    uint32_t ticks;
+    uint32_t sample_times;
     uint32_t turnover[TURNOVER_DEPTHS]; /* how often the path changed at each depth */
     VEC(uint64_t) sleeps;               /* when it blocked, in this interval and the last */
     size_t next_sleep;
@@ -35,57 +35,58 @@ struct track {
 
 struct run {
     uint32_t function;
-    uint32_t ticks;
+    uint32_t sample_times;
     uint64_t length_ns;
 };
 
-struct tally {
+struct run_tally {
     uint64_t longest_ns;
-    uint32_t longest_ticks;
+    uint32_t longest_samples;
     uint32_t path; /* where the longest run was */
     uint32_t depth;
     const struct track *track;
-    uint64_t ticks;
-    uint64_t long_ticks;
+    uint64_t sample_times;
+    uint64_t long_samples;
     uint32_t long_runs;
     bool is_stall;
     const struct open_run *leaving; /* scratch, while a path changes */
 };
 
-struct search {
+struct run_search {
     const struct scope *scope;
     const struct catalog *catalog;
     const struct interval *interval;
     VEC(uint32_t) paths; /* of the interval's samples; 0 if out of focus */
     struct map tracks;
-    VEC(struct tally) tallies; /* by function */
-    VEC(struct run) runs;      /* those long enough to matter to a stall */
+    VEC(struct run_tally) tallies; /* by function */
+    VEC(struct run) runs;          /* those long enough to matter to a stall */
     VEC(struct open_run) entering;
     bool lacks_detail;
 };
 
-static struct tally *tally_of(struct search *search, uint32_t path)
+static struct run_tally *tally_of(struct run_search *search, uint32_t path)
 {
     return &search->tallies.items[search->catalog->paths.items[path].function];
 }
 
-static void end_run(struct search *search, const struct track *track, const struct open_run *open)
+static void end_run(struct run_search *search, const struct track *track,
+                    const struct open_run *open)
 {
-    struct tally *tally = tally_of(search, open->path);
+    struct run_tally *tally = tally_of(search, open->path);
     struct run run = {
         .function = search->catalog->paths.items[open->path].function,
-        .ticks = track->ticks - open->first_tick,
+        .sample_times = track->sample_times - open->first_time,
         .length_ns = track->last_ns - open->start_ns + track->period_ns,
     };
 
     if (track->last_ns < span_start_ns(search->scope->span))
         return;
-    tally->ticks += run.ticks;
+    tally->sample_times += run.sample_times;
     if (run.length_ns >= STALL_NS / 4)
         vec_push(&search->runs, run);
     if (run.length_ns > tally->longest_ns) {
         tally->longest_ns = run.length_ns;
-        tally->longest_ticks = run.ticks;
+        tally->longest_samples = run.sample_times;
         tally->path = open->path;
         tally->depth = (uint32_t)(open - track->open.items);
         tally->track = track;
@@ -93,7 +94,7 @@ static void end_run(struct search *search, const struct track *track, const stru
 }
 
 /* Ends the runs of the functions that leave the stack, and begins those of the ones that enter. */
-static void move_to(struct search *search, struct track *track, uint32_t path, uint64_t time_ns)
+static void move_to(struct run_search *search, struct track *track, uint32_t path, uint64_t time_ns)
 {
     const struct path *paths = search->catalog->paths.items;
     size_t shared = track->open.count;
@@ -102,7 +103,7 @@ static void move_to(struct search *search, struct track *track, uint32_t path, u
     search->entering.count = 0;
     for (uint32_t old; path != (old = shared ? track->open.items[shared - 1].path : 0);) {
         if (path > old) {
-            vec_push(&search->entering, (struct open_run){path, track->ticks, time_ns});
+            vec_push(&search->entering, (struct open_run){path, track->sample_times, time_ns});
             path = paths[path].parent;
         } else if (!paths[old].is_repeat) {
             tally_of(search, old)->leaving = &track->open.items[--shared];
@@ -111,16 +112,16 @@ static void move_to(struct search *search, struct track *track, uint32_t path, u
         }
     }
     vec_each (entering, &search->entering) {
-        struct tally *tally = tally_of(search, entering->path);
+        struct run_tally *tally = tally_of(search, entering->path);
 
         if (tally->leaving && !paths[entering->path].is_repeat) {
-            entering->first_tick = tally->leaving->first_tick;
+            entering->first_time = tally->leaving->first_time;
             entering->start_ns = tally->leaving->start_ns;
             tally->leaving = NULL;
         }
     }
     for (size_t depth = shared; depth < track->open.count; depth++) {
-        struct tally *tally = tally_of(search, track->open.items[depth].path);
+        struct run_tally *tally = tally_of(search, track->open.items[depth].path);
 
         if (tally->leaving)
             end_run(search, track, tally->leaving);
@@ -133,7 +134,7 @@ static void move_to(struct search *search, struct track *track, uint32_t path, u
         vec_push(&track->open, search->entering.items[i]);
 }
 
-static struct track *track_of(struct search *search, uint32_t thread, bool adds)
+static struct track *track_of(struct run_search *search, uint32_t thread, bool adds)
 {
     uint64_t key = search->catalog->threads.items[thread].key;
     struct track *track = map_pointer(&search->tracks, key);
@@ -148,7 +149,7 @@ static int by_time(const void *first, const void *second)
     return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
 }
 
-static void note_sleeps(struct search *search)
+static void note_sleeps(struct run_search *search)
 {
     vec_each (slice, &search->interval->slices) {
         struct track *track = track_of(search, slice->thread, false);
@@ -168,7 +169,7 @@ static void note_sleeps(struct search *search)
     }
 }
 
-static bool is_broken(const struct search *search, struct track *track, uint64_t time_ns)
+static bool is_broken(const struct run_search *search, struct track *track, uint64_t time_ns)
 {
     uint64_t gap_ns = time_ns - track->last_ns;
     bool slept = false;
@@ -184,7 +185,7 @@ static bool is_broken(const struct search *search, struct track *track, uint64_t
     return gap_ns > BLIND_GAP_NS;
 }
 
-static uint64_t period_ns(const struct search *search, const struct sample *sample)
+static uint64_t period_ns(const struct run_search *search, const struct sample *sample)
 {
     int64_t hz = search->interval->health[HEALTH_SAMPLE_HZ];
 
@@ -194,20 +195,20 @@ static uint64_t period_ns(const struct search *search, const struct sample *samp
     return hz > 0 ? NS_PER_S / (uint64_t)hz : 0;
 }
 
-static void follow_interval(struct search *search)
+static void follow_interval(struct run_search *search)
 {
     const struct interval *interval = search->interval;
 
     if (!interval)
         return;
     search->lacks_detail |=
-        !interval->ticks.count && interval->start_ns >= span_start_ns(search->scope->span);
+        !interval->sample_times.count && interval->start_ns >= span_start_ns(search->scope->span);
     vec_resize(&search->tallies, search->catalog->functions.count);
     note_sleeps(search);
-    vec_each (tick, &interval->ticks) {
-        const struct sample *sample = &interval->samples.items[tick->sample];
-        uint32_t path = search->paths.items[tick->sample];
-        uint64_t time_ns = interval->start_ns + tick->time_us * NS_PER_US;
+    vec_each (sample_time, &interval->sample_times) {
+        const struct sample *sample = &interval->samples.items[sample_time->sample];
+        uint32_t path = search->paths.items[sample_time->sample];
+        uint64_t time_ns = interval->start_ns + sample_time->time_us * NS_PER_US;
 
         if (!path)
             continue;
@@ -219,19 +220,19 @@ static void follow_interval(struct search *search)
         if (is_broken(search, track, time_ns))
             move_to(search, track, 0, time_ns);
         move_to(search, track, path, time_ns);
-        if (!track->ticks++)
+        if (!track->sample_times++)
             track->first_ns = time_ns;
         track->last_ns = time_ns;
         track->period_ns = period_ns(search, sample);
     }
-    if (interval->health[HEALTH_TICKS_DROPPED] > 0)
+    if (interval->health[HEALTH_TIMES_DROPPED] > 0)
         map_each (entry, &search->tracks)
             move_to(search, entry->pointer, 0, 0);
 }
 
 static void add_hit(void *context, const struct hit *hit)
 {
-    struct search *search = context;
+    struct run_search *search = context;
     const struct interval *interval = hit->interval;
 
     if (hit->sample->layer != LAYER_CPU && hit->sample->layer != LAYER_PYTHON)
@@ -246,22 +247,23 @@ static void add_hit(void *context, const struct hit *hit)
     track_of(search, hit->sample->thread, true);
 }
 
-static double concentration(const struct tally *tally)
+static double concentration(const struct run_tally *tally)
 {
-    return (double)tally->long_ticks / (double)tally->ticks;
+    return (double)tally->long_samples / (double)tally->sample_times;
 }
 
 /* Long runs, few of them, that hold up a thread which is otherwise turning over quickly. */
-static bool looks_like_stall(const struct search *search, const struct tally *tally)
+static bool looks_like_stall(const struct run_search *search, const struct run_tally *tally)
 {
     const struct track *track = tally->track;
     uint64_t turnover = 0;
 
-    if (tally->longest_ns < STALL_NS || tally->longest_ticks < STALL_SAMPLES)
+    if (tally->longest_ns < STALL_NS || tally->longest_samples < STALL_SAMPLES)
         return false;
     for (uint32_t depth = 0; depth <= tally->depth && depth < TURNOVER_DEPTHS; depth++)
         turnover += track->turnover[depth];
-    return concentration(tally) >= STALL_CONCENTRATION && tally->ticks * 2 <= track->ticks &&
+    return concentration(tally) >= STALL_CONCENTRATION &&
+           tally->sample_times * 2 <= track->sample_times &&
            turnover >= (uint64_t)STALL_TURNOVER * tally->long_runs &&
            (track->last_ns - track->first_ns) * 2 >= span_duration_ns(search->scope->span) &&
            search->catalog->functions.items[tally - search->tallies.items].kind != FILE_MARK;
@@ -271,7 +273,7 @@ static bool looks_like_stall(const struct search *search, const struct tally *ta
  * A stall's callers and callees share its runs. The one that explains them is the outermost that
  * does nothing else: a caller that also dispatches quick work gives way to its callee.
  */
-static void choose_stalls(struct search *search)
+static void choose_stalls(struct run_search *search)
 {
     const struct path *paths = search->catalog->paths.items;
 
@@ -279,7 +281,7 @@ static void choose_stalls(struct search *search)
         vec_each (tally, &search->tallies) {
             for (uint32_t up = paths[tally->path].parent; tally->is_stall && up;
                  up = paths[up].parent) {
-                struct tally *caller = tally_of(search, up);
+                struct run_tally *caller = tally_of(search, up);
 
                 if (caller->is_stall && pass == 1)
                     tally->is_stall = false;
@@ -291,14 +293,14 @@ static void choose_stalls(struct search *search)
     }
 }
 
-static void find_stalls(struct search *search)
+static void find_stalls(struct run_search *search)
 {
     vec_each (run, &search->runs) {
-        struct tally *tally = &search->tallies.items[run->function];
+        struct run_tally *tally = &search->tallies.items[run->function];
 
         tally->long_runs += run->length_ns * 2 >= tally->longest_ns;
         if (run->length_ns * 4 >= tally->longest_ns)
-            tally->long_ticks += run->ticks;
+            tally->long_samples += run->sample_times;
     }
     vec_each (tally, &search->tallies)
         tally->is_stall = looks_like_stall(search, tally);
@@ -316,7 +318,7 @@ static struct span with_lead_in(const struct scope *scope)
 
 void functions_find_runs(struct function_table *table, const struct scope *scope)
 {
-    struct search search = {.scope = scope, .catalog = &scope->model->catalog};
+    struct run_search search = {.scope = scope, .catalog = &scope->model->catalog};
     struct focus focus = *scope->focus;
     uint64_t duration_ns = span_duration_ns(scope->span);
 
@@ -329,7 +331,7 @@ void functions_find_runs(struct function_table *table, const struct scope *scope
         move_to(&search, entry->pointer, 0, 0);
     find_stalls(&search);
     vec_each (row, &table->rows) {
-        const struct tally *tally = &search.tallies.items[row->function];
+        const struct run_tally *tally = &search.tallies.items[row->function];
 
         if (search.lacks_detail || !tally->longest_ns)
             continue;

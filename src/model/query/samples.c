@@ -4,7 +4,7 @@
 
 #define LAYER_BIT(layer) (1U << (layer))
 
-struct walk {
+struct sample_walk {
     const struct scope *scope;
     struct catalog *catalog;
     struct thread_filter threads;
@@ -88,7 +88,7 @@ static unsigned layers_of(const struct focus *focus)
     return layers[focus->weighting];
 }
 
-static void survey(struct walk *walk, const struct interval *interval)
+static void content_check(struct sample_walk *walk, const struct interval *interval)
 {
     map_clear(&walk->python);
     map_clear(&walk->run_ns);
@@ -99,7 +99,7 @@ static void survey(struct walk *walk, const struct interval *interval)
                 map_insert(&walk->python, walk->catalog->threads.items[sample->thread].process);
     if (!walk->converts_to_time)
         return;
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         if (row->value[THREAD_RUN_NS] > 0)
             map_insert(&walk->run_ns, row->id)->value += (uint64_t)row->value[THREAD_RUN_NS];
     vec_each (sample, &interval->samples)
@@ -108,7 +108,7 @@ static void survey(struct walk *walk, const struct interval *interval)
 }
 
 /* The sample's part of its thread's running time. */
-static uint64_t as_time(const struct walk *walk, const struct sample *sample)
+static uint64_t as_time(const struct sample_walk *walk, const struct sample *sample)
 {
     uint64_t whole = map_get(&walk->event_weight, sample->thread);
 
@@ -118,7 +118,7 @@ static uint64_t as_time(const struct walk *walk, const struct sample *sample)
                       whole);
 }
 
-static bool path_has_function(struct walk *walk, uint32_t id)
+static bool path_has_function(struct sample_walk *walk, uint32_t id)
 {
     if (!id)
         return false;
@@ -136,7 +136,7 @@ static bool path_has_function(struct walk *walk, uint32_t id)
 }
 
 /* The path to show for a sample, or 0 if the focus leaves it out. */
-static uint32_t path_in_focus(struct walk *walk, const struct sample *sample)
+static uint32_t path_in_focus(struct sample_walk *walk, const struct sample *sample)
 {
     struct catalog *catalog = walk->catalog;
     const struct focus *focus = walk->scope->focus;
@@ -161,11 +161,11 @@ static uint32_t path_in_focus(struct walk *walk, const struct sample *sample)
     return focus->folds_kernel ? folded : path;
 }
 
-static void walk_init(struct walk *walk, const struct scope *scope)
+static void walk_init(struct sample_walk *walk, const struct scope *scope)
 {
     struct catalog *catalog = &scope->model->catalog;
 
-    *walk = (struct walk){
+    *walk = (struct sample_walk){
         .scope = scope,
         .catalog = catalog,
         .unit = scope_unit(scope),
@@ -184,11 +184,11 @@ static void walk_init(struct walk *walk, const struct scope *scope)
 void samples_visit(const struct scope *scope, void (*visit)(void *context, const struct hit *hit),
                    void *context)
 {
-    struct walk walk;
+    struct sample_walk walk;
 
     walk_init(&walk, scope);
     span_each (interval, scope->span) {
-        survey(&walk, interval);
+        content_check(&walk, interval);
         vec_each (sample, &interval->samples) {
             struct hit hit = {.interval = interval, .sample = sample, .weight = sample->weight};
 

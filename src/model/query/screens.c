@@ -117,13 +117,13 @@ const struct counter_screen *screens_find(const struct screens *screens, const c
     return NULL;
 }
 
-struct member {
+struct group_member {
     const char *name;
     size_t group; /* the index of the group's first member */
 };
 
 struct grouping {
-    VEC(struct member) members;
+    VEC(struct group_member) members;
 };
 
 /* The group of an event, which is one of its own if the event is new. */
@@ -132,7 +132,8 @@ static size_t group_of(struct grouping *grouping, const char *name)
     vec_each (member, &grouping->members)
         if (strcasecmp(member->name, name) == 0)
             return member->group;
-    vec_push(&grouping->members, (struct member){.name = name, .group = grouping->members.count});
+    vec_push(&grouping->members,
+             (struct group_member){.name = name, .group = grouping->members.count});
     return grouping->members.count - 1;
 }
 
@@ -186,10 +187,10 @@ char *counter_screen_event_text(const struct counter_screen *screen)
     return must(text);
 }
 
-void counter_screen_events(const struct counter_screen *screen, char events[WISH_TEXT_SIZE])
+void counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE])
 {
     char *text = counter_screen_event_text(screen);
 
-    snprintf(events, WISH_TEXT_SIZE, "%s", text);
+    snprintf(events, REQUEST_TEXT_SIZE, "%s", text);
     free(text);
 }

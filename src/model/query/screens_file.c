@@ -38,7 +38,7 @@ static const char *const format_names[] = {
     [METRIC_TIME] = "time",   [METRIC_BYTES] = "bytes",
 };
 
-struct section {
+struct ini_section {
     bool is_screen;
     char name[NAME_LIMIT + 1];
     int line;
@@ -46,17 +46,17 @@ struct section {
     int lines[KEY_COUNT];
 };
 
-struct reader {
+struct screens_reader {
     const char *file_name;
     const char *rest;
     int line;
     int header_line; /* of the latest [section] */
     bool has_failed;
-    VEC(struct section) sections;
+    VEC(struct ini_section) sections;
     struct error *error;
 };
 
-PRINTF_LIKE(3) static int fail(struct reader *reader, int line, const char *format, ...)
+PRINTF_LIKE(3) static int fail(struct screens_reader *reader, int line, const char *format, ...)
 {
     char cause[512];
     va_list arguments;
@@ -80,7 +80,7 @@ static size_t before_comment(const char *line, size_t length)
 /* Drops indentation, which inih would take to continue the value above. */
 static char *read_line(char *line, int size, void *context)
 {
-    struct reader *reader = context;
+    struct screens_reader *reader = context;
 
     if (!*reader->rest || reader->has_failed)
         return NULL;
@@ -104,9 +104,9 @@ static char *read_line(char *line, int size, void *context)
     return line;
 }
 
-static int begin_section(struct reader *reader, const char *header)
+static int begin_section(struct screens_reader *reader, const char *header)
 {
-    struct section section = {.line = reader->header_line};
+    struct ini_section section = {.line = reader->header_line};
     char kind[8];
     char extra;
 
@@ -136,9 +136,9 @@ static char *unquoted(const char *value)
     return must(strndup(value + quotes, length - 2 * quotes));
 }
 
-static int set_key(struct reader *reader, const char *name, const char *value)
+static int set_key(struct screens_reader *reader, const char *name, const char *value)
 {
-    struct section *section = vec_last(&reader->sections);
+    struct ini_section *section = vec_last(&reader->sections);
 
     for (size_t key = 0; key < KEY_COUNT; key++) {
         if (strcasecmp(name, keys[key].name) != 0 ||
@@ -159,7 +159,7 @@ static int set_key(struct reader *reader, const char *name, const char *value)
 
 static int take_pair(void *context, const char *header, const char *name, const char *value)
 {
-    struct reader *reader = context;
+    struct screens_reader *reader = context;
     bool is_new =
         reader->sections.count == 0 || vec_last(&reader->sections)->line != reader->header_line;
 
@@ -169,7 +169,7 @@ static int take_pair(void *context, const char *header, const char *name, const 
     return 1;
 }
 
-static int read_sections(struct reader *reader)
+static int read_sections(struct screens_reader *reader)
 {
     int bad_line = ini_parse_stream(read_line, reader, take_pair, reader);
 
@@ -178,14 +178,15 @@ static int read_sections(struct reader *reader)
     return reader->has_failed ? -1 : 0;
 }
 
-static char *clean_value(const struct section *section, enum key key, const char *otherwise)
+static char *clean_value(const struct ini_section *section, enum key key, const char *otherwise)
 {
     const char *value = section->values[key];
 
     return text_clean(value && *value ? value : otherwise);
 }
 
-static int add_metric(struct reader *reader, const struct section *section, struct screens *screens)
+static int add_metric(struct screens_reader *reader, const struct ini_section *section,
+                      struct screens *screens)
 {
     char *const *values = section->values;
     size_t format = 0;
@@ -219,7 +220,7 @@ static int add_metric(struct reader *reader, const struct section *section, stru
 }
 
 /* Metrics are looked for in `screens`, then in `earlier`. */
-static int list_metrics(struct reader *reader, const struct section *section,
+static int list_metrics(struct screens_reader *reader, const struct ini_section *section,
                         const struct screens *screens, const struct screens *earlier,
                         struct counter_screen *screen)
 {
@@ -247,14 +248,14 @@ static int list_metrics(struct reader *reader, const struct section *section,
     size_t length = strlen(events);
 
     free(events);
-    if (length >= WISH_TEXT_SIZE)
+    if (length >= REQUEST_TEXT_SIZE)
         return fail(reader, line, "the names of a screen's events may take at most %d bytes",
-                    WISH_TEXT_SIZE - 1);
+                    REQUEST_TEXT_SIZE - 1);
     return 0;
 }
 
 /* Metrics go first, so that a screen may stand above those that it shows. */
-static int add_sections(struct reader *reader, struct screens *screens,
+static int add_sections(struct screens_reader *reader, struct screens *screens,
                         const struct screens *earlier)
 {
     vec_each (section, &reader->sections)
@@ -302,16 +303,17 @@ int screens_add(struct screens *screens, const char *file_name, const char *text
         return error_set(error, "%s: holds NUL bytes; save it as UTF-8 text", file_name);
 
     char *copy = with_plain_spaces(text, size);
-    struct reader reader = {.file_name = file_name, .rest = copy, .header_line = 1, .error = error};
-    struct screens trial = {0};
+    struct screens_reader reader = {
+        .file_name = file_name, .rest = copy, .header_line = 1, .error = error};
+    struct screens test_open = {0};
     int status = read_sections(&reader);
 
-    /* On trial first, so that a mistake leaves the set as it was. */
+    /* On a copy first, so that a mistake leaves the set as it was. */
     if (status == 0)
-        status = add_sections(&reader, &trial, screens);
+        status = add_sections(&reader, &test_open, screens);
     if (status == 0)
         status = add_sections(&reader, screens, screens);
-    screens_fini(&trial);
+    screens_fini(&test_open);
     vec_each (section, &reader.sections)
         for (size_t key = 0; key < KEY_COUNT; key++)
             free(section->values[key]);

@@ -70,7 +70,7 @@ void series_of_tasks(const struct scope *scope, enum task_grouping grouping, con
     thread_filter_init(&filter, scope);
     span_each (interval, scope->span) {
         grid_spread(&grid, grid.wholes, interval, (int64_t)interval_duration_ns(interval));
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows) {
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
             uint64_t own[TREE_DEPTH_LIMIT];
             size_t count = thread_filter_passes(&filter, row->id, row->cpu)
                                ? task_keys(filter.catalog, grouping, row->id, own)
@@ -99,7 +99,7 @@ void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const
     for (size_t i = 0; i < group_count; i++)
         map_insert(&lines, (uint32_t)groups[i])->value = i + 1;
     span_each (interval, scope->span) {
-        vec_each (row, &interval->tables[SUBJECT_CPU].rows) {
+        vec_each (row, &interval->tables[ENTITY_CPU].rows) {
             int32_t group = machine_cpu_group(scope->model->machine, grouping, row->cpu);
             size_t line = map_get(&lines, (uint32_t)group);
 
@@ -128,7 +128,7 @@ void series_of_focus(const struct scope *scope, size_t points, float *values)
 
         if (!grid_place(&grid, interval, &from, &to))
             continue;
-        vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+        vec_each (row, &interval->tables[ENTITY_THREAD].rows)
             if (thread_filter_passes(&filter, row->id, row->cpu))
                 value_add(&run_ns, row->value[THREAD_RUN_NS]);
         for (size_t point = (size_t)from; (double)point < to; point++) {

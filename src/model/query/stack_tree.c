@@ -3,7 +3,7 @@
 #include "base/hash.h"
 
 /* A tree in the order of discovery, in which a parent precedes its children. */
-struct draft {
+struct tree_draft {
     struct stack_tree tree;
     const struct catalog *catalog;
     struct map by_name; /* by parent, name and whether it is the kernel's */
@@ -19,7 +19,8 @@ char *exported_name(const struct function *function)
 }
 
 /* Takes the name. Functions of one name in different files are one node, as they read the same. */
-static uint32_t child_named(struct draft *draft, uint32_t parent, char *name, enum file_kind kind)
+static uint32_t child_named(struct tree_draft *draft, uint32_t parent, char *name,
+                            enum file_kind kind)
 {
     struct map_entry *entry = map_insert(
         &draft->by_name, hash_pair(id_pair(parent, kind == FILE_KERNEL), hash_text(name)));
@@ -34,7 +35,7 @@ static uint32_t child_named(struct draft *draft, uint32_t parent, char *name, en
     return (uint32_t)entry->value;
 }
 
-static uint32_t node_of_path(struct draft *draft, uint32_t top, uint32_t id)
+static uint32_t node_of_path(struct tree_draft *draft, uint32_t top, uint32_t id)
 {
     uint32_t node = id ? (uint32_t)map_get(&draft->by_path, id_pair(top, id)) : top;
 
@@ -51,7 +52,7 @@ static uint32_t node_of_path(struct draft *draft, uint32_t top, uint32_t id)
 
 static void add_hit(void *context, const struct hit *hit)
 {
-    struct draft *draft = context;
+    struct tree_draft *draft = context;
     uint32_t *top = &draft->by_thread[hit->sample->thread];
 
     if (!hit->weight)
@@ -123,7 +124,7 @@ static void put_in_order(struct stack_tree *tree, struct stack_node *nodes, size
 void stack_tree_query(struct stack_tree *tree, const struct scope *scope)
 {
     const struct catalog *catalog = &scope->model->catalog;
-    struct draft draft = {
+    struct tree_draft draft = {
         .catalog = catalog,
         .by_thread = xcalloc(catalog->threads.count, sizeof *draft.by_thread),
     };

@@ -52,7 +52,7 @@ void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task
 }
 
 /* One thread's part in one row. */
-struct member {
+struct row_member {
     size_t row;
     uint32_t thread;
     int64_t value[ROW_VALUES];
@@ -61,19 +61,19 @@ struct member {
     int32_t cpu;
 };
 
-struct query {
+struct task_query {
     struct task_table *table;
     const struct scope *scope;
     const struct catalog *catalog;
     struct tally tally;
     struct map rows;    /* index + 1, by key */
     struct map members; /* index + 1, by row and thread key */
-    VEC(struct member) member_list;
+    VEC(struct row_member) member_list;
     VEC(size_t) lists; /* for each thread seen: a count, then so many members */
     size_t *list_of;   /* by thread: 1 + its place in `lists` */
 };
 
-static size_t row_of(struct query *query, uint64_t key)
+static size_t row_of(struct task_query *query, uint64_t key)
 {
     struct map_entry *entry = map_insert(&query->rows, key);
 
@@ -90,7 +90,7 @@ static size_t row_of(struct query *query, uint64_t key)
 }
 
 /* The members that a thread's figures go to: a count, then their indexes. */
-static const size_t *members_of(struct query *query, uint32_t thread)
+static const size_t *members_of(struct task_query *query, uint32_t thread)
 {
     if (!query->list_of[thread]) {
         uint64_t keys[TREE_DEPTH_LIMIT];
@@ -99,7 +99,7 @@ static const size_t *members_of(struct query *query, uint32_t thread)
         query->list_of[thread] = query->lists.count + 1;
         vec_push(&query->lists, count);
         for (size_t i = 0; i < count; i++) {
-            struct member member = {.row = row_of(query, keys[i])};
+            struct row_member member = {.row = row_of(query, keys[i])};
             struct map_entry *entry = map_insert(
                 &query->members, hash_pair(member.row, query->catalog->threads.items[thread].key));
 
@@ -114,15 +114,15 @@ static const size_t *members_of(struct query *query, uint32_t thread)
     return &query->lists.items[query->list_of[thread] - 1];
 }
 
-static void add_thread_row(struct query *query, const struct interval *interval, size_t index,
+static void add_thread_row(struct task_query *query, const struct interval *interval, size_t index,
                            bool is_on_cpu_in_focus)
 {
-    const struct row *row = &interval->tables[SUBJECT_THREAD].rows.items[index];
+    const struct row *row = &interval->tables[ENTITY_THREAD].rows.items[index];
     int64_t run_ns = row->value[THREAD_RUN_NS];
     const size_t *list = members_of(query, row->id);
 
     for (size_t i = 1; i <= list[0]; i++) {
-        struct member *member = &query->member_list.items[list[i]];
+        struct row_member *member = &query->member_list.items[list[i]];
 
         if (!is_on_cpu_in_focus) {
             for (int level = THREAD_PRIORITY; level < THREAD_VALUE_COUNT; level++)
@@ -130,8 +130,8 @@ static void add_thread_row(struct query *query, const struct interval *interval,
                     member->value[level] = row->value[level];
             continue;
         }
-        values_merge(SUBJECT_THREAD, member->value, row->value);
-        tally_add(&query->tally, member->row, interval, SUBJECT_THREAD, index, run_ns);
+        values_merge(ENTITY_THREAD, member->value, row->value);
+        tally_add(&query->tally, member->row, interval, ENTITY_THREAD, index, run_ns);
         if (!member->last)
             member->cpu = CPU_UNKNOWN;
         if (member->last != interval)
@@ -146,7 +146,7 @@ static void add_thread_row(struct query *query, const struct interval *interval,
 }
 
 /* What is left of its life in the span. Only part of it is in view when CPUs are in focus. */
-static int64_t blocked_ns(const struct query *query, const struct member *member)
+static int64_t blocked_ns(const struct task_query *query, const struct row_member *member)
 {
     const int64_t *value = member->value;
     uint64_t from_ns = span_start_ns(query->scope->span);
@@ -175,14 +175,14 @@ struct levels {
     struct map counted; /* by row and id */
 };
 
-static void levels_gather(struct levels *levels, struct span span, enum subject subject)
+static void levels_gather(struct levels *levels, struct span span, enum entity entity)
 {
     span_each (interval, span) {
-        vec_each (row, &interval->tables[subject].rows) {
+        vec_each (row, &interval->tables[entity].rows) {
             struct map_entry *entry = map_insert(&levels->index, row->id);
 
             if (entry->value) {
-                values_merge(subject, levels->rows.items[entry->value - 1].value, row->value);
+                values_merge(entity, levels->rows.items[entry->value - 1].value, row->value);
             } else {
                 vec_push(&levels->rows, *row);
                 entry->value = levels->rows.count;
@@ -209,14 +209,15 @@ static void levels_fini(struct levels *levels)
     vec_free(&levels->rows);
 }
 
-static void add_member(const struct query *query, struct task_row *row, const struct member *member)
+static void add_member(const struct task_query *query, struct task_row *row,
+                       const struct row_member *member)
 {
     const struct thread *thread = &query->catalog->threads.items[member->thread];
     bool has_living = member->value[THREAD_EXIT_NS] == MISSING ||
                       (row->members && row->value[THREAD_EXIT_NS] == MISSING);
     int64_t state = row->value[THREAD_STATE];
 
-    values_merge(SUBJECT_THREAD, row->value, member->value);
+    values_merge(ENTITY_THREAD, row->value, member->value);
     if (has_living)
         row->value[THREAD_EXIT_NS] = MISSING;
     if (state == 'R' || (state != MISSING && member->value[THREAD_EXIT_NS] != MISSING))
@@ -231,13 +232,13 @@ static void add_member(const struct query *query, struct task_row *row, const st
     }
 }
 
-static void add_members(struct query *query)
+static void add_members(struct task_query *query)
 {
     struct levels processes = {0};
     struct levels cgroups = {0};
 
-    levels_gather(&processes, query->scope->span, SUBJECT_PROCESS);
-    levels_gather(&cgroups, query->scope->span, SUBJECT_CGROUP);
+    levels_gather(&processes, query->scope->span, ENTITY_PROCESS);
+    levels_gather(&cgroups, query->scope->span, ENTITY_CGROUP);
     vec_each (member, &query->member_list) {
         struct task_row *row = &query->table->rows.items[member->row];
         const struct thread *thread = &query->catalog->threads.items[member->thread];
@@ -262,7 +263,7 @@ static int busiest_first(const void *first, const void *second)
     return order ? order : COMPARE(a->key, b->key);
 }
 
-static void finish_rows(struct query *query)
+static void finish_rows(struct task_query *query)
 {
     struct task_table *table = query->table;
     const struct catalog *catalog = query->catalog;
@@ -287,7 +288,7 @@ static void finish_rows(struct query *query)
 void tasks_query(struct task_table *table, const struct scope *scope, enum task_grouping grouping)
 {
     const struct catalog *catalog = &scope->model->catalog;
-    struct query query = {
+    struct task_query query = {
         .table = table,
         .scope = scope,
         .catalog = catalog,
@@ -303,7 +304,7 @@ void tasks_query(struct task_table *table, const struct scope *scope, enum task_
     tally_init(&query.tally, catalog);
     thread_filter_init(&filter, scope);
     span_each (interval, scope->span) {
-        const struct table *threads = &interval->tables[SUBJECT_THREAD];
+        const struct table *threads = &interval->tables[ENTITY_THREAD];
 
         for (size_t i = 0; i < threads->rows.count; i++)
             if (thread_filter_has(&filter, threads->rows.items[i].id))

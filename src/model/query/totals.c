@@ -18,7 +18,7 @@ static void make_room(struct tally *tally, size_t rows)
 }
 
 void tally_add(struct tally *tally, size_t into, const struct interval *interval,
-               enum subject subject, size_t row, int64_t time_ns)
+               enum entity entity, size_t row, int64_t time_ns)
 {
     /* A row without time still has to show that it was counted. */
     double time = time_ns > 0 ? (double)time_ns : 1e-9;
@@ -26,7 +26,7 @@ void tally_add(struct tally *tally, size_t into, const struct interval *interval
     make_room(tally, into + 1);
     tally->whole_ns.items[into] += time;
     for (size_t column = 0; column < interval->counters.count; column++) {
-        struct reading reading = interval_readings(interval, subject, row)[column];
+        struct reading reading = interval_readings(interval, entity, row)[column];
         size_t at = into * tally->counter_count + interval->counters.items[column];
 
         if (!(reading.coverage > 0))

@@ -1,4 +1,4 @@
-/* Adds up counter readings over a span, for the tables of figures.h. */
+/* Adds up counter readings over a span, for the tables of tables.h. */
 #pragma once
 
 #include "model/query/tables.h"
@@ -19,7 +19,7 @@ void tally_init(struct tally *tally, const struct catalog *catalog);
 
 /* Adds the readings of an interval's row, which stand for `time_ns`, to row `into`. */
 void tally_add(struct tally *tally, size_t into, const struct interval *interval,
-               enum subject subject, size_t row, int64_t time_ns);
+               enum entity entity, size_t row, int64_t time_ns);
 
 /* Ends the tally. The totals of `rows` rows, for the caller to free. */
 struct total *tally_finish(struct tally *tally, size_t rows);

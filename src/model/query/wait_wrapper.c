@@ -6,7 +6,7 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* The names cover programs that are linked statically. */
-bool is_go_between(const struct function *function)
+bool is_wait_wrapper(const struct function *function)
 {
     static const char *const libraries[] = {"libc.", "libc-", "libpthread", "libstdc++", "ld-musl"};
     static const char *const names[] = {"__", "pthread_", "futex", "std::", "runtime.", "sync."};

@@ -3,4 +3,4 @@
 
 #include "model/catalog.h"
 
-bool is_go_between(const struct function *function);
+bool is_wait_wrapper(const struct function *function);

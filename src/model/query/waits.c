@@ -25,7 +25,7 @@ static struct thread_wait site_of(const struct catalog *catalog, uint32_t path)
     while ((path = paths[path].parent) && count < LENGTH(site.callers)) {
         const struct function *function = &catalog->functions.items[paths[path].function];
 
-        if (is_go_between(function))
+        if (is_wait_wrapper(function))
             continue;
         if (!site.callers[0])
             site.callers[0] = paths[path].function;

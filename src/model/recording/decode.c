@@ -44,15 +44,15 @@ static inline void store(char *field, size_t size, uint64_t number)
         memcpy(field, &(uint8_t){(uint8_t)number}, 1);
 }
 
-static void get_numbers(struct cursor *from, struct schema_column column, struct schema_rows rows,
-                        size_t row_size)
+static void get_numbers(struct byte_reader *from, struct schema_column column,
+                        struct schema_rows rows, size_t row_size)
 {
-    struct cursor cursor = *from; /* a local one stays in registers */
+    struct byte_reader cursor = *from; /* a local one stays in registers */
     uint64_t most = column.coding == CODING_FLAG ? 1 : UINT64_MAX >> (64 - 8 * column.size);
     uint64_t previous = 0;
 
     for (size_t i = 0; i < rows.count; i++) {
-        uint64_t number = cursor_varint(&cursor);
+        uint64_t number = reader_varint(&cursor);
 
         if (column.coding == CODING_DELTA)
             number = previous += unzigzag(number);
@@ -67,11 +67,11 @@ static void get_numbers(struct cursor *from, struct schema_column column, struct
     *from = cursor;
 }
 
-static void get_text(struct decoder *decoder, struct cursor *cursor, struct schema_column column,
-                     char *row)
+static void get_text(struct decoder *decoder, struct byte_reader *cursor,
+                     struct schema_column column, char *row)
 {
-    uint64_t size = cursor_varint(cursor);
-    struct cursor part = cursor_part(cursor, size ? size - 1 : 0);
+    uint64_t size = reader_varint(cursor);
+    struct byte_reader part = reader_part(cursor, size ? size - 1 : 0);
 
     if (!size || cursor->overran || !afford(decoder, size))
         return;
@@ -88,8 +88,8 @@ static void get_text(struct decoder *decoder, struct cursor *cursor, struct sche
         store(row + offsetof(struct process, args_size), sizeof(uint32_t), size - 1);
 }
 
-static void get_column(struct decoder *decoder, struct cursor cursor, struct schema_column column,
-                       struct schema_rows rows)
+static void get_column(struct decoder *decoder, struct byte_reader cursor,
+                       struct schema_column column, struct schema_rows rows)
 {
     size_t row_size = decoder->table->row_size;
 
@@ -115,7 +115,7 @@ static char *holder_of(struct update *update, enum holder holder)
 }
 
 /* Reads the columns that it knows, and gives how many of the `width` are left. */
-static uint64_t get_table(struct decoder *decoder, struct cursor *cursor, uint64_t count,
+static uint64_t get_table(struct decoder *decoder, struct byte_reader *cursor, uint64_t count,
                           uint64_t width)
 {
     const struct schema_table *table = decoder->table;
@@ -136,7 +136,7 @@ static uint64_t get_table(struct decoder *decoder, struct cursor *cursor, uint64
         for (struct schema_column column = *columns; column.repeats--;
              column.offset += column.size) {
             if (width) {
-                get_column(decoder, cursor_part(cursor, cursor_varint(cursor)), column, rows);
+                get_column(decoder, reader_part(cursor, reader_varint(cursor)), column, rows);
                 width--;
             } else if (column.coding == CODING_VALUE) {
                 for (size_t i = 0; i < count; i++)
@@ -179,23 +179,23 @@ static void check_values(struct decoder *decoder)
     if (!update->interval)
         return;
     check(decoder, update->interval->counters.count <= COUNTER_LIMIT, "more than 255 events");
-    for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++)
-        vec_each (reading, &update->interval->tables[subject].readings)
+    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+        vec_each (reading, &update->interval->tables[entity].readings)
             check(decoder, reading->coverage >= 0 && reading->coverage <= 1,
                   "a coverage that is not a share");
 }
 
 struct update *payload_decode(const uint8_t *bytes, size_t size, struct payload_decoding *decoding)
 {
-    struct cursor cursor = {.at = bytes, .left = size};
+    struct byte_reader cursor = {.at = bytes, .left = size};
     struct decoder decoder = {update_new(), decoding, schema_tables};
 
     decoding->cost = (struct payload_cost){0};
     decoding->fault = NULL;
     for (uint64_t previous = 0; cursor.left && !decoding->fault;) {
-        uint64_t tag = cursor_varint(&cursor);
-        uint64_t count = cursor_varint(&cursor);
-        uint64_t width = cursor_varint(&cursor);
+        uint64_t tag = reader_varint(&cursor);
+        uint64_t count = reader_varint(&cursor);
+        uint64_t width = reader_varint(&cursor);
 
         check(&decoder, tag > previous && count && width, "a table that is empty or out of order");
         previous = tag;
@@ -204,7 +204,7 @@ struct update *payload_decode(const uint8_t *bytes, size_t size, struct payload_
         if (!decoding->fault && decoder.table->tag == tag && is_wanted(&decoder))
             width = get_table(&decoder, &cursor, count, width);
         for (; width && !cursor.overran; width--)
-            cursor_part(&cursor, cursor_varint(&cursor));
+            reader_part(&cursor, reader_varint(&cursor));
         check(&decoder, !cursor.overran, "a table that runs past its block");
     }
     check_values(&decoder);

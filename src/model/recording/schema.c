@@ -82,8 +82,8 @@ COLUMNS(sample_columns, COLUMN(DELTA, thread), COLUMN(UNSIGNED, stack), COLUMN(S
         COLUMN(UNSIGNED, layer), COLUMN(UNSIGNED, counter), COLUMN(UNSIGNED, count),
         COLUMN(UNSIGNED, weight));
 #undef ROW
-#define ROW struct tick
-COLUMNS(tick_columns, COLUMN(DELTA, sample), COLUMN(DELTA, time_us));
+#define ROW struct sample_time
+COLUMNS(sample_time_columns, COLUMN(DELTA, sample), COLUMN(DELTA, time_us));
 #undef ROW
 #define ROW struct slice
 COLUMNS(slice_columns, COLUMN(DELTA, start_ns), COLUMN(DELTA, end_ns), COLUMN(UNSIGNED, thread),
@@ -113,14 +113,14 @@ const struct schema_table schema_tables[] = {
     {14, ITSELF(IN_INTERVAL), interval_columns},
     {15, ITSELF(IN_INTERVAL), health_columns},
     {16, OF_INTERVAL(counters), id_columns},
-    {17, OF_INTERVAL(tables[SUBJECT_CPU].rows), row_columns},
-    {18, OF_INTERVAL(tables[SUBJECT_CPU].readings), reading_columns},
-    {19, OF_INTERVAL(tables[SUBJECT_THREAD].rows), row_columns},
-    {20, OF_INTERVAL(tables[SUBJECT_THREAD].readings), reading_columns},
-    {21, OF_INTERVAL(tables[SUBJECT_PROCESS].rows), row_columns},
-    {22, OF_INTERVAL(tables[SUBJECT_CGROUP].rows), row_columns},
+    {17, OF_INTERVAL(tables[ENTITY_CPU].rows), row_columns},
+    {18, OF_INTERVAL(tables[ENTITY_CPU].readings), reading_columns},
+    {19, OF_INTERVAL(tables[ENTITY_THREAD].rows), row_columns},
+    {20, OF_INTERVAL(tables[ENTITY_THREAD].readings), reading_columns},
+    {21, OF_INTERVAL(tables[ENTITY_PROCESS].rows), row_columns},
+    {22, OF_INTERVAL(tables[ENTITY_CGROUP].rows), row_columns},
     {23, OF_INTERVAL(samples), sample_columns},
-    {24, OF_INTERVAL(ticks), tick_columns},
+    {24, OF_INTERVAL(sample_times), sample_time_columns},
     {25, OF_INTERVAL(slices), slice_columns},
     {0},
 };

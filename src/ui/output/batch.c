@@ -115,7 +115,7 @@ static void finish(struct batch *batch)
 
 static size_t unwritten(const struct batch *batch)
 {
-    return (size_t)(batch->model.interval_total - batch->sink.job.written);
+    return (size_t)(batch->model.interval_total - batch->sink.run.written);
 }
 
 static void apply(struct batch *batch, struct update *update)

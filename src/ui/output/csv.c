@@ -28,21 +28,21 @@ static void put_text(FILE *out, const char *text)
     putc('"', out);
 }
 
-static void put_header(const struct job *job, const struct columns *columns)
+static void put_header(const struct writer_run *run, const struct columns *columns)
 {
-    fputs("time,duration_s", job->out);
+    fputs("time,duration_s", run->out);
     vec_each (column, &columns->list) {
         bool is_event = !column->metric.metric && strstr(column->title, "/s");
         char *key = xasprintf("%s%s", column->key, is_event ? "_per_s" : "");
 
-        putc(',', job->out);
+        putc(',', run->out);
         if (key[strcspn(key, ",;\"")] || starts_formula(key))
-            put_text(job->out, key);
+            put_text(run->out, key);
         else
-            fputs(key, job->out);
+            fputs(key, run->out);
         free(key);
     }
-    fputs(job->config->writes_args ? ",estimated,args\n" : ",estimated\n", job->out);
+    fputs(run->config->writes_args ? ",estimated,args\n" : ",estimated\n", run->out);
 }
 
 static void put_figure(FILE *out, const struct column *column, struct figure figure)
@@ -56,40 +56,40 @@ static void put_figure(FILE *out, const struct column *column, struct figure fig
         fprintf(out, "%.15g", round(figure.number * 1e3) / 1e3);
 }
 
-static void put_row(const struct job *job, const struct scope *scope, struct thread_report *threads,
-                    const struct task_row *row)
+static void put_row(const struct writer_run *run, const struct scope *scope,
+                    struct thread_report *threads, const struct task_row *row)
 {
     const struct process *process = &scope->model->catalog.processes.items[row->process];
     bool is_estimated = scope->span.items[0]->health[HEALTH_ACCOUNTING] != ACCOUNTING_EXACT;
 
-    fprintf(job->out, "%.3f,%.6f", (double)span_end_ns(scope->span) / NS_PER_S,
+    fprintf(run->out, "%.3f,%.6f", (double)span_end_ns(scope->span) / NS_PER_S,
             (double)span_duration_ns(scope->span) / NS_PER_S);
     vec_each (column, &threads->columns.list) {
-        struct figure figure = column->value(column, &threads->sheet, row);
+        struct figure figure = column->value(column, &threads->context, row);
 
-        put_figure(job->out, column, figure);
+        put_figure(run->out, column, figure);
         is_estimated |= figure.is_estimated && !isnan(figure.number);
     }
-    fprintf(job->out, job->config->writes_args ? ",%d," : ",%d", is_estimated);
-    if (job->config->writes_args && process->args) {
+    fprintf(run->out, run->config->writes_args ? ",%d," : ",%d", is_estimated);
+    if (run->config->writes_args && process->args) {
         char *command_line = process_command_line(process);
 
-        put_text(job->out, command_line);
+        put_text(run->out, command_line);
         free(command_line);
     }
-    putc('\n', job->out);
+    putc('\n', run->out);
 }
 
-static int write_rows(struct job *job, const struct scope *scope, struct error *error)
+static int write_rows(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct thread_report threads;
 
     (void)error;
-    thread_report_query(&threads, scope, job->config);
-    if (!job->written)
-        put_header(job, &threads.columns);
+    thread_report_query(&threads, scope, run->config);
+    if (!run->written)
+        put_header(run, &threads.columns);
     vec_each (row, &threads.table.rows)
-        put_row(job, scope, &threads, row);
+        put_row(run, scope, &threads, row);
     thread_report_fini(&threads);
     return 0;
 }

@@ -14,41 +14,41 @@ void diff_side_init(struct diff_side *side, const char *path)
 
 void diff_side_fini(struct diff_side *side)
 {
-    baseline_fini(&side->masses);
+    baseline_fini(&side->sums);
     profile_fini(&side->profile);
     model_fini(&side->model);
     free(side->name);
 }
 
-static struct diff_row row_of(const struct diff *diff, enum side side, uint32_t node,
-                              struct mass old_mass, struct mass new_mass)
+static struct diff_row row_of(const struct diff *diff, enum diff_side_id side, uint32_t node,
+                              struct sample_sum old_sum, struct sample_sum new_sum)
 {
     const struct profile *old = &diff->sides[SIDE_OLD].profile;
     struct profile new = diff->sides[SIDE_NEW].profile;
     struct diff_row row = {
         .profile = &diff->sides[side].profile,
         .node = node,
-        .mass = {old_mass, new_mass},
-        .change = change_between(old, old_mass, &new, new_mass),
+        .sum = {old_sum, new_sum},
+        .change = change_between(old, old_sum, &new, new_sum),
     };
 
     /* Over equal times, rates differ just when the sums do. */
     new.duration_ns = old->duration_ns;
     row.cost_differs =
-        diff->costs_compare && change_between(old, old_mass, &new, new_mass).rate_differs;
+        diff->costs_compare && change_between(old, old_sum, &new, new_sum).rate_differs;
     row.change.rate_differs &= diff->costs_compare;
     return row;
 }
 
 /* Whether the chain goes through a function that is plainly on its own side only. */
-static bool has_own_function(const struct diff *diff, enum side side, uint32_t node)
+static bool has_own_function(const struct diff *diff, enum diff_side_id side, uint32_t node)
 {
     const struct profile *profile = &diff->sides[side].profile;
 
     for (; node; node = profile->nodes.items[node].parent) {
         const struct function *function = profile_function(profile, node);
-        struct mass old = baseline_function(&diff->sides[SIDE_OLD].masses, function).total;
-        struct mass new = baseline_function(&diff->sides[SIDE_NEW].masses, function).total;
+        struct sample_sum old = baseline_function(&diff->sides[SIDE_OLD].sums, function).total;
+        struct sample_sum new = baseline_function(&diff->sides[SIDE_NEW].sums, function).total;
 
         if ((!old.count || !new.count) && row_of(diff, side, node, old, new).change.share_differs)
             return true;
@@ -64,10 +64,10 @@ static void add_chains(struct diff *diff)
 
     chains_compare(&changes, &old->profile, &new->profile);
     vec_each (chain, &changes.rows) {
-        enum side side = chain->new_node ? SIDE_NEW : SIDE_OLD;
+        enum diff_side_id side = chain->new_node ? SIDE_NEW : SIDE_OLD;
         uint32_t node = chain->new_node ? chain->new_node : chain->old_node;
-        struct diff_row row = row_of(diff, side, node, baseline_node(&old->masses, chain->key).self,
-                                     baseline_node(&new->masses, chain->key).self);
+        struct diff_row row = row_of(diff, side, node, baseline_node(&old->sums, chain->key).self,
+                                     baseline_node(&new->sums, chain->key).self);
         bool is_rare = chain->match != MATCH_BOTH && !row.change.share_differs &&
                        !has_own_function(diff, side, node);
 
@@ -81,7 +81,7 @@ static void add_functions(struct diff *diff)
 {
     struct map seen = {0};
 
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++) {
         const struct profile *profile = &diff->sides[side].profile;
 
         for (uint32_t node = 1; node < profile->nodes.count; node++) {
@@ -91,8 +91,8 @@ static void add_functions(struct diff *diff)
                 !map_insert(&seen, named.name_key)->value++)
                 vec_push(&diff->sections[SECTION_FUNCTIONS],
                          row_of(diff, side, node,
-                                baseline_function(&diff->sides[SIDE_OLD].masses, &named).self,
-                                baseline_function(&diff->sides[SIDE_NEW].masses, &named).self));
+                                baseline_function(&diff->sides[SIDE_OLD].sums, &named).self,
+                                baseline_function(&diff->sides[SIDE_NEW].sums, &named).self));
         }
     }
     map_fini(&seen);
@@ -116,7 +116,7 @@ static int query(struct diff_side *side, const struct focus *focus, struct error
     int64_t health[HEALTH_VALUE_COUNT];
 
     profile_query(&side->profile, &scope);
-    baseline_init(&side->masses, &side->profile);
+    baseline_init(&side->sums, &side->profile);
     span_health(scope.span, health);
     if (side->model.notices[NOTICE_INPUT])
         fprintf(stderr, "pmutop: %s\n", side->model.notices[NOTICE_INPUT]);

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum side {
+enum diff_side_id {
     SIDE_OLD,
     SIDE_NEW,
     SIDE_COUNT,
@@ -16,7 +16,7 @@ struct diff_side {
     char *name;
     struct model model; /* for the caller to fill */
     struct profile profile;
-    struct baseline masses;
+    struct baseline sums;
 };
 
 void diff_side_init(struct diff_side *side, const char *path);
@@ -35,7 +35,7 @@ enum diff_section {
 struct diff_row {
     const struct profile *profile; /* either side that has it */
     uint32_t node;
-    struct mass mass[SIDE_COUNT];
+    struct sample_sum sum[SIDE_COUNT];
     struct change change;
     bool cost_differs; /* over the whole run, by more than sampling noise explains */
 };

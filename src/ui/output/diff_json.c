@@ -40,8 +40,8 @@ static void dump(FILE *out, json_t *object)
 static void write_row(FILE *out, const struct diff *diff, const struct diff_row *row, bool is_chain)
 {
     const struct change *change = &row->change;
-    const struct mass *old = &row->mass[SIDE_OLD];
-    const struct mass *new = &row->mass[SIDE_NEW];
+    const struct sample_sum *old = &row->sum[SIDE_OLD];
+    const struct sample_sum *new = &row->sum[SIDE_NEW];
 
     /* clang-format off */
     dump(out, json_pack("{so so? so? sI sI so? so? sI sI sb so so}",
@@ -60,15 +60,15 @@ static void write_row(FILE *out, const struct diff *diff, const struct diff_row 
     /* clang-format on */
 }
 
-static void write_side(FILE *out, const struct diff *diff, enum side side)
+static void write_side(FILE *out, const struct diff *diff, enum diff_side_id side)
 {
     const struct profile *profile = &diff->sides[side].profile;
 
     dump(out,
          json_pack("{ss ss sf sI sI}", "file", diff->sides[side].name, "event", profile->unit.name,
                    "duration_s", (double)profile->duration_ns / (double)NS_PER_S, "samples",
-                   (json_int_t)diff->whole.mass[side].count, "cost",
-                   (json_int_t)diff->whole.mass[side].weight));
+                   (json_int_t)diff->whole.sum[side].count, "cost",
+                   (json_int_t)diff->whole.sum[side].weight));
 }
 
 void diff_as_json(FILE *out, const struct diff *diff)

@@ -12,9 +12,9 @@
 #define COLUMNS "%6s %6s %7s   %9s %9s %7s %7s   "
 
 static struct short_text cost_of(const struct diff *diff, const struct diff_row *row,
-                                 enum side side)
+                                 enum diff_side_id side)
 {
-    double weight = (double)row->mass[side].weight;
+    double weight = (double)row->sum[side].weight;
 
     return diff->sides[side].profile.unit.is_time && weight > 0 ? format_time(weight)
                                                                 : format_count(weight);
@@ -45,8 +45,8 @@ static void write_figures(FILE *out, const struct diff *diff, const struct diff_
             change->share_differs ? format_signed(change->new_percent - change->old_percent).text
                                   : "~",
             cost_of(diff, row, SIDE_OLD).text, cost_of(diff, row, SIDE_NEW).text,
-            growth_of(diff, row->cost_differs, (double)row->mass[SIDE_OLD].weight,
-                      (double)row->mass[SIDE_NEW].weight)
+            growth_of(diff, row->cost_differs, (double)row->sum[SIDE_OLD].weight,
+                      (double)row->sum[SIDE_NEW].weight)
                 .text,
             growth_of(diff, change->rate_differs, change->old_rate, change->new_rate).text);
 }
@@ -97,12 +97,12 @@ static void write_section(FILE *out, const struct diff *diff, enum diff_section 
 
 void diff_as_text(FILE *out, const struct diff *diff)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++) {
         const struct profile *profile = &diff->sides[side].profile;
 
         fprintf(out, "%s: %s, %s long, %" PRIu64 " samples of %s\n",
                 side == SIDE_OLD ? "old" : "new", diff->sides[side].name,
-                format_time((double)profile->duration_ns).text, diff->whole.mass[side].count,
+                format_time((double)profile->duration_ns).text, diff->whole.sum[side].count,
                 profile->unit.name);
     }
     fputs("CHANGE is of the cost over the whole run, PER SEC of the cost a second; ~ is noise.\n\n",

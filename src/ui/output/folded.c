@@ -28,7 +28,7 @@ static void set_frame(struct line *line, const struct stack_node *node)
     line->length_at.items[node->depth] = (size_t)(end - line->text.items);
 }
 
-static int write_folded(struct job *job, const struct scope *scope, struct error *error)
+static int write_folded(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct stack_tree tree;
     struct line line = {0};
@@ -39,7 +39,7 @@ static int write_folded(struct job *job, const struct scope *scope, struct error
     for (size_t id = 1; id < tree.nodes.count; id++) {
         set_frame(&line, &tree.nodes.items[id]);
         if (tree.nodes.items[id].self)
-            fprintf(job->out, "%s %" PRIu64 "\n", line.text.items, tree.nodes.items[id].self);
+            fprintf(run->out, "%s %" PRIu64 "\n", line.text.items, tree.nodes.items[id].self);
     }
     vec_free(&line.text);
     vec_free(&line.length_at);

@@ -11,7 +11,7 @@
 #define CHAIN_LIMIT 10
 
 struct report {
-    const struct job *job;
+    const struct writer_run *run;
     const struct scope *scope;
     const struct catalog *catalog;
     const struct interval *interval;
@@ -78,13 +78,14 @@ static void set_counters(const struct report *report, json_t *object, const stru
     set(object, "estimated", estimated);
 }
 
-static json_t *metrics_of(const struct columns *columns, struct sheet *sheet, const void *row)
+static json_t *metrics_of(const struct columns *columns, struct table_context *context,
+                          const void *row)
 {
     json_t *metrics = json_object();
 
     vec_each (column, &columns->list)
         if (column->metric.metric)
-            set(metrics, column->key, rounded(column->value(column, sheet, row).number, 1e4));
+            set(metrics, column->key, rounded(column->value(column, context, row).number, 1e4));
     return metrics;
 }
 
@@ -93,10 +94,10 @@ static json_t *cpus_of(const struct report *report)
     json_t *list = json_array();
     struct cpu_table table;
     struct columns columns;
-    struct sheet sheet = {.model = report->scope->model, .cpus = &table};
+    struct table_context context = {.model = report->scope->model, .cpus = &table};
 
     cpus_query(&table, report->scope, BY_CPU);
-    columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->job->config));
+    columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->run->config));
     vec_each (row, &table.rows) {
         json_t *cpu = json_object();
         int64_t online_ns = row->value[CPU_ONLINE_NS];
@@ -108,10 +109,10 @@ static json_t *cpus_of(const struct report *report)
         set(cpu, "iowait_pct", percent(percent_of(row->value[CPU_IOWAIT_NS], online_ns)));
         set(cpu, "steal_pct", percent(percent_of(row->value[CPU_STEAL_NS], online_ns)));
         set_counters(report, cpu, row->totals);
-        set(cpu, "metrics", metrics_of(&columns, &sheet, row));
+        set(cpu, "metrics", metrics_of(&columns, &context, row));
         json_array_append_new(list, cpu);
     }
-    sheet_fini(&sheet);
+    table_context_fini(&context);
     columns_fini(&columns);
     cpu_table_fini(&table);
     return list;
@@ -147,7 +148,7 @@ static json_t *thread_of(const struct report *report, const struct task_row *row
     set(thread, "ppid", parent->key ? json_integer(parent->pid) : NULL);
     set(thread, "comm", json_string(entry->comm));
     set(thread, "user", json_string(process->user));
-    if (report->job->config->writes_args)
+    if (report->run->config->writes_args)
         set(thread, "args", args_of(process));
     set(thread, "cpu", row->cpu == CPU_UNKNOWN ? NULL : json_integer(row->cpu));
     set(thread, "cpu_pct", percent(cpu_pct));
@@ -170,11 +171,11 @@ static json_t *threads_of(const struct report *report)
     json_t *list = json_array();
     struct thread_report threads;
 
-    thread_report_query(&threads, report->scope, report->job->config);
+    thread_report_query(&threads, report->scope, report->run->config);
     vec_each (row, &threads.table.rows) {
         json_t *thread = thread_of(report, row);
 
-        set(thread, "metrics", metrics_of(&threads.columns, &threads.sheet, row));
+        set(thread, "metrics", metrics_of(&threads.columns, &threads.context, row));
         json_array_append_new(list, thread);
     }
     thread_report_fini(&threads);
@@ -245,7 +246,7 @@ static json_t *health_of(const struct interval *interval)
         [HEALTH_THROTTLES] = "throttles",
         [HEALTH_STACKS_WHOLE] = "stacks_whole",
         [HEALTH_STACKS_JOINED] = "stacks_joined",
-        [HEALTH_STACKS_CUT] = "stacks_cut",
+        [HEALTH_STACKS_TRUNCATED] = "stacks_cut",
         [HEALTH_PYTHON_SAMPLES] = "python_samples",
         [HEALTH_PYTHON_TORN] = "python_torn",
         [HEALTH_OWN_RSS_BYTES] = "own_rss_bytes",
@@ -266,9 +267,9 @@ static json_t *health_of(const struct interval *interval)
     return health;
 }
 
-static int write_interval(struct job *job, const struct scope *scope, struct error *error)
+static int write_interval(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct report report = {job, scope, &scope->model->catalog, scope->span.items[0]};
+    struct report report = {run, scope, &scope->model->catalog, scope->span.items[0]};
     json_t *line = json_object();
     struct profile profile;
 
@@ -285,7 +286,7 @@ static int write_interval(struct job *job, const struct scope *scope, struct err
 
     char *text = must(json_dumps(line, JSON_REAL_PRECISION(15)));
 
-    fprintf(job->out, "%s\n", text);
+    fprintf(run->out, "%s\n", text);
     free(text);
     json_decref(line);
     profile_fini(&profile);

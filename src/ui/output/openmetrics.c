@@ -50,13 +50,13 @@ struct series {
 };
 
 /* A metric's series. Those with the same labels add up, since a repeat would void the file. */
-struct family {
+struct metric_family {
     VEC(struct series) series;
     struct map index; /* + 1, by the labels' hash */
 };
 
 /* What was not measured has no series. */
-static void family_add(struct family *family, const struct labels *labels, double value)
+static void family_add(struct metric_family *family, const struct labels *labels, double value)
 {
     if (!isfinite(value))
         return;
@@ -71,7 +71,8 @@ static void family_add(struct family *family, const struct labels *labels, doubl
 }
 
 /* Leaves the family empty. */
-static void family_write(struct family *family, FILE *out, const char *name, const char *help)
+static void family_write(struct metric_family *family, FILE *out, const char *name,
+                         const char *help)
 {
     if (family->series.count)
         fprintf(out, "# HELP pmutop_%s %s\n# TYPE pmutop_%s gauge\n", name, help, name);
@@ -87,7 +88,7 @@ static void family_write(struct family *family, FILE *out, const char *name, con
 
 static void write_one(FILE *out, const char *name, const char *help, double value)
 {
-    struct family family = {0};
+    struct metric_family family = {0};
 
     family_add(&family, &(struct labels){""}, value);
     family_write(&family, out, name, help);
@@ -103,13 +104,13 @@ static double per_second(double amount, uint64_t duration_ns)
     return amount * NS_PER_S / (double)duration_ns;
 }
 
-static void add_events(struct family *family, const struct labels *subject,
+static void add_events(struct metric_family *family, const struct labels *entity,
                        const struct scope *scope, const struct total *totals)
 {
     const struct catalog *catalog = &scope->model->catalog;
 
     for (size_t id = 1; id < catalog->counters.count; id++) {
-        struct labels labels = *subject;
+        struct labels labels = *entity;
 
         add_label(&labels, "event", catalog->counters.items[id].name);
         family_add(family, &labels, per_second(totals[id].value, span_duration_ns(scope->span)));
@@ -119,9 +120,9 @@ static void add_events(struct family *family, const struct labels *subject,
 static void write_cpus(FILE *out, const struct scope *scope)
 {
     const struct catalog *catalog = &scope->model->catalog;
-    struct family busy = {0};
-    struct family events = {0};
-    struct family coverage = {0};
+    struct metric_family busy = {0};
+    struct metric_family events = {0};
+    struct metric_family coverage = {0};
     struct cpu_table table;
 
     cpus_query(&table, scope, BY_CPU);
@@ -163,7 +164,7 @@ static void write_tasks(FILE *out, const struct scope *scope, enum task_grouping
                        "cgroup_events_per_second", "cgroup_throttled_ratio"},
     };
     const struct catalog *catalog = &scope->model->catalog;
-    struct family cpu = {0}, preempted = {0}, events = {0}, throttled = {0};
+    struct metric_family cpu = {0}, preempted = {0}, events = {0}, throttled = {0};
     struct task_table table;
 
     tasks_query(&table, scope, grouping);
@@ -191,7 +192,7 @@ static void write_tasks(FILE *out, const struct scope *scope, enum task_grouping
 
 static void write_functions(FILE *out, const struct scope *scope)
 {
-    struct family self = {0};
+    struct metric_family self = {0};
     struct function_table table;
     struct profile profile;
 
@@ -232,15 +233,15 @@ static void write_health(FILE *out, const struct scope *scope)
               ratio(health[HEALTH_OWN_CPU_NS], duration_ns));
 }
 
-static int write_snapshot(struct job *job, const struct scope *scope, struct error *error)
+static int write_snapshot(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     (void)error;
-    write_cpus(job->out, scope);
-    write_tasks(job->out, scope, BY_NAME);
-    write_tasks(job->out, scope, BY_CGROUP);
-    write_functions(job->out, scope);
-    write_health(job->out, scope);
-    fputs("# EOF\n", job->out);
+    write_cpus(run->out, scope);
+    write_tasks(run->out, scope, BY_NAME);
+    write_tasks(run->out, scope, BY_CGROUP);
+    write_functions(run->out, scope);
+    write_health(run->out, scope);
+    fputs("# EOF\n", run->out);
     return 0;
 }
 

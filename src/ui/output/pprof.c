@@ -95,17 +95,17 @@ static void put_part(struct message *message, unsigned field, struct message *pa
     vec_free(&part->bytes);
 }
 
-struct chain {
+struct pprof_chain {
     uint32_t thread;
     uint32_t stack;
-    struct mass mass;
+    struct sample_sum sum;
 };
 
 /* Mappings and locations keep the catalog's ids of files and frames. */
-struct encoder {
+struct pprof_encoder {
     struct catalog *catalog;
     struct message profile;
-    VEC(struct chain) chains;
+    VEC(struct pprof_chain) chains;
     struct map chain_index; /* index + 1, by thread and stack */
     struct map strings;     /* index + 1, by hash */
     struct map functions;   /* id, by the catalog's function and the source file */
@@ -113,7 +113,7 @@ struct encoder {
     struct map locations;
 };
 
-static uint64_t string_of(struct encoder *encoder, const char *text)
+static uint64_t string_of(struct pprof_encoder *encoder, const char *text)
 {
     text = text ? text : "";
 
@@ -126,7 +126,7 @@ static uint64_t string_of(struct encoder *encoder, const char *text)
     return entry->value - 1;
 }
 
-static uint32_t mapping_of(struct encoder *encoder, uint32_t id)
+static uint32_t mapping_of(struct pprof_encoder *encoder, uint32_t id)
 {
     const struct file *file = &encoder->catalog->files.items[id].file;
     struct message mapping = {0};
@@ -143,7 +143,7 @@ static uint32_t mapping_of(struct encoder *encoder, uint32_t id)
     return id;
 }
 
-static uint64_t function_of(struct encoder *encoder, const struct catalog_frame *frame)
+static uint64_t function_of(struct pprof_encoder *encoder, const struct catalog_frame *frame)
 {
     uint64_t source = string_of(encoder, frame->source);
     struct map_entry *entry =
@@ -163,7 +163,7 @@ static uint64_t function_of(struct encoder *encoder, const struct catalog_frame 
     return entry->value;
 }
 
-static uint64_t location_of(struct encoder *encoder, uint32_t stack)
+static uint64_t location_of(struct pprof_encoder *encoder, uint32_t stack)
 {
     struct catalog *catalog = encoder->catalog;
     uint32_t path = catalog_path(catalog, stack);
@@ -190,7 +190,7 @@ static uint64_t location_of(struct encoder *encoder, uint32_t stack)
     return entry->value;
 }
 
-static void put_label(struct encoder *encoder, struct message *sample, const char *key,
+static void put_label(struct pprof_encoder *encoder, struct message *sample, const char *key,
                       unsigned field, uint64_t value)
 {
     struct message label = {0};
@@ -200,7 +200,7 @@ static void put_label(struct encoder *encoder, struct message *sample, const cha
     put_part(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_sample(struct encoder *encoder, const struct chain *chain)
+static void put_sample(struct pprof_encoder *encoder, const struct pprof_chain *chain)
 {
     const struct catalog *catalog = encoder->catalog;
     const struct thread *thread = &catalog->threads.items[chain->thread];
@@ -210,8 +210,8 @@ static void put_sample(struct encoder *encoder, const struct chain *chain)
     for (uint32_t id = chain->stack; id; id = catalog->stacks.items[id].parent)
         put_varint(&list, location_of(encoder, id));
     put_part(&sample, SAMPLE_LOCATIONS, &list);
-    put_varint(&list, chain->mass.count);
-    put_varint(&list, chain->mass.weight);
+    put_varint(&list, chain->sum.count);
+    put_varint(&list, chain->sum.weight);
     put_part(&sample, SAMPLE_VALUES, &list);
     put_label(encoder, &sample, "comm", LABEL_TEXT, string_of(encoder, thread->comm));
     put_label(encoder, &sample, "pid", LABEL_NUMBER,
@@ -220,7 +220,8 @@ static void put_sample(struct encoder *encoder, const struct chain *chain)
     put_part(&encoder->profile, PROFILE_SAMPLE, &sample);
 }
 
-static void put_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
+static void put_type(struct pprof_encoder *encoder, unsigned field, const char *name,
+                     const char *unit)
 {
     struct message type = {0};
 
@@ -229,15 +230,15 @@ static void put_type(struct encoder *encoder, unsigned field, const char *name, 
     put_part(&encoder->profile, field, &type);
 }
 
-static void put_header(struct encoder *encoder, const struct scope *scope)
+static void put_header(struct pprof_encoder *encoder, const struct scope *scope)
 {
     struct unit unit = scope_unit(scope);
     const char *name = *unit.name ? unit.name : "events";
     const char *measure = unit.is_time ? "nanoseconds" : "count";
-    struct mass all = {0};
+    struct sample_sum all = {0};
 
     vec_each (chain, &encoder->chains)
-        mass_add(&all, chain->mass);
+        sample_sum_add(&all, chain->sum);
     string_of(encoder, ""); /* the format wants it first */
     put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_type(encoder, PROFILE_SAMPLE_TYPE, name, measure);
@@ -249,18 +250,18 @@ static void put_header(struct encoder *encoder, const struct scope *scope)
 
 static void add_hit(void *context, const struct hit *hit)
 {
-    struct encoder *encoder = context;
+    struct pprof_encoder *encoder = context;
     const struct sample *sample = hit->sample;
     struct map_entry *entry =
         map_insert(&encoder->chain_index, id_pair(sample->thread, sample->stack));
 
     if (!entry->value) {
         vec_push(&encoder->chains,
-                 (struct chain){.thread = sample->thread, .stack = sample->stack});
+                 (struct pprof_chain){.thread = sample->thread, .stack = sample->stack});
         entry->value = encoder->chains.count;
     }
-    mass_add(&encoder->chains.items[entry->value - 1].mass,
-             (struct mass){hit->weight, sample->count});
+    sample_sum_add(&encoder->chains.items[entry->value - 1].sum,
+                   (struct sample_sum){hit->weight, sample->count});
 }
 
 static int write_gzipped(FILE *out, const struct message *message, struct error *error)
@@ -280,10 +281,10 @@ static int write_gzipped(FILE *out, const struct message *message, struct error 
     return status == Z_STREAM_END ? 0 : error_set(error, "cannot compress: %s", zError(status));
 }
 
-static int write_pprof(struct job *job, const struct scope *scope, struct error *error)
+static int write_pprof(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct catalog *catalog = &scope->model->catalog;
-    struct encoder encoder = {
+    struct pprof_encoder encoder = {
         .catalog = catalog,
         .has_mapping = xcalloc(catalog->files.count, sizeof(bool)),
     };
@@ -293,7 +294,7 @@ static int write_pprof(struct job *job, const struct scope *scope, struct error 
     vec_each (chain, &encoder.chains)
         put_sample(&encoder, chain);
 
-    int result = write_gzipped(job->out, &encoder.profile, error);
+    int result = write_gzipped(run->out, &encoder.profile, error);
 
     vec_free(&encoder.profile.bytes);
     vec_free(&encoder.chains);

@@ -57,12 +57,12 @@ static int open_path(struct recorder *recorder, const char *path, struct error *
     return error_set(error, "%s already exists; choose another name, or remove it first", path);
 }
 
-static int begin(struct job *job, struct error *error)
+static int begin(struct writer_run *run, struct error *error)
 {
-    const char *path = job->config->output;
-    struct recorder *recorder = job->state = xcalloc(1, sizeof *recorder);
+    const char *path = run->config->output;
+    struct recorder *recorder = run->state = xcalloc(1, sizeof *recorder);
 
-    recorder->exporter.omits_args = !job->config->writes_args;
+    recorder->exporter.omits_args = !run->config->writes_args;
     if (!path || strcmp(path, "-") == 0) {
         recorder->name = "standard output";
         recorder->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -101,7 +101,7 @@ static uint64_t hash_of(const char *text)
 }
 
 /* True if it differs from what was known, which it then replaces. */
-static bool is_news(uint64_t *known, uint64_t hash)
+static bool is_sideband(uint64_t *known, uint64_t hash)
 {
     bool differs = *known != hash;
 
@@ -109,20 +109,21 @@ static bool is_news(uint64_t *known, uint64_t hash)
     return differs;
 }
 
-static void add_news(struct recorder *recorder, struct update *update, const struct model *model)
+static void add_sideband(struct recorder *recorder, struct update *update,
+                         const struct model *model)
 {
     const struct machine *machine = model->machine;
     const struct exporter *exporter = &recorder->exporter;
     uint64_t texts = hash_pair(hash_of(machine->host),
                                hash_pair(hash_of(machine->cpu_model), hash_of(machine->target)));
 
-    if (is_news(&recorder->machine,
-                texts + hash_bytes(machine->cpus.items,
-                                   machine->cpus.count * sizeof *machine->cpus.items)) ||
+    if (is_sideband(&recorder->machine,
+                    texts + hash_bytes(machine->cpus.items,
+                                       machine->cpus.count * sizeof *machine->cpus.items)) ||
         update->resets_ids)
         update->machine = machine_copy(machine);
     for (enum notice_topic topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
-        if (is_news(&recorder->notices[topic], hash_of(model->notices[topic])))
+        if (is_sideband(&recorder->notices[topic], hash_of(model->notices[topic])))
             vec_push(&update->notices, (struct notice){topic, xstrdup(model->notices[topic])});
     if (!update->interval)
         return;
@@ -132,7 +133,7 @@ static void add_news(struct recorder *recorder, struct update *update, const str
         uint32_t known = exporter->ids[ID_FILE].items[id];
         bool is_just_defined = known + update->files.count > exporter->counts[ID_FILE];
 
-        if (known && is_news(&recorder->advice.items[known], hash_of(file->advice)) &&
+        if (known && is_sideband(&recorder->advice.items[known], hash_of(file->advice)) &&
             !is_just_defined)
             vec_push(&update->advice, (struct file_advice){file->file.key, xstrdup(file->advice)});
     }
@@ -147,7 +148,7 @@ static int append(struct recorder *recorder, struct update *update, const struct
 
     if (update->resets_ids)
         recorder->definition_bytes = 0;
-    add_news(recorder, update, model);
+    add_sideband(recorder, update, model);
 
     struct payload_cost cost = payload_encode(&codec->payload, update);
 
@@ -167,9 +168,9 @@ static int append(struct recorder *recorder, struct update *update, const struct
     return 0;
 }
 
-static int write_interval(struct job *job, const struct scope *scope, struct error *error)
+static int write_interval(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct recorder *recorder = job->state;
+    struct recorder *recorder = run->state;
     struct interval *excerpt = excerpt_of(scope);
     struct update *update = exporter_update(&recorder->exporter, scope->model,
                                             excerpt ? excerpt : scope->span.items[0]);
@@ -178,9 +179,9 @@ static int write_interval(struct job *job, const struct scope *scope, struct err
     return append(recorder, update, scope->model, error);
 }
 
-static int end(struct job *job, const struct scope *scope, struct error *error)
+static int end(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct recorder *recorder = job->state;
+    struct recorder *recorder = run->state;
     struct update *update = update_new();
 
     update->ends = true;
@@ -193,9 +194,9 @@ static int end(struct job *job, const struct scope *scope, struct error *error)
     return 0;
 }
 
-static void close_recorder(struct job *job)
+static void close_recorder(struct writer_run *run)
 {
-    struct recorder *recorder = job->state;
+    struct recorder *recorder = run->state;
 
     if (recorder->has_created && !recorder->blocks)
         unlink(recorder->name);

@@ -5,7 +5,7 @@ double stacks_percent(const int64_t *health, enum health_value which)
     int64_t stacks = health[HEALTH_STACKS_WHOLE];
 
     value_add(&stacks, health[HEALTH_STACKS_JOINED]);
-    value_add(&stacks, health[HEALTH_STACKS_CUT]);
+    value_add(&stacks, health[HEALTH_STACKS_TRUNCATED]);
     return percent_of(health[which] == MISSING ? 0 : health[which], stacks);
 }
 
@@ -51,18 +51,18 @@ void thread_report_query(struct thread_report *report, const struct scope *scope
     table->rows.count = kept;
     columns_of_tasks(&report->columns, &scope->model->catalog, BY_THREAD,
                      counter_choice_of(config));
-    report->sheet = (struct sheet){.model = scope->model, .tasks = table};
+    report->context = (struct table_context){.model = scope->model, .tasks = table};
 
     const struct column *sorted =
         config->sort ? columns_find(&report->columns, config->sort) : NULL;
 
     if (sorted && kept)
-        column_sort(sorted, &report->sheet, ROWS(&table->rows), false);
+        column_sort(sorted, &report->context, ROWS(&table->rows), false);
 }
 
 void thread_report_fini(struct thread_report *report)
 {
-    sheet_fini(&report->sheet);
+    table_context_fini(&report->context);
     columns_fini(&report->columns);
     task_table_fini(&report->table);
 }

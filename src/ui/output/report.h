@@ -4,7 +4,7 @@
 #include "ui/present/columns.h"
 #include "ui/present/config.h"
 
-/* The share of stacks that are whole, joined or cut; NAN if there are none. */
+/* The share of stacks that are whole, joined or truncated; NAN if there are none. */
 double stacks_percent(const int64_t *health, enum health_value which);
 
 /* "exact", "estimated" or "proc"; NULL if unknown. */
@@ -17,7 +17,7 @@ struct counter_choice counter_choice_of(const struct ui_config *config);
 struct thread_report {
     struct task_table table;
     struct columns columns;
-    struct sheet sheet; /* points to the table, so a report must not be moved */
+    struct table_context context; /* points to the table, so a report must not be moved */
 };
 
 void thread_report_query(struct thread_report *report, const struct scope *scope,

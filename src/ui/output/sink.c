@@ -16,7 +16,7 @@ static int cannot_write(const struct sink *sink, struct error *error)
 /* Arguments may hold secrets. */
 static mode_t file_mode(const struct sink *sink)
 {
-    return sink->job.config->writes_args ? 0600 : 0666;
+    return sink->run.config->writes_args ? 0600 : 0666;
 }
 
 static int open_file(struct sink *sink, enum existing_file existing, struct error *error)
@@ -29,7 +29,7 @@ static int open_file(struct sink *sink, enum existing_file existing, struct erro
         fd = open(sink->path, flags | O_CREAT, file_mode(sink));
     if (fd < 0)
         return cannot_write(sink, error);
-    sink->job.out = must(fdopen(fd, "w"));
+    sink->run.out = must(fdopen(fd, "w"));
     return 0;
 }
 
@@ -38,20 +38,20 @@ static char *open_draft(struct sink *sink)
 {
     char *draft = xasprintf("%s.%d.tmp", sink->path, getpid());
 
-    sink->job.out = fopen(draft, "wxe");
+    sink->run.out = fopen(draft, "wxe");
     return draft;
 }
 
 static int check_draft(struct sink *sink, struct error *error)
 {
     char *draft = open_draft(sink);
-    int result = sink->job.out ? 0 : cannot_write(sink, error);
+    int result = sink->run.out ? 0 : cannot_write(sink, error);
 
-    if (sink->job.out) {
-        fclose(sink->job.out);
+    if (sink->run.out) {
+        fclose(sink->run.out);
         unlink(draft);
     }
-    sink->job.out = NULL;
+    sink->run.out = NULL;
     free(draft);
     return result;
 }
@@ -74,7 +74,7 @@ static int open_output(struct sink *sink, enum existing_file existing, struct er
         if (writer->is_binary && isatty(STDOUT_FILENO))
             return error_usage(error, "%s is a binary format; give -o FILE or a pipe",
                                writer->name);
-        sink->job.out = stdout;
+        sink->run.out = stdout;
         return 0;
     }
     sink->replaces = writer->delivery == DELIVER_SNAPSHOT && existing == EXISTING_REPLACED &&
@@ -87,22 +87,22 @@ int sink_open(struct sink *sink, const struct writer *writer, const struct ui_co
 {
     *sink = (struct sink){
         .writer = writer,
-        .job.config = config,
+        .run.config = config,
         .path = config->output && strcmp(config->output, "-") != 0 ? config->output : NULL,
     };
-    if (writer->begin && writer->begin(&sink->job, error) < 0)
+    if (writer->begin && writer->begin(&sink->run, error) < 0)
         return -1;
     return open_output(sink, existing, error);
 }
 
-typedef int step_fn(struct job *job, const struct scope *scope, struct error *error);
+typedef int step_fn(struct writer_run *run, const struct scope *scope, struct error *error);
 
 static int run_and_flush(struct sink *sink, step_fn *step, const struct scope *scope,
                          struct error *error)
 {
-    FILE *out = sink->job.out;
+    FILE *out = sink->run.out;
 
-    if (step && step(&sink->job, scope, error) < 0)
+    if (step && step(&sink->run, scope, error) < 0)
         return -1;
     return out && (fflush(out) != 0 || ferror(out)) ? cannot_write(sink, error) : 0;
 }
@@ -110,7 +110,7 @@ static int run_and_flush(struct sink *sink, step_fn *step, const struct scope *s
 /* Empties a regular file before the first text, and before each snapshot. */
 static int append(struct sink *sink, step_fn *step, const struct scope *scope, struct error *error)
 {
-    FILE *out = sink->job.out;
+    FILE *out = sink->run.out;
     bool starts = !sink->has_output || (step && sink->writer->delivery == DELIVER_SNAPSHOT);
     struct stat status;
 
@@ -124,19 +124,19 @@ static int append(struct sink *sink, step_fn *step, const struct scope *scope, s
 static int replace(struct sink *sink, const struct scope *scope, struct error *error)
 {
     char *draft = open_draft(sink);
-    int result = sink->job.out ? 0 : cannot_write(sink, error);
+    int result = sink->run.out ? 0 : cannot_write(sink, error);
     struct stat status;
 
-    if (sink->job.out) {
+    if (sink->run.out) {
         if (stat(sink->path, &status) == 0)
-            fchmod(fileno(sink->job.out), status.st_mode & 0777);
+            fchmod(fileno(sink->run.out), status.st_mode & 0777);
         result = run_and_flush(sink, sink->writer->interval, scope, error);
-        if (fclose(sink->job.out) != 0 || (result == 0 && rename(draft, sink->path) != 0))
+        if (fclose(sink->run.out) != 0 || (result == 0 && rename(draft, sink->path) != 0))
             result = cannot_write(sink, error);
         if (result < 0)
             unlink(draft);
     }
-    sink->job.out = NULL;
+    sink->run.out = NULL;
     free(draft);
     return result;
 }
@@ -149,7 +149,7 @@ int sink_interval(struct sink *sink, const struct scope *scope, struct error *er
         result = replace(sink, scope, error);
     else if (sink->writer->interval)
         result = append(sink, sink->writer->interval, scope, error);
-    sink->job.written++;
+    sink->run.written++;
     return result;
 }
 
@@ -161,9 +161,9 @@ int sink_end(struct sink *sink, const struct scope *scope, struct error *error)
 void sink_close(struct sink *sink)
 {
     if (sink->writer->close)
-        sink->writer->close(&sink->job);
-    if (sink->job.out && sink->path)
-        fclose(sink->job.out);
+        sink->writer->close(&sink->run);
+    if (sink->run.out && sink->path)
+        fclose(sink->run.out);
     if (sink->path && sink->is_created && !sink->has_output)
         unlink(sink->path);
 }

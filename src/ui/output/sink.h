@@ -5,7 +5,7 @@
 
 struct sink {
     const struct writer *writer;
-    struct job job;
+    struct writer_run run;
     const char *path; /* NULL for standard output */
     bool replaces;    /* each interval goes to a new file, which then takes the path */
     bool is_created;  /* by us, so it goes again if nothing is written */

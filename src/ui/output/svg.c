@@ -121,7 +121,7 @@ static void put_heading(FILE *out, const struct stack_tree *tree, const struct s
                                   : "No samples were taken.");
 }
 
-static int write_svg(struct job *job, const struct scope *scope, struct error *error)
+static int write_svg(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct stack_tree tree;
     uint32_t depth = 0;
@@ -131,16 +131,16 @@ static int write_svg(struct job *job, const struct scope *scope, struct error *e
     vec_each (node, &tree.nodes)
         if (node->depth > depth && is_drawn(&tree, node))
             depth = node->depth;
-    fprintf(job->out,
+    fprintf(run->out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
             "<title>pmutop flame graph</title>\n<style>\n%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             TOP + (depth + 1) * ROW_HEIGHT + MARGIN, style);
-    put_heading(job->out, &tree, scope);
-    fprintf(job->out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", TOP);
-    put_frames(job->out, &tree);
-    fprintf(job->out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+    put_heading(run->out, &tree, scope);
+    fprintf(run->out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", TOP);
+    put_frames(run->out, &tree);
+    fprintf(run->out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
     stack_tree_fini(&tree);
     return 0;
 }

@@ -19,13 +19,13 @@ struct shown {
 };
 
 /* The text lasts until the next call. */
-static const char *cell_text(const struct column *column, struct sheet *sheet, const void *row,
-                             struct short_text *number)
+static const char *cell_text(const struct column *column, struct table_context *context,
+                             const void *row, struct short_text *number)
 {
     if (!row)
         return column->title;
 
-    struct figure figure = column->value(column, sheet, row);
+    struct figure figure = column->value(column, context, row);
 
     if (!column->format)
         return figure.text ? figure.text : "-";
@@ -34,12 +34,12 @@ static const char *cell_text(const struct column *column, struct sheet *sheet, c
 }
 
 /* The titles for a NULL row. */
-static void put_line(FILE *out, const struct shown *shown, size_t count, struct sheet *sheet,
-                     const void *row)
+static void put_line(FILE *out, const struct shown *shown, size_t count,
+                     struct table_context *context, const void *row)
 {
     for (size_t i = 0; i < count; i++) {
         struct short_text number;
-        const char *text = cell_text(shown[i].column, sheet, row, &number);
+        const char *text = cell_text(shown[i].column, context, row, &number);
         int padding = MAX(shown[i].width - text_width(text), 0);
 
         if (shown[i].column->format)
@@ -52,7 +52,7 @@ static void put_line(FILE *out, const struct shown *shown, size_t count, struct 
 
 /* Shows the common columns that have something in them, and the one that is sorted by. */
 static void put_table(FILE *out, const struct columns *columns, const struct column *sorted,
-                      struct sheet *sheet, struct rows rows)
+                      struct table_context *context, struct rows rows)
 {
     VEC(struct shown) shown = {0};
 
@@ -63,45 +63,45 @@ static void put_table(FILE *out, const struct columns *columns, const struct col
         int width = column->width;
 
         if (column != sorted && column->rank &&
-            (column->rank > RANK_COMMON || column_is_empty(column, sheet, rows)))
+            (column->rank > RANK_COMMON || column_is_empty(column, context, rows)))
             continue;
         for (size_t i = 0; i < rows.count; i++) {
-            int needed = text_width(cell_text(column, sheet, rows_at(rows, i), &number));
+            int needed = text_width(cell_text(column, context, rows_at(rows, i), &number));
 
             width = MAX(width, MIN(needed, TEXT_WIDTH_LIMIT));
         }
         vec_push(&shown, (struct shown){column, width});
     }
     putc('\n', out);
-    put_line(out, shown.items, shown.count, sheet, NULL);
+    put_line(out, shown.items, shown.count, context, NULL);
     for (size_t i = 0; i < rows.count; i++)
-        put_line(out, shown.items, shown.count, sheet, rows_at(rows, i));
+        put_line(out, shown.items, shown.count, context, rows_at(rows, i));
     vec_free(&shown);
 }
 
-static void put_cpus(const struct job *job, const struct scope *scope)
+static void put_cpus(const struct writer_run *run, const struct scope *scope)
 {
     struct cpu_table table;
     struct columns columns;
-    struct sheet sheet = {.model = scope->model, .cpus = &table};
+    struct table_context context = {.model = scope->model, .cpus = &table};
 
     cpus_query(&table, scope, BY_CPU);
-    columns_of_cpus(&columns, &scope->model->catalog, BY_CPU, counter_choice_of(job->config));
-    put_table(job->out, &columns, NULL, &sheet, ROWS(&table.rows));
-    sheet_fini(&sheet);
+    columns_of_cpus(&columns, &scope->model->catalog, BY_CPU, counter_choice_of(run->config));
+    put_table(run->out, &columns, NULL, &context, ROWS(&table.rows));
+    table_context_fini(&context);
     columns_fini(&columns);
     cpu_table_fini(&table);
 }
 
-static void put_threads(const struct job *job, const struct scope *scope)
+static void put_threads(const struct writer_run *run, const struct scope *scope)
 {
-    const char *sort = job->config->sort;
+    const char *sort = run->config->sort;
     struct thread_report threads;
 
-    thread_report_query(&threads, scope, job->config);
-    threads.sheet.shows_args = job->config->writes_args;
-    put_table(job->out, &threads.columns, sort ? columns_find(&threads.columns, sort) : NULL,
-              &threads.sheet, ROWS(&threads.table.rows));
+    thread_report_query(&threads, scope, run->config);
+    threads.context.shows_args = run->config->writes_args;
+    put_table(run->out, &threads.columns, sort ? columns_find(&threads.columns, sort) : NULL,
+              &threads.context, ROWS(&threads.table.rows));
     thread_report_fini(&threads);
 }
 
@@ -177,20 +177,20 @@ static void put_summary(FILE *out, const struct scope *scope, const struct unit 
     putc('\n', out);
 }
 
-static int write_tables(struct job *job, const struct scope *scope, struct error *error)
+static int write_tables(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct profile profile;
 
     (void)error;
     profile_query(&profile, scope);
-    if (job->written)
-        putc('\n', job->out);
-    put_summary(job->out, scope, &profile.unit);
-    put_cpus(job, scope);
-    put_threads(job, scope);
+    if (run->written)
+        putc('\n', run->out);
+    put_summary(run->out, scope, &profile.unit);
+    put_cpus(run, scope);
+    put_threads(run, scope);
     if (profile.nodes.items[0].total.weight) {
-        put_functions(job->out, scope, &profile);
-        put_chains(job->out, scope);
+        put_functions(run->out, scope, &profile);
+        put_chains(run->out, scope);
     }
     profile_fini(&profile);
     return 0;

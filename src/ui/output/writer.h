@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* One run of a writer. */
-struct job {
+struct writer_run {
     const struct ui_config *config;
     FILE *out;        /* for interval() and end(); its errors are checked after each */
     uint64_t written; /* intervals so far */
@@ -24,22 +24,22 @@ enum delivery {
 /* Any step may be NULL. Each gives 0, or -1 with the error set. */
 struct writer {
     const char *name;
-    const char *extensions; /* that choose it when saving, parted by spaces */
+    const char *extensions; /* that choose it when saving, separated by spaces */
     enum delivery delivery;
     bool is_binary;   /* not for a terminal */
     bool is_unlisted; /* not offered by --format */
 
     /* Before anything is collected. */
-    int (*begin)(struct job *job, struct error *error);
+    int (*begin)(struct writer_run *run, struct error *error);
 
     /* Once for each interval, in order, when its frames have names. The span is that interval. */
-    int (*interval)(struct job *job, const struct scope *scope, struct error *error);
+    int (*interval)(struct writer_run *run, const struct scope *scope, struct error *error);
 
     /* After the last interval, unless the start or a write failed. */
-    int (*end)(struct job *job, const struct scope *scope, struct error *error);
+    int (*end)(struct writer_run *run, const struct scope *scope, struct error *error);
 
     /* Always follows begin(), even one that failed. */
-    void (*close)(struct job *job);
+    void (*close)(struct writer_run *run);
 };
 
 extern const struct writer csv_writer;

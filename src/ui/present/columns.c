@@ -19,16 +19,16 @@ struct figure figure_of_text(const char *text)
     return (struct figure){.number = NAN, .text = text && *text ? text : NULL};
 }
 
-struct figure sheet_text(struct sheet *sheet, char *text)
+struct figure context_text(struct table_context *context, char *text)
 {
-    free(sheet->scratch);
-    sheet->scratch = text;
+    free(context->scratch);
+    context->scratch = text;
     return figure_of_text(text);
 }
 
-void sheet_fini(struct sheet *sheet)
+void table_context_fini(struct table_context *context)
 {
-    sheet_text(sheet, NULL);
+    context_text(context, NULL);
 }
 
 void columns_add(struct columns *columns, const struct column *rows, size_t count, int grouping)
@@ -95,10 +95,10 @@ int columns_check_sort(const char *name, struct counter_choice choice, struct er
     return result;
 }
 
-bool column_is_empty(const struct column *column, struct sheet *sheet, struct rows rows)
+bool column_is_empty(const struct column *column, struct table_context *context, struct rows rows)
 {
     for (size_t i = 0; i < rows.count; i++) {
-        struct figure figure = column->value(column, sheet, rows_at(rows, i));
+        struct figure figure = column->value(column, context, rows_at(rows, i));
 
         if (figure.text || (column->hides_zero ? fabs(figure.number) > 0 : !isnan(figure.number)))
             return false;
@@ -106,7 +106,7 @@ bool column_is_empty(const struct column *column, struct sheet *sheet, struct ro
     return true;
 }
 
-struct ranked {
+struct ranked_row {
     double number;
     char *text;
     size_t index;
@@ -114,8 +114,8 @@ struct ranked {
 
 static int by_figure(const void *first, const void *second, void *direction)
 {
-    const struct ranked *a = first;
-    const struct ranked *b = second;
+    const struct ranked_row *a = first;
+    const struct ranked_row *b = second;
     int order = COMPARE(!a->text && isnan(a->number), !b->text && isnan(b->number));
 
     if (!order)
@@ -124,17 +124,17 @@ static int by_figure(const void *first, const void *second, void *direction)
     return order ? order : COMPARE(a->index, b->index);
 }
 
-void column_sort(const struct column *column, struct sheet *sheet, struct rows rows,
+void column_sort(const struct column *column, struct table_context *context, struct rows rows,
                  bool is_inverted)
 {
-    struct ranked *order = xcalloc(rows.count, sizeof *order);
+    struct ranked_row *order = xcalloc(rows.count, sizeof *order);
     struct rows before = {xmemdup(rows.items, rows.count * rows.size), rows.count, rows.size};
     int direction = (column->ascends || !column->format) != is_inverted ? 1 : -1;
 
     for (size_t i = 0; i < rows.count; i++) {
-        struct figure figure = column->value(column, sheet, rows_at(rows, i));
+        struct figure figure = column->value(column, context, rows_at(rows, i));
 
-        order[i] = (struct ranked){figure.number, xstrdup(figure.text), i};
+        order[i] = (struct ranked_row){figure.number, xstrdup(figure.text), i};
     }
     qsort_r(order, rows.count, sizeof *order, by_figure, &direction);
     for (size_t i = 0; i < rows.count; i++) {

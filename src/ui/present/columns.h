@@ -9,12 +9,12 @@ struct pen;
 /* One cell of a table. With no text and a NAN, nothing was measured. */
 struct figure {
     double number;
-    const char *text;  /* lasts until the sheet gives its next text */
+    const char *text;  /* lasts until the context gives its next text */
     bool is_estimated; /* or scaled up */
 };
 
 /* The table that rows come from. */
-struct sheet {
+struct table_context {
     const struct model *model;
     const struct task_table *tasks; /* rows are struct task_row */
     const struct cpu_table *cpus;   /* or else struct cpu_row */
@@ -36,11 +36,12 @@ struct column {
     unsigned groupings; /* bits of the groupings that it is for; 0 for all */
     int index;          /* for value() */
 
-    struct figure (*value)(const struct column *column, struct sheet *sheet, const void *row);
+    struct figure (*value)(const struct column *column, struct table_context *context,
+                           const void *row);
     struct bound_metric metric;
 
     /* On the screen, in place of the text. */
-    void (*draw)(const struct column *column, struct sheet *sheet, const void *row,
+    void (*draw)(const struct column *column, struct table_context *context, const void *row,
                  struct pen *pen);
 };
 
@@ -95,18 +96,18 @@ static inline void *rows_at(struct rows rows, size_t index)
 }
 
 /* Whether no row has anything in the column. */
-bool column_is_empty(const struct column *column, struct sheet *sheet, struct rows rows);
+bool column_is_empty(const struct column *column, struct table_context *context, struct rows rows);
 
 /* Equal rows keep their order, and those without a figure come last either way. */
-void column_sort(const struct column *column, struct sheet *sheet, struct rows rows,
+void column_sort(const struct column *column, struct table_context *context, struct rows rows,
                  bool is_inverted);
 
 /* A number as the column shows it; an estimate starts with '~'. */
 struct short_text column_format(const struct column *column, struct figure figure);
 
-/* For value() functions. sheet_text() takes the text, and frees it when the next one comes. */
+/* For value() functions. context_text() takes the text, and frees it when the next one comes. */
 struct figure figure_of(double number);
 struct figure figure_of_value(int64_t value);
 struct figure figure_of_text(const char *text);
-struct figure sheet_text(struct sheet *sheet, char *text);
-void sheet_fini(struct sheet *sheet);
+struct figure context_text(struct table_context *context, char *text);
+void table_context_fini(struct table_context *context);

@@ -16,20 +16,23 @@ static struct figure figure_of_total(struct total total, double scale)
     };
 }
 
-static struct figure metric_value(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure metric_value(const struct column *column, struct table_context *context,
+                                  const void *row)
 {
     if (!column->metric.is_available)
         return figure_of(NAN);
-    return figure_of_total(sheet->tasks ? metric_of_task(&column->metric, sheet->tasks, row)
-                                        : metric_of_cpu(&column->metric, sheet->cpus, row),
+    return figure_of_total(context->tasks ? metric_of_task(&column->metric, context->tasks, row)
+                                          : metric_of_cpu(&column->metric, context->cpus, row),
                            1);
 }
 
-static struct figure event_rate(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure event_rate(const struct column *column, struct table_context *context,
+                                const void *row)
 {
-    const struct total *totals = sheet->tasks ? ((const struct task_row *)row)->totals
-                                              : ((const struct cpu_row *)row)->totals;
-    uint64_t duration_ns = sheet->tasks ? sheet->tasks->duration_ns : sheet->cpus->duration_ns;
+    const struct total *totals = context->tasks ? ((const struct task_row *)row)->totals
+                                                : ((const struct cpu_row *)row)->totals;
+    uint64_t duration_ns =
+        context->tasks ? context->tasks->duration_ns : context->cpus->duration_ns;
 
     if (!column->index || !duration_ns)
         return figure_of(NAN);

@@ -3,63 +3,70 @@
 
 #include <math.h>
 
-static struct figure number(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure number(const struct column *column, struct table_context *context,
+                            const void *item)
 {
     const struct cpu_row *row = item;
 
-    (void)column, (void)sheet;
+    (void)column, (void)context;
     return figure_of_value(row->group < 0 ? MISSING : row->group);
 }
 
-static struct figure members(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure members(const struct column *column, struct table_context *context,
+                             const void *item)
 {
-    const struct machine *machine = sheet->model->machine;
+    const struct machine *machine = context->model->machine;
     struct focus focus = {0};
 
     focus_on_cpus(&focus, machine, (enum cpu_grouping)column->index, item);
-    return sheet_text(sheet, cpu_set_format(&focus.cpus));
+    return context_text(context, cpu_set_format(&focus.cpus));
 }
 
-static struct figure kind(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure kind(const struct column *column, struct table_context *context,
+                          const void *item)
 {
     (void)column;
-    vec_each (cpu, &sheet->model->machine->cpus)
+    vec_each (cpu, &context->model->machine->cpus)
         if (cpu->cpu == ((const struct cpu_row *)item)->first_cpu)
             return figure_of_text(cpu->kind);
     return figure_of_text(NULL);
 }
 
-static struct figure time_share(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure time_share(const struct column *column, struct table_context *context,
+                                const void *item)
 {
     const struct cpu_row *row = item;
 
-    (void)sheet;
+    (void)context;
     return figure_of(percent_of(row->value[column->index], row->value[CPU_ONLINE_NS]));
 }
 
-static struct figure mode_share(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure mode_share(const struct column *column, struct table_context *context,
+                                const void *item)
 {
     const struct cpu_row *row = item;
     int64_t both_ns = row->value[CPU_USER_NS];
 
-    (void)sheet;
+    (void)context;
     value_add(&both_ns, row->value[CPU_SYSTEM_NS]);
     return figure_of(percent_of(row->value[column->index], both_ns) / 100 *
                      percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]));
 }
 
-static struct figure top_thread(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure top_thread(const struct column *column, struct table_context *context,
+                                const void *item)
 {
     const struct cpu_row *row = item;
-    const struct thread *thread = &sheet->model->catalog.threads.items[row->top_thread];
+    const struct thread *thread = &context->model->catalog.threads.items[row->top_thread];
 
     (void)column;
     if (row->is_offline || !row->top_thread)
         return figure_of_text(row->is_offline ? "offline, or not watched" : NULL);
-    return sheet_text(sheet, xasprintf("%s%s %s%%", thread->comm, format_id(thread->tid).text,
-                                       format_percent(percent_of(row->top_thread_ns,
-                                                                 (int64_t)sheet->cpus->duration_ns))
-                                           .text));
+    return context_text(context,
+                        xasprintf("%s%s %s%%", thread->comm, format_id(thread->tid).text,
+                                  format_percent(percent_of(row->top_thread_ns,
+                                                            (int64_t)context->cpus->duration_ns))
+                                      .text));
 }
 
 /* clang-format off */

@@ -25,13 +25,14 @@ static const char *cgroup_label(const struct catalog *catalog, const struct task
     return catalog->cgroups.items[catalog->threads.items[row->thread].cgroup].label;
 }
 
-static struct figure fact(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure fact(const struct column *column, struct table_context *context,
+                          const void *item)
 {
     const struct task_row *row = item;
-    const struct catalog *catalog = &sheet->model->catalog;
+    const struct catalog *catalog = &context->model->catalog;
     const struct thread *thread = &catalog->threads.items[row->thread];
     const struct process *process = &catalog->processes.items[row->process];
-    int64_t duration_ns = (int64_t)sheet->tasks->duration_ns;
+    int64_t duration_ns = (int64_t)context->tasks->duration_ns;
     bool has_ids = thread->kind != THREAD_KIND_OTHER;
 
     switch ((enum fact)column->index) {
@@ -59,50 +60,55 @@ static struct figure fact(const struct column *column, struct sheet *sheet, cons
     return figure_of_text(catalog->functions.items[row->hot_function].name);
 }
 
-static struct figure name(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure name(const struct column *column, struct table_context *context,
+                          const void *item)
 {
     const struct task_row *row = item;
-    const struct catalog *catalog = &sheet->model->catalog;
+    const struct catalog *catalog = &context->model->catalog;
     const struct process *process = &catalog->processes.items[row->process];
-    enum task_grouping grouping = sheet->tasks->grouping;
+    enum task_grouping grouping = context->tasks->grouping;
 
     (void)column;
     if (grouping == BY_CGROUP)
         return figure_of_text(cgroup_label(catalog, row));
-    if (sheet->shows_args && grouping != BY_NAME && process->args)
-        return sheet_text(sheet, process_command_line(process));
+    if (context->shows_args && grouping != BY_NAME && process->args)
+        return context_text(context, process_command_line(process));
     return figure_of_text(FOR(grouping) & FOR_PROCESSES ? process->name
                                                         : catalog->threads.items[row->thread].comm);
 }
 
-static struct figure level(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure level(const struct column *column, struct table_context *context,
+                           const void *item)
 {
-    (void)sheet;
+    (void)context;
     return figure_of_value(((const struct task_row *)item)->value[column->index]);
 }
 
-static struct figure state(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure state(const struct column *column, struct table_context *context,
+                           const void *item)
 {
     const struct task_row *row = item;
 
-    return row->value[THREAD_EXIT_NS] == MISSING ? level(column, sheet, item) : figure_of('X');
+    return row->value[THREAD_EXIT_NS] == MISSING ? level(column, context, item) : figure_of('X');
 }
 
-static struct figure time_share(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure time_share(const struct column *column, struct table_context *context,
+                                const void *item)
 {
     const struct task_row *row = item;
 
-    return figure_of(percent_of(row->value[column->index], (int64_t)sheet->tasks->duration_ns));
+    return figure_of(percent_of(row->value[column->index], (int64_t)context->tasks->duration_ns));
 }
 
-static struct figure mode_share(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure mode_share(const struct column *column, struct table_context *context,
+                                const void *item)
 {
     const struct task_row *row = item;
     int64_t both_ns = row->value[THREAD_USER_NS];
 
     value_add(&both_ns, row->value[THREAD_SYSTEM_NS]);
     return figure_of(percent_of(row->value[column->index], both_ns) / 100 *
-                     percent_of(row->value[THREAD_RUN_NS], (int64_t)sheet->tasks->duration_ns));
+                     percent_of(row->value[THREAD_RUN_NS], (int64_t)context->tasks->duration_ns));
 }
 
 /* clang-format off */

@@ -29,7 +29,7 @@ static void go_back(struct ui *ui)
     if (ui->levels.count > 1)
         ui_pop(ui);
     else if (!ui->search[0])
-        ui->lens.filter[0] = ui->settings.name_filter[0] = '\0';
+        ui->common_focus.filter[0] = ui->settings.name_filter[0] = '\0';
     ui->search[0] = '\0';
 }
 
@@ -47,7 +47,7 @@ static void next_counter_screen(struct ui *ui)
 
 static void next_weighting(struct ui *ui)
 {
-    enum weighting *weighting = &ui->lens.weighting;
+    enum weighting *weighting = &ui->common_focus.weighting;
 
     *weighting = *weighting < WEIGH_WALL ? *weighting + 1 : WEIGH_ON_CPU;
     ui_say(ui, "Stacks are weighed by %s.",
@@ -57,9 +57,9 @@ static void next_weighting(struct ui *ui)
 
 static void switch_frames(struct ui *ui)
 {
-    bool is_native = ui->lens.frames != FRAMES_NATIVE;
+    bool is_native = ui->common_focus.frames != FRAMES_NATIVE;
 
-    ui->lens.frames = is_native ? FRAMES_NATIVE : FRAMES_BY_PROCESS;
+    ui->common_focus.frames = is_native ? FRAMES_NATIVE : FRAMES_BY_PROCESS;
     ui_say(ui, is_native ? "Native frames for every process."
                          : "Python frames for the processes that have them.");
 }
@@ -104,72 +104,72 @@ static void annotate(struct ui *ui)
     profile_fini(&profile);
 }
 
-static void act(struct ui *ui, const struct input *input)
+static void act(struct ui *ui, const struct key_input *input)
 {
-    switch (input->request) {
-    case REQUEST_VIEW:
+    switch (input->action) {
+    case ACTION_VIEW:
         show_view(ui, input->code - '1');
         break;
-    case REQUEST_NEXT_VIEW:
-    case REQUEST_PREVIOUS_VIEW:
-        step_view(ui, input->request == REQUEST_NEXT_VIEW ? 1 : -1);
+    case ACTION_NEXT_VIEW:
+    case ACTION_PREVIOUS_VIEW:
+        step_view(ui, input->action == ACTION_NEXT_VIEW ? 1 : -1);
         break;
-    case REQUEST_BACK:
+    case ACTION_BACK:
         go_back(ui);
         break;
-    case REQUEST_SEARCH:
-    case REQUEST_FILTER:
-    case REQUEST_EVENT:
-    case REQUEST_WRITE:
-        prompt_open(ui, input->request);
+    case ACTION_SEARCH:
+    case ACTION_FILTER:
+    case ACTION_EVENT:
+    case ACTION_WRITE:
+        prompt_open(ui, input->action);
         break;
-    case REQUEST_SCREEN:
+    case ACTION_SCREEN:
         next_counter_screen(ui);
         break;
-    case REQUEST_OFF_CPU:
+    case ACTION_OFF_CPU:
         next_weighting(ui);
         break;
-    case REQUEST_FRAMES:
+    case ACTION_FRAMES:
         switch_frames(ui);
         break;
-    case REQUEST_KERNEL:
+    case ACTION_KERNEL:
         ui_level(ui)->focus.folds_kernel = !ui->focus.folds_kernel;
         ui_say(ui, "Kernel frames are %s.",
                ui->focus.folds_kernel ? "shown" : "folded into one step");
         break;
-    case REQUEST_COMMAND_LINES:
+    case ACTION_COMMAND_LINES:
         ui->settings.shows_args = !ui->settings.shows_args;
         break;
-    case REQUEST_TREE:
+    case ACTION_TREE:
         ui->pane.form = ui->pane.shows_tree ? PANE_CHAINS : PANE_TREE;
         break;
-    case REQUEST_ANNOTATE:
+    case ACTION_ANNOTATE:
         annotate(ui);
         break;
-    case REQUEST_DETAILS:
-        ui->reader = (struct reader){.write = write_details, .title = "Details"};
+    case ACTION_DETAILS:
+        ui->reader = (struct page_reader){.write = write_details, .title = "Details"};
         break;
-    case REQUEST_HELP:
-        ui->reader = (struct reader){.write = write_help, .title = "Help"};
+    case ACTION_HELP:
+        ui->reader = (struct page_reader){.write = write_help, .title = "Help"};
         break;
-    case REQUEST_PAUSE:
+    case ACTION_PAUSE:
         if (ui->window.end_ns)
             ui->window.end_ns = 0;
         else
             ui_pause(ui);
         break;
-    case REQUEST_EARLIER:
-    case REQUEST_LATER:
-        window_step(&ui->window, &ui->model, input->request == REQUEST_LATER);
+    case ACTION_EARLIER:
+    case ACTION_LATER:
+        window_step(&ui->window, &ui->model, input->action == ACTION_LATER);
         break;
-    case REQUEST_SHORTER:
-    case REQUEST_LONGER:
-        window_resize(&ui->window, &ui->model, input->request == REQUEST_LONGER);
+    case ACTION_SHORTER:
+    case ACTION_LONGER:
+        window_resize(&ui->window, &ui->model, input->action == ACTION_LONGER);
         break;
-    case REQUEST_BASELINE:
+    case ACTION_BASELINE:
         mark_baseline(ui);
         break;
-    case REQUEST_QUIT:
+    case ACTION_QUIT:
         ui->is_done = true;
         break;
     default:
@@ -178,35 +178,35 @@ static void act(struct ui *ui, const struct input *input)
 }
 
 /* Any key that does not scroll closes the page. */
-static void read_on(struct reader *reader, enum request request)
+static void read_on(struct page_reader *reader, enum action action)
 {
     const int moves[] = {
-        [REQUEST_UP] = -1,
-        [REQUEST_DOWN] = 1,
-        [REQUEST_PAGE_UP] = -reader->height,
-        [REQUEST_PAGE_DOWN] = reader->height,
-        [REQUEST_HOME] = -INT16_MAX,
-        [REQUEST_END] = INT16_MAX,
-        [REQUEST_WHEEL_UP] = -3,
-        [REQUEST_WHEEL_DOWN] = 3,
-        [REQUEST_PAUSE] = reader->height,
+        [ACTION_UP] = -1,
+        [ACTION_DOWN] = 1,
+        [ACTION_PAGE_UP] = -reader->height,
+        [ACTION_PAGE_DOWN] = reader->height,
+        [ACTION_HOME] = -INT16_MAX,
+        [ACTION_END] = INT16_MAX,
+        [ACTION_WHEEL_UP] = -3,
+        [ACTION_WHEEL_DOWN] = 3,
+        [ACTION_PAUSE] = reader->height,
     };
 
-    if (request < LENGTH(moves) && moves[request])
-        reader->top += moves[request];
+    if (action < LENGTH(moves) && moves[action])
+        reader->top += moves[action];
     else
         reader->write = NULL;
 }
 
-static void use_mouse(struct ui *ui, struct input input)
+static void use_mouse(struct ui *ui, struct key_input input)
 {
-    bool is_click = input.request == REQUEST_CLICK || input.request == REQUEST_DOUBLE_CLICK;
+    bool is_click = input.action == ACTION_CLICK || input.action == ACTION_DOUBLE_CLICK;
 
     if (!rect_has(ui->view_area, input.x, input.y)) {
         if (is_click)
             overview_click(ui, input.x, input.y);
-    } else if (!ui_offer(ui, &input) && input.request == REQUEST_DOUBLE_CLICK) {
-        ui_offer(ui, &(struct input){.request = REQUEST_ENTER, .code = CODE_ENTER});
+    } else if (!ui_offer(ui, &input) && input.action == ACTION_DOUBLE_CLICK) {
+        ui_offer(ui, &(struct key_input){.action = ACTION_ENTER, .code = CODE_ENTER});
     }
 }
 
@@ -219,13 +219,13 @@ void ui_press(struct ui *ui, int code, int x, int y)
         if ((code == CODE_CLICK || code == CODE_DOUBLE_CLICK) && rect_has(hotspot->area, x, y))
             code = hotspot->code;
 
-    struct input input = {key_request(code), code, x, y};
+    struct key_input input = {key_action(code), code, x, y};
 
     ui->message[0] = '\0';
     if (ui->prompt.kind)
         prompt_press(ui, code);
     else if (ui->reader.write && code != CODE_F10)
-        read_on(&ui->reader, input.request);
+        read_on(&ui->reader, input.action);
     else if (code >= CODE_CLICK)
         use_mouse(ui, input);
     else if (!ui_offer(ui, &input))

@@ -60,7 +60,7 @@ static void draw_tabs(struct ui *ui, struct pen *pen)
 static char *breadcrumb(const struct ui *ui)
 {
     const char *notes[][2] = {
-        {"threads with", ui->lens.filter},
+        {"threads with", ui->common_focus.filter},
         {"functions with", ui_view(ui)->filters_names ? ui->settings.name_filter : ""},
         {"search for", ui->search},
     };
@@ -154,7 +154,7 @@ static void draw_view(struct ui *ui, struct rect area)
 /* Covers a view that has been drawn, as a page is about the view's columns or its selection. */
 static void draw_reader(struct ui *ui, struct rect area)
 {
-    struct reader *reader = &ui->reader;
+    struct page_reader *reader = &ui->reader;
     struct canvas *canvas = &ui->canvas;
     struct pen title = draw_rule(canvas, rect_take_top(&area, 1), L"├┤");
     struct page page = {0};
@@ -221,5 +221,5 @@ void ui_draw(struct ui *ui)
         draw_hints(ui, keys, ui_view(ui)->hints);
     }
     ui->drawn_version = ui->model.version;
-    send_wishes(ui);
+    send_request(ui);
 }

@@ -72,7 +72,7 @@ static void draw_modes(struct pen pen, const struct cpu_table *cpus)
 
     values_clear(sums, ROW_VALUES);
     vec_each (row, &cpus->rows)
-        values_merge(SUBJECT_CPU, sums, row->value);
+        values_merge(ENTITY_CPU, sums, row->value);
 
     int64_t both_ns = sums[CPU_USER_NS];
 

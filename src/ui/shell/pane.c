@@ -23,7 +23,7 @@ static bool has_leader(const struct outline *outline)
     uint64_t heaviest = 0;
 
     vec_each (row, &outline->rows)
-        heaviest = MAX(heaviest, row->mass.weight);
+        heaviest = MAX(heaviest, row->sum.weight);
     return !(profile_percent(outline->profile, heaviest) < STANDS_OUT_PERCENT);
 }
 

@@ -32,7 +32,7 @@ void draw_hints(struct ui *ui, struct pen pen, const char *hints);
 const char *current_notice(struct ui *ui, struct style *style);
 
 /* prompt.c */
-void prompt_open(struct ui *ui, enum request request);
+void prompt_open(struct ui *ui, enum action action);
 void prompt_press(struct ui *ui, int code);
 void prompt_draw(struct ui *ui, struct pen line, struct rect above);
 void prompt_close(struct prompt *prompt);
@@ -41,5 +41,5 @@ void prompt_close(struct prompt *prompt);
 void write_help(struct ui *ui, struct page *page);
 void write_details(struct ui *ui, struct page *page);
 
-/* wishes.c */
-void send_wishes(struct ui *ui);
+/* collect_request.c */
+void send_request(struct ui *ui);

@@ -22,12 +22,12 @@ struct prompt_kind {
 static void change_search(struct ui *ui, const char *text)
 {
     snprintf(ui->search, sizeof ui->search, "%.127s", text);
-    ui_offer(ui, &(struct input){.request = REQUEST_MATCH});
+    ui_offer(ui, &(struct key_input){.action = ACTION_MATCH});
 }
 
 static char *filter_of(struct ui *ui)
 {
-    return ui_view(ui)->filters_names ? ui->settings.name_filter : ui->lens.filter;
+    return ui_view(ui)->filters_names ? ui->settings.name_filter : ui->common_focus.filter;
 }
 
 static void open_filter(struct ui *ui)
@@ -37,7 +37,7 @@ static void open_filter(struct ui *ui)
 
 static void change_filter(struct ui *ui, const char *text)
 {
-    snprintf(filter_of(ui), sizeof ui->lens.filter, "%.127s", text);
+    snprintf(filter_of(ui), sizeof ui->common_focus.filter, "%.127s", text);
 }
 
 static void add_choice(struct prompt *prompt, const char *name)
@@ -72,10 +72,11 @@ static void open_events(struct ui *ui)
 
 static void accept_event(struct ui *ui, const char *name)
 {
-    struct focus *lens = &ui->lens;
+    struct focus *common_focus = &ui->common_focus;
 
     if (strcmp(name, CHOICE_BRANCHES) == 0 || strcmp(name, CHOICE_MISPREDICTS) == 0) {
-        lens->weighting = strcmp(name, CHOICE_BRANCHES) ? WEIGH_MISPREDICTS : WEIGH_BRANCHES;
+        common_focus->weighting =
+            strcmp(name, CHOICE_BRANCHES) ? WEIGH_MISPREDICTS : WEIGH_BRANCHES;
         return;
     }
     if (ui_is_live(ui)) {
@@ -84,11 +85,11 @@ static void accept_event(struct ui *ui, const char *name)
         ui_say(ui, "'%s' was not sampled, and collection is over.", name);
         return;
     } else {
-        snprintf(lens->event, sizeof lens->event, "%.127s", name);
+        snprintf(common_focus->event, sizeof common_focus->event, "%.127s", name);
     }
     /* Python frames are polled by time, so they cannot show where an event falls. */
-    lens->frames = *name ? FRAMES_NATIVE : ui->config->focus.frames;
-    lens->weighting = WEIGH_ON_CPU;
+    common_focus->frames = *name ? FRAMES_NATIVE : ui->config->focus.frames;
+    common_focus->weighting = WEIGH_ON_CPU;
 }
 
 static void open_write(struct ui *ui)
@@ -121,28 +122,28 @@ static void accept_write(struct ui *ui, const char *name)
 }
 
 static const struct prompt_kind kinds[] = {
-    [REQUEST_SEARCH] = {.label = "Search",
-                        .advice = "↓ next  Enter keep  Esc clear",
-                        .change = change_search},
-    [REQUEST_FILTER] = {.label = "Filter",
-                        .advice = "Enter keep  Esc clear",
-                        .open = open_filter,
-                        .change = change_filter},
-    [REQUEST_EVENT] = {.label = "Sample",
-                       .advice = "↑ ↓ pick, or type any event; empty for the first",
-                       .open = open_events,
-                       .accept = accept_event},
-    [REQUEST_WRITE] = {.label = "Write to",
-                       .advice = SAVE_EXTENSIONS,
-                       .open = open_write,
-                       .accept = accept_write},
+    [ACTION_SEARCH] = {.label = "Search",
+                       .advice = "↓ next  Enter keep  Esc clear",
+                       .change = change_search},
+    [ACTION_FILTER] = {.label = "Filter",
+                       .advice = "Enter keep  Esc clear",
+                       .open = open_filter,
+                       .change = change_filter},
+    [ACTION_EVENT] = {.label = "Sample",
+                      .advice = "↑ ↓ pick, or type any event; empty for the first",
+                      .open = open_events,
+                      .accept = accept_event},
+    [ACTION_WRITE] = {.label = "Write to",
+                      .advice = SAVE_EXTENSIONS,
+                      .open = open_write,
+                      .accept = accept_write},
 };
 
-void prompt_open(struct ui *ui, enum request request)
+void prompt_open(struct ui *ui, enum action action)
 {
-    ui->prompt = (struct prompt){.kind = &kinds[request], .chosen = -1};
-    if (kinds[request].open)
-        kinds[request].open(ui);
+    ui->prompt = (struct prompt){.kind = &kinds[action], .chosen = -1};
+    if (kinds[action].open)
+        kinds[action].open(ui);
 }
 
 void prompt_close(struct prompt *prompt)
@@ -181,12 +182,12 @@ static void edit(struct prompt *prompt, int code)
 static void move(struct ui *ui, int step)
 {
     struct prompt *prompt = &ui->prompt;
-    enum request requests[2][2] = {{REQUEST_UP, REQUEST_DOWN},
-                                   {REQUEST_PREVIOUS_MATCH, REQUEST_NEXT_MATCH}};
+    enum action requests[2][2] = {{ACTION_UP, ACTION_DOWN},
+                                  {ACTION_PREVIOUS_MATCH, ACTION_NEXT_MATCH}};
 
     if (!prompt->choices.count)
-        ui_offer(ui, &(struct input){
-                         .request = requests[prompt->kind->change == change_search][step > 0]});
+        ui_offer(ui, &(struct key_input){
+                         .action = requests[prompt->kind->change == change_search][step > 0]});
     else if (prompt->chosen + step == -1 || choice_at(prompt, prompt->chosen + step))
         prompt->chosen += step;
 }

@@ -143,8 +143,8 @@ static double least_coverage(struct span span)
 {
     float least = 1;
 
-    for (int subject = SUBJECT_CPU; span.count && subject <= SUBJECT_THREAD; subject++)
-        vec_each (reading, &span.items[span.count - 1]->tables[subject].readings)
+    for (int entity = ENTITY_CPU; span.count && entity <= ENTITY_THREAD; entity++)
+        vec_each (reading, &span.items[span.count - 1]->tables[entity].readings)
             if (reading->coverage > 0 && reading->coverage < least && reading->value)
                 least = reading->coverage;
     return least;
@@ -155,7 +155,7 @@ static void describe_stacks(struct phrases *phrases, const int64_t *health)
     int64_t stacks = health[HEALTH_STACKS_WHOLE];
 
     value_add(&stacks, health[HEALTH_STACKS_JOINED]);
-    value_add(&stacks, health[HEALTH_STACKS_CUT]);
+    value_add(&stacks, health[HEALTH_STACKS_TRUNCATED]);
 
     /* Rounded down, so that 100% means all. */
     double whole = floor(10 * percent_of(health[HEALTH_STACKS_WHOLE], stacks)) / 10;
@@ -236,8 +236,8 @@ const char *current_notice(struct ui *ui, struct style *style)
 /* A hint is its keys, a space, and a word. */
 static void draw_hint(struct ui *ui, struct pen *pen, const char *hint)
 {
-    const char *space = strrchr(hint, ' ');
-    int size = space ? (int)(space - hint) : 0;
+    const char *maps = strrchr(hint, ' ');
+    int size = maps ? (int)(maps - hint) : 0;
     int from_x = pen->x + 1;
     int code = size == 1 ? *hint : 0;
 

@@ -67,7 +67,7 @@ static void start(struct terminal *terminal, struct canvas *canvas)
                     strncmp(termname(), "vt", 2) == 0 || strcmp(termname(), "linux") == 0;
 
     reset_shell_mode();
-    rescue_arm(terminal->key_fd, reset);
+    tty_restore_arm(terminal->key_fd, reset);
     reset_prog_mode();
     free(reset);
     cbreak();
@@ -129,7 +129,7 @@ int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error
 void terminal_close(struct terminal *terminal)
 {
     endwin();
-    rescue_disarm();
+    tty_restore_disarm();
     handle_signals(SIG_DFL);
     delscreen(terminal->curses);
     if (terminal->input != stdin)

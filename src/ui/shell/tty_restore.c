@@ -38,7 +38,7 @@ static void release_errors(void)
     close(saved.error_fd);
 }
 
-static void rescue(void)
+static void tty_restore(void)
 {
     if (!atomic_exchange(&is_armed, false))
         return;
@@ -49,7 +49,7 @@ static void rescue(void)
 
 static void on_crash(int number)
 {
-    rescue();
+    tty_restore();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -64,7 +64,7 @@ static void hold_errors(void)
 #endif
 }
 
-void rescue_arm(int fd, const char *reset)
+void tty_restore_arm(int fd, const char *reset)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,  SIGILL, SIGSYS,
                                 SIGTRAP, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
@@ -75,13 +75,13 @@ void rescue_arm(int fd, const char *reset)
     snprintf(saved.reset, sizeof saved.reset, "%s", reset);
     hold_errors();
     atomic_store(&is_armed, true);
-    atexit(rescue);
+    atexit(tty_restore);
     for (size_t i = 0; i < LENGTH(fatal); i++)
         if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
             sigaction(fatal[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
 }
 
-void rescue_disarm(void)
+void tty_restore_disarm(void)
 {
     if (atomic_exchange(&is_armed, false))
         release_errors();

@@ -3,7 +3,7 @@
 
 /*
  * Call before the modes of `fd` change. `reset` undoes all that is written to the screen. Until
- * rescue_disarm(), what goes to standard error is held back, as the screen would wipe it out.
+ * tty_restore_disarm(), what goes to standard error is held back, as the screen would wipe it out.
  */
-void rescue_arm(int fd, const char *reset);
-void rescue_disarm(void);
+void tty_restore_arm(int fd, const char *reset);
+void tty_restore_disarm(void);

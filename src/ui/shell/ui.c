@@ -20,9 +20,9 @@ int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, st
     *ui = (struct ui){
         .config = config,
         .feed = feed,
-        .lens = config->focus,
+        .common_focus = config->focus,
         .settings = {.counters = counters, .sort = config->sort},
-        .wishes = config->wishes,
+        .request = config->request,
     };
     top.focus.folds_kernel = top.focus.folds_idle_waits = true;
     vec_push(&ui->levels, top);
@@ -68,10 +68,10 @@ void ui_settle(struct ui *ui)
     struct span span = window_span(&ui->window, &ui->model);
 
     memcpy(focus, &ui_level(ui)->focus, sizeof *focus);
-    memcpy(focus->filter, ui->lens.filter, sizeof focus->filter);
-    memcpy(focus->event, ui->lens.event, sizeof focus->event);
-    focus->weighting = ui->lens.weighting;
-    focus->frames = ui->lens.frames;
+    memcpy(focus->filter, ui->common_focus.filter, sizeof focus->filter);
+    memcpy(focus->event, ui->common_focus.event, sizeof focus->event);
+    focus->weighting = ui->common_focus.weighting;
+    focus->frames = ui->common_focus.frames;
     ui->scope = (struct scope){&ui->model, span, focus};
 
     const uint64_t parts[] = {
@@ -105,7 +105,7 @@ bool ui_lacks_stacks(struct ui *ui)
     return ui_profile(ui)->nodes.count <= 1 && !has_old;
 }
 
-bool ui_offer(struct ui *ui, const struct input *input)
+bool ui_offer(struct ui *ui, const struct key_input *input)
 {
     return ui_view(ui)->handle && !ui_lacks_stacks(ui) &&
            ui_view(ui)->handle(ui, ui_view_state(ui), input);

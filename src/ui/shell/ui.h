@@ -25,7 +25,7 @@ struct prompt {
 };
 
 /* A page that covers the view. */
-struct reader {
+struct page_reader {
     void (*write)(struct ui *ui, struct page *page); /* NULL if there is none */
     const char *title;
     int top;
@@ -78,20 +78,21 @@ struct ui {
 
     /* What the user has chosen. */
     VEC(struct level) levels;
-    struct focus lens; /* only what holds at every level: filter, event, weighting and frames */
+    struct focus
+        common_focus; /* only what holds at every level: filter, event, weighting and frames */
     struct window window;
     struct settings settings;
-    char sampled_event[WISH_TEXT_SIZE];
+    char sampled_event[REQUEST_TEXT_SIZE];
     char search[128];
     struct prompt prompt;
-    struct reader reader;
+    struct page_reader reader;
 
     /* What follows from that: see ui_settle(). */
     struct focus focus;
     struct scope scope;
     uint64_t stamp;
-    uint64_t drawn_version; /* of the model */
-    struct wishes wishes;   /* as last sent */
+    uint64_t drawn_version;         /* of the model */
+    struct collect_request request; /* as last sent */
     uint64_t pids_stamp;
 
     uint64_t profile_stamp;
@@ -116,7 +117,7 @@ struct ui {
 int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, struct error *error);
 void ui_fini(struct ui *ui);
 
-/* Draws a whole frame, and sends the wishes if they have changed. */
+/* Draws a whole frame, and sends the request if it has changed. */
 void ui_draw(struct ui *ui);
 
 /* Acts on a key or a click, and draws. */
@@ -145,7 +146,7 @@ struct selection ui_selection(struct ui *ui);
 bool ui_lacks_stacks(struct ui *ui);
 
 /* Hands a request to the view. True if it took it. */
-bool ui_offer(struct ui *ui, const struct input *input);
+bool ui_offer(struct ui *ui, const struct key_input *input);
 
 /* Makes what the pen has drawn since `from_x` a place to click. */
 void ui_add_hotspot(struct ui *ui, const struct pen *pen, int from_x, int code);

@@ -160,31 +160,31 @@ static void step_by_heat(struct listing_pane *pane, int direction)
         jump_to(pane, next);
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct annotate *view = state;
-    enum request request = input->request;
+    enum action action = input->action;
 
-    if (request == REQUEST_HOME) {
+    if (action == ACTION_HOME) {
         view->has_moved = false;
         annotate_active_pane(view)->cursor.follows = false;
         return true;
     }
-    if (request == REQUEST_LEFT || request == REQUEST_RIGHT || request == REQUEST_ENTER) {
-        view->is_in_code = request == REQUEST_ENTER ? !view->is_in_code : request == REQUEST_RIGHT;
+    if (action == ACTION_LEFT || action == ACTION_RIGHT || action == ACTION_ENTER) {
+        view->is_in_code = action == ACTION_ENTER ? !view->is_in_code : action == ACTION_RIGHT;
         view->has_moved = true;
         return true;
     }
-    if (request == REQUEST_CLICK || request == REQUEST_WHEEL_UP || request == REQUEST_WHEEL_DOWN)
+    if (action == ACTION_CLICK || action == ACTION_WHEEL_UP || action == ACTION_WHEEL_DOWN)
         view->is_in_code = rect_has(view->code.cursor.area, input->x, input->y);
 
     struct listing_pane *pane = annotate_active_pane(view);
     struct list list = listing_pane_list(pane);
 
-    if (!*ui_search(ui) && (request == REQUEST_NEXT_MATCH || request == REQUEST_PREVIOUS_MATCH))
-        step_by_heat(pane, request == REQUEST_NEXT_MATCH ? 1 : -1);
+    if (!*ui_search(ui) && (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH))
+        step_by_heat(pane, action == ACTION_NEXT_MATCH ? 1 : -1);
     else if (!cursor_handle(&pane->cursor, &list, input, ui_search(ui)))
-        return request == REQUEST_ANNOTATE;
+        return action == ACTION_ANNOTATE;
     view->has_moved = true;
     return true;
 }
@@ -195,16 +195,16 @@ static void select_function(struct ui *ui, void *state, struct selection *select
     selection->function_key = ui_function_key(ui);
 }
 
-static void wish(struct ui *ui, void *state, struct wishes *wishes)
+static void request(struct ui *ui, void *state, struct collect_request *request)
 {
     struct annotate *view = state;
     const struct catalog_frame *place = &view->listing.place;
 
     refresh(ui, view);
     if (view->listing.can_be_read) {
-        wishes->annotate_file_key = ui_scope(ui)->model->catalog.files.items[place->file].file.key;
-        wishes->annotate_start = place->start;
-        wishes->annotate_size = place->size;
+        request->annotate_file_key = ui_scope(ui)->model->catalog.files.items[place->file].file.key;
+        request->annotate_start = place->start;
+        request->annotate_size = place->size;
     }
 }
 
@@ -233,7 +233,7 @@ const struct view annotate_view = {
     .draw = draw,
     .handle = handle,
     .select = select_function,
-    .wish = wish,
+    .request = request,
     .explain = explain,
     .fini = fini,
 };

@@ -166,9 +166,9 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
 }
 
 /* The function that a row is about, and the one that calls it there, which may be NULL. */
-static const struct function *subject_of(const struct outline *outline,
-                                         const struct outline_row *row,
-                                         const struct function **caller)
+static const struct function *entity_of(const struct outline *outline,
+                                        const struct outline_row *row,
+                                        const struct function **caller)
 {
     size_t last = row->count - 1;
 
@@ -193,7 +193,7 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
     if (!row_of(chains))
         return;
 
-    const struct function *function = subject_of(&chains->outline, row_of(chains), &caller);
+    const struct function *function = entity_of(&chains->outline, row_of(chains), &caller);
 
     selection->function_key = function->key;
     snprintf(selection->label, sizeof selection->label, "%s", function->name);
@@ -202,7 +202,7 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
 static void drill(struct ui *ui, const struct chains *chains, const struct outline_row *row)
 {
     const struct function *caller;
-    const struct function *function = subject_of(&chains->outline, row, &caller);
+    const struct function *function = entity_of(&chains->outline, row, &caller);
 
     if (function->key == ui_function_key(ui))
         ui_annotate(ui, function);
@@ -228,28 +228,28 @@ static void fold(struct chains *chains, const struct outline_row *row, bool open
     chains->stamp = 0;
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct chains *chains = state;
     const struct outline_row *row = row_of(chains);
     struct list list = list_of(chains);
 
-    switch (input->request) {
-    case REQUEST_ENTER:
-    case REQUEST_LEFT:
-    case REQUEST_RIGHT:
-        if (row && input->request == REQUEST_ENTER)
+    switch (input->action) {
+    case ACTION_ENTER:
+    case ACTION_LEFT:
+    case ACTION_RIGHT:
+        if (row && input->action == ACTION_ENTER)
             drill(ui, chains, row);
         else if (list.count)
             fold(chains, &chains->outline.rows.items[chains->cursor.index],
-                 input->request != REQUEST_LEFT);
+                 input->action != ACTION_LEFT);
         return true;
-    case REQUEST_INVERT:
+    case ACTION_INVERT:
         chains->is_inverted = !chains->is_inverted || !chains->is_toggled;
         chains->is_toggled = !ui_function_key(ui);
         break;
-    case REQUEST_TREE:
-    case REQUEST_GROUP:
+    case ACTION_TREE:
+    case ACTION_GROUP:
         chains->is_toggled = !chains->is_toggled;
         chains->is_inverted = false;
         break;

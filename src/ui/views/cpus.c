@@ -27,10 +27,10 @@ static uint64_t key_of(const void *row)
     return (uint32_t)((const struct cpu_row *)row)->group;
 }
 
-static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, size_t points,
-                     float *values)
+static size_t series(struct table_context *context, const uint64_t *keys, size_t count,
+                     size_t points, float *values)
 {
-    const struct cpus *cpus = sheet->view;
+    const struct cpus *cpus = context->view;
     struct scope recent = ui_recent_scope(cpus->ui, points);
     int32_t *groups = xcalloc(count, sizeof *groups);
 
@@ -47,16 +47,17 @@ static double busy_percent(const struct cpu_row *row)
     return percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]);
 }
 
-static void draw_load(const struct column *column, struct sheet *sheet, const void *row,
+static void draw_load(const struct column *column, struct table_context *context, const void *row,
                       struct pen *pen)
 {
-    (void)column, (void)sheet;
+    (void)column, (void)context;
     draw_meter(pen, busy_percent(row) / 100, pen_room(pen));
 }
 
-static struct figure busy_change(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure busy_change(const struct column *column, struct table_context *context,
+                                 const void *row)
 {
-    const struct cpus *cpus = sheet->view;
+    const struct cpus *cpus = context->view;
 
     (void)column;
     vec_each (then, &cpus->then.rows)
@@ -96,7 +97,8 @@ static void load(struct cpus *cpus, struct ui *ui)
         cpus_query(&cpus->then, ui_baseline_scope(ui), cpus->grouping);
         columns_insert(&table->columns, "cpu_pct", &change_column);
     }
-    table->sheet = (struct sheet){.model = scope->model, .cpus = &cpus->now, .view = cpus};
+    table->context =
+        (struct table_context){.model = scope->model, .cpus = &cpus->now, .view = cpus};
     table->rows = ROWS(&cpus->now.rows);
     table->key = key_of;
     table->series = series;
@@ -148,23 +150,23 @@ static void regroup(struct cpus *cpus, struct ui *ui)
         ui_say(ui, "A row for each %s.", grouping_names[cpus->grouping]);
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct cpus *cpus = state;
     struct selection selection = {.focus = *ui_scope(ui)->focus};
 
-    switch (input->request) {
-    case REQUEST_ENTER:
+    switch (input->action) {
+    case ACTION_ENTER:
         select_row(ui, cpus, &selection);
         if (selection.label[0])
             ui_push(ui, &selection.focus, selection.label, VIEW_THREADS);
         return true;
-    case REQUEST_GROUP:
+    case ACTION_GROUP:
         regroup(cpus, ui);
         return true;
-    case REQUEST_SORT_BY_CPU:
-    case REQUEST_SORT_BY_ID:
-        table_choose_sort(&cpus->table, input->request == REQUEST_SORT_BY_ID ? "id" : "cpu_pct");
+    case ACTION_SORT_BY_CPU:
+    case ACTION_SORT_BY_ID:
+        table_choose_sort(&cpus->table, input->action == ACTION_SORT_BY_ID ? "id" : "cpu_pct");
         return true;
     default:
         return table_handle(&cpus->table, input, ui_search(ui));

@@ -202,17 +202,17 @@ static uint32_t heaviest_match(struct flame *flame)
 }
 
 /* Looks among the boxes; if none matches, `n` and `p` zoom in on a frame that does. */
-static void seek(struct ui *ui, struct flame *flame, enum request request)
+static void seek(struct ui *ui, struct flame *flame, enum action action)
 {
     size_t count = flame->boxes.count;
     size_t from = (size_t)(flame_box_of(flame, flame->cursor) - flame->boxes.items);
-    size_t first = request != REQUEST_MATCH;
+    size_t first = action != ACTION_MATCH;
 
     refresh_matches(ui, flame);
     if (!flame->matched_weight)
         return;
     for (size_t step = first; step < count + first; step++) {
-        size_t at = (from + (request == REQUEST_PREVIOUS_MATCH ? count - step : step)) % count;
+        size_t at = (from + (action == ACTION_PREVIOUS_MATCH ? count - step : step)) % count;
         const struct box *box = &flame->boxes.items[at];
 
         if (!box->is_crowd && flame->matches.items[flame->tree.nodes.items[box->node].function]) {
@@ -226,7 +226,7 @@ static void seek(struct ui *ui, struct flame *flame, enum request request)
     }
 }
 
-static void click(struct flame *flame, const struct input *input)
+static void click(struct flame *flame, const struct key_input *input)
 {
     int x = input->x - flame->graph.x;
 
@@ -256,62 +256,62 @@ static void start_over(struct flame *flame)
     flame->has_moved = false;
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct flame *flame = state;
 
     if (flame->stamp != ui_stamp(ui))
         return false; /* the reason for having no stacks was drawn in its place */
-    switch (input->request) {
-    case REQUEST_UP:
-    case REQUEST_WHEEL_UP:
-        move_up(flame, input->request == REQUEST_UP ? 1 : WHEEL_LINES);
+    switch (input->action) {
+    case ACTION_UP:
+    case ACTION_WHEEL_UP:
+        move_up(flame, input->action == ACTION_UP ? 1 : WHEEL_LINES);
         break;
-    case REQUEST_DOWN:
-    case REQUEST_WHEEL_DOWN:
-        move_down(flame, input->request == REQUEST_DOWN ? 1 : WHEEL_LINES);
+    case ACTION_DOWN:
+    case ACTION_WHEEL_DOWN:
+        move_down(flame, input->action == ACTION_DOWN ? 1 : WHEEL_LINES);
         break;
-    case REQUEST_PAGE_UP:
+    case ACTION_PAGE_UP:
         move_up(flame, flame->graph.height);
         break;
-    case REQUEST_PAGE_DOWN:
+    case ACTION_PAGE_DOWN:
         move_down(flame, flame->graph.height);
         break;
-    case REQUEST_END:
+    case ACTION_END:
         move_down(flame, STACK_DEPTH_LIMIT);
         break;
-    case REQUEST_LEFT:
-    case REQUEST_RIGHT:
-        move_sideways(flame, input->request == REQUEST_LEFT ? -1 : 1);
+    case ACTION_LEFT:
+    case ACTION_RIGHT:
+        move_sideways(flame, input->action == ACTION_LEFT ? -1 : 1);
         break;
-    case REQUEST_CLICK:
+    case ACTION_CLICK:
         click(flame, input);
         break;
-    case REQUEST_ENTER:
+    case ACTION_ENTER:
         enter(ui, flame);
         break;
-    case REQUEST_ZOOM_IN:
+    case ACTION_ZOOM_IN:
         zoom_to(flame, flame->cursor);
         break;
-    case REQUEST_ZOOM_OUT:
+    case ACTION_ZOOM_OUT:
         zoom_to(flame, flame->tree.nodes.items[flame->zoom].parent);
         break;
-    case REQUEST_BACK:
+    case ACTION_BACK:
         if (!flame->zoom)
             return false;
         zoom_to(flame, 0);
         break;
-    case REQUEST_INVERT:
+    case ACTION_INVERT:
         flame->is_inverted = !flame->is_inverted;
         start_over(flame);
         break;
-    case REQUEST_HOME:
+    case ACTION_HOME:
         start_over(flame);
         break;
-    case REQUEST_MATCH:
-    case REQUEST_NEXT_MATCH:
-    case REQUEST_PREVIOUS_MATCH:
-        seek(ui, flame, input->request);
+    case ACTION_MATCH:
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+        seek(ui, flame, input->action);
         break;
     default:
         return false;

@@ -81,7 +81,7 @@ const struct box *flame_box_of(const struct flame *flame, uint32_t node)
 
 static struct change change_of(struct flame *flame, uint32_t node)
 {
-    struct mass old = flame_mass_in(&flame->old, &flame->tree, node);
+    struct sample_sum old = flame_sum_in(&flame->old, &flame->tree, node);
 
     return change_between(flame->old.profile, old, flame->tree.profile,
                           flame->tree.nodes.items[node].total);

@@ -31,80 +31,87 @@ static uint64_t key_of(const void *row)
     return ((const struct function_row *)row)->key;
 }
 
-static const struct function *function_of(const struct sheet *sheet, const struct function_row *row)
+static const struct function *function_of(const struct table_context *context,
+                                          const struct function_row *row)
 {
-    return &sheet->model->catalog.functions.items[row->function];
+    return &context->model->catalog.functions.items[row->function];
 }
 
-static struct mass mass_of(const struct column *column, const struct function_row *row)
+static struct sample_sum sum_of(const struct column *column, const struct function_row *row)
 {
-    return !row ? (struct mass){0} : column->index == TOTAL ? row->total : row->self;
+    return !row ? (struct sample_sum){0} : column->index == TOTAL ? row->total : row->self;
 }
 
-static struct figure share(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure share(const struct column *column, struct table_context *context,
+                           const void *row)
 {
-    const struct functions *functions = sheet->view;
+    const struct functions *functions = context->view;
 
-    return figure_of(profile_percent(functions->profile, mass_of(column, row).weight));
+    return figure_of(profile_percent(functions->profile, sum_of(column, row).weight));
 }
 
-static void draw_share_bar(const struct column *column, struct sheet *sheet, const void *row,
-                           struct pen *pen)
+static void draw_share_bar(const struct column *column, struct table_context *context,
+                           const void *row, struct pen *pen)
 {
-    const struct functions *functions = sheet->view;
+    const struct functions *functions = context->view;
     const struct column *sort = functions->table.sort;
-    double fraction = share(sort->value == share ? sort : column, sheet, row).number / 100;
+    double fraction = share(sort->value == share ? sort : column, context, row).number / 100;
 
     draw_bar(pen, theme_heat(fraction), fraction, pen_room(pen));
 }
 
-static struct figure samples(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure samples(const struct column *column, struct table_context *context,
+                             const void *row)
 {
-    (void)sheet;
-    return figure_of((double)mass_of(column, row).count);
+    (void)context;
+    return figure_of((double)sum_of(column, row).count);
 }
 
-static struct figure longest_run(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure longest_run(const struct column *column, struct table_context *context,
+                                 const void *row)
 {
-    (void)column, (void)sheet;
+    (void)column, (void)context;
     return figure_of_value(((const struct function_row *)row)->longest_run_ns);
 }
 
-static void draw_longest_run(const struct column *column, struct sheet *sheet, const void *item,
-                             struct pen *pen)
+static void draw_longest_run(const struct column *column, struct table_context *context,
+                             const void *item, struct pen *pen)
 {
     const struct function_row *row = item;
 
     pen_put(pen, STYLE_BAD, row->is_stall ? L'▲' : ' ');
     pen_field(pen, row->is_stall ? STYLE_BAD : STYLE_PLAIN,
-              column_format(column, longest_run(column, sheet, row)).text, pen_room(pen),
+              column_format(column, longest_run(column, context, row)).text, pen_room(pen),
               ALIGN_RIGHT);
 }
 
-static struct change change_of(const struct column *column, struct sheet *sheet, const void *row)
+static struct change change_of(const struct column *column, struct table_context *context,
+                               const void *row)
 {
-    const struct functions *functions = sheet->view;
+    const struct functions *functions = context->view;
 
     return change_between(functions->old,
-                          mass_of(column, map_pointer(&functions->old_rows, key_of(row))),
-                          functions->profile, mass_of(column, row));
+                          sum_of(column, map_pointer(&functions->old_rows, key_of(row))),
+                          functions->profile, sum_of(column, row));
 }
 
-static struct figure share_delta(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure share_delta(const struct column *column, struct table_context *context,
+                                 const void *row)
 {
-    return figure_of(share_change(change_of(column, sheet, row)));
+    return figure_of(share_change(change_of(column, context, row)));
 }
 
-static struct figure cost_delta(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure cost_delta(const struct column *column, struct table_context *context,
+                                const void *row)
 {
-    return figure_of(cost_change(change_of(column, sheet, row)));
+    return figure_of(cost_change(change_of(column, context, row)));
 }
 
-static void draw_delta(const struct column *column, struct sheet *sheet, const void *row,
+static void draw_delta(const struct column *column, struct table_context *context, const void *row,
                        struct pen *pen)
 {
-    const struct functions *functions = sheet->view;
-    double amount = column->value(column, sheet, row).number;
+    const struct functions *functions = context->view;
+    double amount = column->value(column, context, row).number;
 
     if (column->value == cost_delta)
         draw_cost_change(pen, amount, functions->profile->unit);
@@ -112,46 +119,50 @@ static void draw_delta(const struct column *column, struct sheet *sheet, const v
         draw_share_change(pen, amount);
 }
 
-static struct figure name(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure name(const struct column *column, struct table_context *context,
+                          const void *row)
 {
     (void)column;
-    return figure_of_text(function_of(sheet, row)->name);
+    return figure_of_text(function_of(context, row)->name);
 }
 
-static struct figure library(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure library(const struct column *column, struct table_context *context,
+                             const void *row)
 {
-    const struct functions *functions = sheet->view;
-    const struct function *function = function_of(sheet, row);
+    const struct functions *functions = context->view;
+    const struct function *function = function_of(context, row);
 
     (void)column;
     if (functions->grouping == BY_LIBRARY)
         return figure_of_text(*function->library ? function->library : "[waits and marks]");
     if (function->kind == FILE_PYTHON && functions->grouping == BY_FUNCTION)
-        return sheet_text(sheet, xstrdup(hot_line_of(&functions->hot_lines, function).text));
+        return context_text(context, xstrdup(hot_line_of(&functions->hot_lines, function).text));
     return figure_of_text(function->library);
 }
 
-static struct figure source(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure source(const struct column *column, struct table_context *context,
+                            const void *item)
 {
     const struct function_row *row = item;
 
     (void)column;
     if (!row->source)
         return figure_of_text("(no line information)");
-    return sheet_text(sheet, xasprintf("%s:%u", basename(row->source), row->line));
+    return context_text(context, xasprintf("%s:%u", basename(row->source), row->line));
 }
 
-static void draw_name(const struct column *column, struct sheet *sheet, const void *item,
+static void draw_name(const struct column *column, struct table_context *context, const void *item,
                       struct pen *pen)
 {
-    const struct functions *functions = sheet->view;
+    const struct functions *functions = context->view;
     const struct function_row *row = item;
     bool is_new = !map_find(&functions->old_rows, row->key);
 
     if (functions->old && (is_new || !row->total.count) &&
-        change_of(&(struct column){.index = TOTAL}, sheet, row).rate_differs)
+        change_of(&(struct column){.index = TOTAL}, context, row).rate_differs)
         pen_text(pen, is_new ? STYLE_BAD : STYLE_GOOD, is_new ? "new " : "gone ");
-    pen_text(pen, theme_function(function_of(sheet, row)), column->value(column, sheet, row).text);
+    pen_text(pen, theme_function(function_of(context, row)),
+             column->value(column, context, row).text);
 }
 
 #define FOR(grouping) (1U << (grouping))
@@ -206,7 +217,7 @@ static void compare(struct functions *functions, struct ui *ui)
     vec_each (row, &functions->then.rows) {
         map_insert(&functions->old_rows, row->key)->pointer = row;
         if (!map_find(&present, row->key) &&
-            change_between(functions->old, row->total, functions->profile, (struct mass){0})
+            change_between(functions->old, row->total, functions->profile, (struct sample_sum){0})
                 .rate_differs)
             vec_push(&functions->now.rows,
                      (struct function_row){row->key, row->function, row->line, row->source,
@@ -217,12 +228,12 @@ static void compare(struct functions *functions, struct ui *ui)
 
 static void filter_rows(struct functions *functions, const char *filter)
 {
-    struct sheet *sheet = &functions->table.sheet;
+    struct table_context *context = &functions->table.context;
     size_t kept = 0;
 
     vec_each (row, &functions->now.rows)
-        if (strcasestr(function_of(sheet, row)->name, filter) ||
-            strcasestr(function_of(sheet, row)->library, filter))
+        if (strcasestr(function_of(context, row)->name, filter) ||
+            strcasestr(function_of(context, row)->library, filter))
             functions->now.rows.items[kept++] = *row;
     functions->now.rows.count = kept;
 }
@@ -231,7 +242,7 @@ static void filter_rows(struct functions *functions, const char *filter)
 static void sink_idle_waits(struct functions *functions)
 {
     vec_each (row, &functions->now.rows) {
-        if (strcmp(function_of(&functions->table.sheet, row)->name, MARK_IDLE_WAITS) == 0) {
+        if (strcmp(function_of(&functions->table.context, row)->name, MARK_IDLE_WAITS) == 0) {
             struct function_row idle = *row;
 
             memmove(row, row + 1, (size_t)(vec_last(&functions->now.rows) - row) * sizeof *row);
@@ -269,7 +280,7 @@ static void query(struct functions *functions, struct ui *ui)
         columns_add(&table->columns, change_columns, LENGTH(change_columns), grouping);
     }
     columns_add(&table->columns, name_columns, LENGTH(name_columns), grouping);
-    table->sheet = (struct sheet){.model = scope->model, .view = functions};
+    table->context = (struct table_context){.model = scope->model, .view = functions};
     if (ui_settings(ui)->name_filter[0])
         filter_rows(functions, ui_settings(ui)->name_filter);
     table->rows = ROWS(&functions->now.rows);
@@ -308,7 +319,7 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
     if (!row)
         return;
 
-    const struct function *function = function_of(&functions->table.sheet, row);
+    const struct function *function = function_of(&functions->table.context, row);
     bool is_library = functions->grouping == BY_LIBRARY;
 
     if (is_library)
@@ -316,12 +327,12 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
     else
         selection->function_key = function->key;
     snprintf(selection->label, sizeof selection->label, "%s",
-             (is_library ? library : name)(NULL, &functions->table.sheet, row).text);
+             (is_library ? library : name)(NULL, &functions->table.context, row).text);
 }
 
 static void drill(struct ui *ui, struct functions *functions, const struct function_row *row)
 {
-    const struct function *function = function_of(&functions->table.sheet, row);
+    const struct function *function = function_of(&functions->table.context, row);
     struct selection selection = {.focus = *ui_scope(ui)->focus};
 
     if (functions->grouping == BY_LIBRARY && !function->is_kernel_step) {
@@ -334,37 +345,37 @@ static void drill(struct ui *ui, struct functions *functions, const struct funct
     }
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     static const char *const meanings[FUNCTION_GROUPING_COUNT] = {
         [BY_FUNCTION] = "function", [BY_LIBRARY] = "library", [BY_LINE] = "source line"};
     struct functions *functions = state;
 
-    switch (input->request) {
-    case REQUEST_ENTER:
+    switch (input->action) {
+    case ACTION_ENTER:
         if (table_row(&functions->table))
             drill(ui, functions, table_row(&functions->table));
         return true;
-    case REQUEST_GROUP:
+    case ACTION_GROUP:
         functions->grouping = (functions->grouping + 1) % FUNCTION_GROUPING_COUNT;
         functions->query_stamp = 0;
         functions->table.cursor = (struct cursor){0};
         ui_say(ui, "A row for each %s.", meanings[functions->grouping]);
         return true;
-    case REQUEST_SORT_BY_CPU:
-    case REQUEST_SORT_BY_ID:
+    case ACTION_SORT_BY_CPU:
+    case ACTION_SORT_BY_ID:
         table_choose_sort(&functions->table,
-                          input->request == REQUEST_SORT_BY_ID ? "name" : "self_pct");
+                          input->action == ACTION_SORT_BY_ID ? "name" : "self_pct");
         return true;
     default:
         return table_handle(&functions->table, input, ui_search(ui));
     }
 }
 
-static void wish(struct ui *ui, void *state, struct wishes *wishes)
+static void request(struct ui *ui, void *state, struct collect_request *request)
 {
     (void)ui;
-    wishes->source_lines |= ((const struct functions *)state)->grouping == BY_LINE;
+    request->source_lines |= ((const struct functions *)state)->grouping == BY_LINE;
 }
 
 static void explain(struct ui *ui, void *state, struct page *page)
@@ -384,7 +395,7 @@ const struct view functions_view = {
     .draw = draw,
     .handle = handle,
     .select = select_row,
-    .wish = wish,
+    .request = request,
     .explain = explain,
     .fini = fini,
 };

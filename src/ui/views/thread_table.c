@@ -30,10 +30,10 @@ static uint64_t key_of(const void *row)
     return ((const struct task_row *)row)->key;
 }
 
-static bool matches(struct sheet *sheet, const void *item, const char *search)
+static bool matches(struct table_context *context, const void *item, const char *search)
 {
     const struct task_row *row = item;
-    const struct catalog *catalog = &sheet->model->catalog;
+    const struct catalog *catalog = &context->model->catalog;
     const struct process *process = &catalog->processes.items[row->process];
     char *command_line = process_command_line(process);
     char *text = xasprintf("%s\n%d\n%d", command_line, process->pid,
@@ -45,10 +45,10 @@ static bool matches(struct sheet *sheet, const void *item, const char *search)
     return found;
 }
 
-static size_t series(struct sheet *sheet, const uint64_t *keys, size_t count, size_t points,
-                     float *values)
+static size_t series(struct table_context *context, const uint64_t *keys, size_t count,
+                     size_t points, float *values)
 {
-    const struct thread_table *threads = sheet->view;
+    const struct thread_table *threads = context->view;
     struct scope recent = ui_recent_scope(threads->ui, points);
 
     points = MIN(points, recent.span.count);
@@ -86,13 +86,13 @@ static void find_namesakes(struct thread_table *threads, const struct catalog *c
     }
 }
 
-static void draw_name(const struct column *column, struct sheet *sheet, const void *item,
+static void draw_name(const struct column *column, struct table_context *context, const void *item,
                       struct pen *pen)
 {
-    const struct thread_table *threads = sheet->view;
+    const struct thread_table *threads = context->view;
     const struct task_row *row = item;
-    const struct catalog *catalog = &sheet->model->catalog;
-    const char *text = column->value(column, sheet, row).text;
+    const struct catalog *catalog = &context->model->catalog;
+    const char *text = column->value(column, context, row).text;
     uint64_t branch = map_get(&threads->branches, row->key);
     struct style style = STYLE_PLAIN;
 
@@ -104,33 +104,34 @@ static void draw_name(const struct column *column, struct sheet *sheet, const vo
     else if (catalog->threads.items[row->thread].kind == THREAD_KIND_KERNEL)
         style = STYLE_KERNEL;
     if (threads->has_namesakes && eponym(catalog, threads->grouping, row))
-        text =
-            sheet_text(sheet, process_command_line(&catalog->processes.items[row->process])).text;
-    if (text && text == sheet->scratch)
+        text = context_text(context, process_command_line(&catalog->processes.items[row->process]))
+                   .text;
+    if (text && text == context->scratch)
         draw_command_line(pen, style, text);
     else
         pen_text(pen, style, thread_table_name(catalog, threads->grouping, row));
 }
 
-static void draw_hot_function(const struct column *column, struct sheet *sheet, const void *item,
-                              struct pen *pen)
+static void draw_hot_function(const struct column *column, struct table_context *context,
+                              const void *item, struct pen *pen)
 {
     const struct task_row *row = item;
-    const struct function *function = &sheet->model->catalog.functions.items[row->hot_function];
+    const struct function *function = &context->model->catalog.functions.items[row->hot_function];
 
     (void)column;
     if (row->hot_function)
         pen_text(pen, theme_function(function), function->name);
 }
 
-static struct figure has_states(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure has_states(const struct column *column, struct table_context *context,
+                                const void *item)
 {
-    (void)column, (void)sheet;
+    (void)column, (void)context;
     return figure_of_value(((const struct task_row *)item)->blocked_ns);
 }
 
-static void draw_states(const struct column *column, struct sheet *sheet, const void *item,
-                        struct pen *pen)
+static void draw_states(const struct column *column, struct table_context *context,
+                        const void *item, struct pen *pen)
 {
     const struct task_row *row = item;
     double run = fmax((double)row->value[THREAD_RUN_NS], 0);
@@ -138,7 +139,7 @@ static void draw_states(const struct column *column, struct sheet *sheet, const 
     double whole = active + (double)row->blocked_ns;
     int width = pen_room(pen);
 
-    (void)column, (void)sheet;
+    (void)column, (void)context;
     if (row->blocked_ns == MISSING || whole <= 0)
         return;
 
@@ -149,9 +150,10 @@ static void draw_states(const struct column *column, struct sheet *sheet, const 
     pen_repeat(pen, STYLE_FRAME, L'·', width);
 }
 
-static struct figure event_share(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure event_share(const struct column *column, struct table_context *context,
+                                 const void *row)
 {
-    const struct thread_table *threads = sheet->view;
+    const struct thread_table *threads = context->view;
 
     (void)column;
     return figure_of(
@@ -167,9 +169,10 @@ static bool samples_other_than_time(const struct scope *scope)
            strncmp(unit.name, "cycles", strlen("cycles")) != 0;
 }
 
-static struct figure wait_share(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure wait_share(const struct column *column, struct table_context *context,
+                                const void *row)
 {
-    const struct thread_table *threads = sheet->view;
+    const struct thread_table *threads = context->view;
     struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
 
     (void)column;
@@ -177,19 +180,20 @@ static struct figure wait_share(const struct column *column, struct sheet *sheet
         percent_of(wait.wait ? (int64_t)wait.weight : MISSING, threads->waits.duration_ns));
 }
 
-static struct figure wait_site(const struct column *column, struct sheet *sheet, const void *row)
+static struct figure wait_site(const struct column *column, struct table_context *context,
+                               const void *row)
 {
-    const struct thread_table *threads = sheet->view;
-    const struct function *functions = sheet->model->catalog.functions.items;
+    const struct thread_table *threads = context->view;
+    const struct function *functions = context->model->catalog.functions.items;
     struct thread_wait wait = thread_waits_get(&threads->waits, key_of(row));
 
     (void)column;
     if (!wait.callers[0])
         return figure_of_text(functions[wait.wait].name);
-    return sheet_text(sheet,
-                      xasprintf("%s ‹ %s%s%s", functions[wait.wait].name,
-                                functions[wait.callers[0]].name, wait.callers[1] ? " ‹ " : "",
-                                wait.callers[1] ? functions[wait.callers[1]].name : ""));
+    return context_text(context,
+                        xasprintf("%s ‹ %s%s%s", functions[wait.wait].name,
+                                  functions[wait.callers[0]].name, wait.callers[1] ? " ‹ " : "",
+                                  wait.callers[1] ? functions[wait.callers[1]].name : ""));
 }
 
 static uint64_t name_key(const struct catalog *catalog, enum task_grouping grouping,
@@ -198,15 +202,16 @@ static uint64_t name_key(const struct catalog *catalog, enum task_grouping group
     return hash_text(thread_table_name(catalog, grouping, row));
 }
 
-static struct figure load_change(const struct column *column, struct sheet *sheet, const void *item)
+static struct figure load_change(const struct column *column, struct table_context *context,
+                                 const void *item)
 {
-    const struct thread_table *threads = sheet->view;
+    const struct thread_table *threads = context->view;
     const struct task_row *row = item;
     const struct map_entry *then = map_find(&threads->old_loads, row->key);
-    uint64_t name = name_key(&sheet->model->catalog, threads->grouping, row);
+    uint64_t name = name_key(&context->model->catalog, threads->grouping, row);
 
     (void)column;
-    return figure_of(percent_of(row->value[THREAD_RUN_NS], (int64_t)sheet->tasks->duration_ns) -
+    return figure_of(percent_of(row->value[THREAD_RUN_NS], (int64_t)context->tasks->duration_ns) -
                      (double)(then ? then->value : map_get(&threads->old_loads, name)) / 1e4);
 }
 
@@ -361,8 +366,8 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
         load_baseline(threads, ui_baseline_scope(ui));
         columns_insert(&table->columns, "cpu_pct", &change_column);
     }
-    table->sheet = (struct sheet){scope->model, &threads->tasks, .shows_args = settings->shows_args,
-                                  .view = threads};
+    table->context = (struct table_context){scope->model, &threads->tasks,
+                                            .shows_args = settings->shows_args, .view = threads};
     table->rows = ROWS(&threads->tasks.rows);
     table->key = key_of;
     table->matches = matches;

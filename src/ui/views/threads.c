@@ -67,27 +67,27 @@ static void regroup(struct ui *ui, struct thread_table *threads)
     ui_say(ui, "A row for each %s.", meanings[threads->grouping]);
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct thread_table *threads = state;
 
-    switch (input->request) {
-    case REQUEST_ENTER:
+    switch (input->action) {
+    case ACTION_ENTER:
         drill(ui, threads);
         return true;
-    case REQUEST_GROUP:
+    case ACTION_GROUP:
         regroup(ui, threads);
         return true;
-    case REQUEST_SORT_BY_CPU:
+    case ACTION_SORT_BY_CPU:
         table_choose_sort(&threads->table, "cpu_pct");
         return true;
-    case REQUEST_SORT_BY_MEMORY:
+    case ACTION_SORT_BY_MEMORY:
         table_choose_sort(&threads->table, "rss_bytes");
         return true;
-    case REQUEST_SORT_BY_ID:
+    case ACTION_SORT_BY_ID:
         table_choose_sort(&threads->table, threads->grouping == BY_THREAD ? "tid" : "pid");
         return true;
-    case REQUEST_OFF_CPU:
+    case ACTION_OFF_CPU:
         /* The question has changed, so the top row has the answer again. */
         table_choose_sort(&threads->table, "");
         threads->table.cursor = (struct cursor){0};

@@ -188,7 +188,7 @@ static void step_by_slice(struct ui *ui, struct timeline *timeline, bool is_forw
     choose(ui, timeline, at->start_ns + (at->end_ns - at->start_ns) / 2);
 }
 
-static void point_at(struct timeline *timeline, const struct input *input)
+static void point_at(struct timeline *timeline, const struct key_input *input)
 {
     struct list list = list_of(timeline);
     size_t index =
@@ -248,37 +248,36 @@ static void sort_threads(struct ui *ui, struct timeline *timeline, bool by_cpu)
         ui_pause(ui);
 }
 
-static bool handle(struct ui *ui, void *state, const struct input *input)
+static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct timeline *timeline = state;
     struct list list = list_of(timeline);
-    enum request request = input->request;
+    enum action action = input->action;
     bool is_on_plot = rect_has(timeline->plot, input->x, input->y);
 
     if (!list.count)
         return false;
-    if (request == REQUEST_LEFT || request == REQUEST_RIGHT) {
+    if (action == ACTION_LEFT || action == ACTION_RIGHT) {
         choose(ui, timeline,
-               request == REQUEST_LEFT
-                   ? timeline->time_ns - MIN(timeline->cell_ns, timeline->time_ns)
-                   : timeline->time_ns + timeline->cell_ns);
-    } else if (request == REQUEST_ZOOM_IN || request == REQUEST_ZOOM_OUT) {
-        zoom(ui, timeline, request == REQUEST_ZOOM_OUT);
-    } else if ((request == REQUEST_WHEEL_UP || request == REQUEST_WHEEL_DOWN) && is_on_plot) {
+               action == ACTION_LEFT ? timeline->time_ns - MIN(timeline->cell_ns, timeline->time_ns)
+                                     : timeline->time_ns + timeline->cell_ns);
+    } else if (action == ACTION_ZOOM_IN || action == ACTION_ZOOM_OUT) {
+        zoom(ui, timeline, action == ACTION_ZOOM_OUT);
+    } else if ((action == ACTION_WHEEL_UP || action == ACTION_WHEEL_DOWN) && is_on_plot) {
         point_at(timeline, input);
-        zoom(ui, timeline, request == REQUEST_WHEEL_DOWN);
-    } else if (request == REQUEST_CLICK) {
+        zoom(ui, timeline, action == ACTION_WHEEL_DOWN);
+    } else if (action == ACTION_CLICK) {
         point_at(timeline, input);
         if (is_on_plot)
             choose(ui, timeline, timeline->time_ns);
-    } else if ((request == REQUEST_NEXT_MATCH || request == REQUEST_PREVIOUS_MATCH) &&
+    } else if ((action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) &&
                !*ui_search(ui)) {
-        step_by_slice(ui, timeline, request == REQUEST_NEXT_MATCH);
-    } else if (request == REQUEST_BACK && timeline->zoomed_cell_ns) {
+        step_by_slice(ui, timeline, action == ACTION_NEXT_MATCH);
+    } else if (action == ACTION_BACK && timeline->zoomed_cell_ns) {
         timeline->zoomed_cell_ns = 0;
-    } else if (request == REQUEST_SORT_BY_CPU || request == REQUEST_SORT_BY_ID) {
-        sort_threads(ui, timeline, request == REQUEST_SORT_BY_CPU);
-    } else if (request == REQUEST_ENTER) {
+    } else if (action == ACTION_SORT_BY_CPU || action == ACTION_SORT_BY_ID) {
+        sort_threads(ui, timeline, action == ACTION_SORT_BY_CPU);
+    } else if (action == ACTION_ENTER) {
         drill(ui, timeline);
     } else {
         return cursor_handle(&timeline->cursor, &list, input, ui_search(ui));
@@ -286,11 +285,11 @@ static bool handle(struct ui *ui, void *state, const struct input *input)
     return true;
 }
 
-static void wish(struct ui *ui, void *state, struct wishes *wishes)
+static void request(struct ui *ui, void *state, struct collect_request *request)
 {
     (void)ui;
     (void)state;
-    wishes->timeline = true;
+    request->timeline = true;
 }
 
 static void explain(struct ui *ui, void *state, struct page *page)
@@ -323,7 +322,7 @@ const struct view timeline_view = {
     .draw = draw,
     .handle = handle,
     .select = select_thread,
-    .wish = wish,
+    .request = request,
     .explain = explain,
     .fini = fini,
 };

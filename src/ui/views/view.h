@@ -48,15 +48,15 @@ struct view {
     void (*draw)(struct ui *ui, void *state, struct canvas *canvas, struct rect area);
 
     /* Sees each request first, the mouse's only inside its area. True if it took it. */
-    bool (*handle)(struct ui *ui, void *state, const struct input *input);
+    bool (*handle)(struct ui *ui, void *state, const struct key_input *input);
 
     /* How many lines it needs, as last drawn. The pane gets those that it does not. */
     int (*lines)(const void *state);
 
     void (*select)(struct ui *ui, void *state, struct selection *selection);
 
-    /* Adds to the wishes, after each frame. They are sent when they have changed. */
-    void (*wish)(struct ui *ui, void *state, struct wishes *wishes);
+    /* Adds to the request, after each frame. It is sent when it has changed. */
+    void (*request)(struct ui *ui, void *state, struct collect_request *request);
 
     /* Adds to the help what its columns and marks mean (ui/widgets/page.h). */
     void (*explain)(struct ui *ui, void *state, struct page *page);
@@ -97,7 +97,7 @@ const struct settings *ui_settings(const struct ui *ui);
 /* The function that this level was opened on, as by `a`; or 0. */
 uint64_t ui_function_key(const struct ui *ui);
 
-/* Whether there is a collector to hear wishes. */
+/* Whether there is a collector to hear requests. */
 bool ui_is_live(const struct ui *ui);
 
 /* The text after `/`; "" if there is none. */

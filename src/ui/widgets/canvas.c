@@ -178,12 +178,12 @@ void pen_text(struct pen *pen, struct style style, const char *text)
 {
     int room = pen_room(pen);
     size_t size = strlen(text);
-    bool is_cut = size > (size_t)room && text_fit(text, room) < size;
-    const char *end = text + (is_cut ? text_fit(text, room - 1) : size);
+    bool is_truncated = size > (size_t)room && text_fit(text, room) < size;
+    const char *end = text + (is_truncated ? text_fit(text, room - 1) : size);
 
     while (text < end)
         pen_put(pen, style, text_next(&text));
-    if (is_cut) {
+    if (is_truncated) {
         pen_put(pen, style, L'…');
         pen_repeat(pen, style, ' ', pen_room(pen));
     }

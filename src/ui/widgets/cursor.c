@@ -51,46 +51,46 @@ static void seek(struct cursor *cursor, const struct list *list, const char *sea
     }
 }
 
-bool cursor_handle(struct cursor *cursor, const struct list *list, const struct input *input,
+bool cursor_handle(struct cursor *cursor, const struct list *list, const struct key_input *input,
                    const char *search)
 {
     size_t index = cursor->index;
 
-    switch (input->request) {
-    case REQUEST_UP:
+    switch (input->action) {
+    case ACTION_UP:
         index -= MIN(index, 1);
         break;
-    case REQUEST_DOWN:
+    case ACTION_DOWN:
         index++;
         break;
-    case REQUEST_WHEEL_UP:
+    case ACTION_WHEEL_UP:
         index -= MIN(index, WHEEL_ROWS);
         break;
-    case REQUEST_WHEEL_DOWN:
+    case ACTION_WHEEL_DOWN:
         index += WHEEL_ROWS;
         break;
-    case REQUEST_PAGE_UP:
+    case ACTION_PAGE_UP:
         index -= MIN(index, page_of(cursor));
         break;
-    case REQUEST_PAGE_DOWN:
+    case ACTION_PAGE_DOWN:
         index += page_of(cursor);
         break;
-    case REQUEST_END:
+    case ACTION_END:
         index = list->count;
         break;
-    case REQUEST_HOME:
+    case ACTION_HOME:
         *cursor = (struct cursor){.area = cursor->area};
         return true;
-    case REQUEST_CLICK:
+    case ACTION_CLICK:
         index = cursor->top + (size_t)(input->y - cursor->area.y);
         if (!rect_has(cursor->area, input->x, input->y) || index >= list->count)
             return false;
         break;
-    case REQUEST_MATCH:
-    case REQUEST_NEXT_MATCH:
-    case REQUEST_PREVIOUS_MATCH:
-        seek(cursor, list, search, input->request != REQUEST_MATCH,
-             input->request == REQUEST_PREVIOUS_MATCH);
+    case ACTION_MATCH:
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+        seek(cursor, list, search, input->action != ACTION_MATCH,
+             input->action == ACTION_PREVIOUS_MATCH);
         return true;
     default:
         return false;

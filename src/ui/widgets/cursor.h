@@ -27,7 +27,7 @@ void cursor_place(struct cursor *cursor, const struct list *list, struct rect ar
 void cursor_move_to(struct cursor *cursor, const struct list *list, size_t index);
 
 /* Takes moves, the wheel, searches, and a click on a row. False for anything else. */
-bool cursor_handle(struct cursor *cursor, const struct list *list, const struct input *input,
+bool cursor_handle(struct cursor *cursor, const struct list *list, const struct key_input *input,
                    const char *search);
 
 /* Highlights its row, and shows a scroll bar just right of the area. Call after drawing them. */

@@ -27,79 +27,79 @@ enum {
 #define CODE_ESCAPE 0x1b
 #define CODE_BACKSPACE 0x7f
 
-enum request {
-    REQUEST_NONE,
-    REQUEST_VIEW, /* input.code is its digit */
-    REQUEST_NEXT_VIEW,
-    REQUEST_PREVIOUS_VIEW,
-    REQUEST_UP,
-    REQUEST_DOWN,
-    REQUEST_LEFT,
-    REQUEST_RIGHT,
-    REQUEST_PAGE_UP,
-    REQUEST_PAGE_DOWN,
-    REQUEST_HOME,
-    REQUEST_END,
-    REQUEST_CLICK,
-    REQUEST_DOUBLE_CLICK, /* comes after its first click; REQUEST_ENTER unless a view takes it */
-    REQUEST_WHEEL_UP,
-    REQUEST_WHEEL_DOWN,
-    REQUEST_ENTER,
-    REQUEST_BACK,
-    REQUEST_ZOOM_IN,
-    REQUEST_ZOOM_OUT,
-    REQUEST_SORT_LEFT,
-    REQUEST_SORT_RIGHT,
-    REQUEST_INVERT,
-    REQUEST_SORT_BY_CPU,
-    REQUEST_SORT_BY_MEMORY,
-    REQUEST_SORT_BY_ID,
-    REQUEST_SEARCH,
-    REQUEST_MATCH, /* the search text has changed: go to a match, unless already on one */
-    REQUEST_NEXT_MATCH,
-    REQUEST_PREVIOUS_MATCH,
-    REQUEST_FILTER,
-    REQUEST_GROUP,
-    REQUEST_EVENT,
-    REQUEST_SCREEN,
-    REQUEST_OFF_CPU,
-    REQUEST_FRAMES,
-    REQUEST_KERNEL,
-    REQUEST_COMMAND_LINES,
-    REQUEST_TREE,
-    REQUEST_ANNOTATE,
-    REQUEST_DETAILS,
-    REQUEST_PAUSE,
-    REQUEST_EARLIER,
-    REQUEST_LATER,
-    REQUEST_SHORTER,
-    REQUEST_LONGER,
-    REQUEST_BASELINE,
-    REQUEST_WRITE,
-    REQUEST_HELP,
-    REQUEST_QUIT,
+enum action {
+    ACTION_NONE,
+    ACTION_VIEW, /* input.code is its digit */
+    ACTION_NEXT_VIEW,
+    ACTION_PREVIOUS_VIEW,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_HOME,
+    ACTION_END,
+    ACTION_CLICK,
+    ACTION_DOUBLE_CLICK, /* comes after its first click; ACTION_ENTER unless a view takes it */
+    ACTION_WHEEL_UP,
+    ACTION_WHEEL_DOWN,
+    ACTION_ENTER,
+    ACTION_BACK,
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+    ACTION_SORT_LEFT,
+    ACTION_SORT_RIGHT,
+    ACTION_INVERT,
+    ACTION_SORT_BY_CPU,
+    ACTION_SORT_BY_MEMORY,
+    ACTION_SORT_BY_ID,
+    ACTION_SEARCH,
+    ACTION_MATCH, /* the search text has changed: go to a match, unless already on one */
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_FILTER,
+    ACTION_GROUP,
+    ACTION_EVENT,
+    ACTION_SCREEN,
+    ACTION_OFF_CPU,
+    ACTION_FRAMES,
+    ACTION_KERNEL,
+    ACTION_COMMAND_LINES,
+    ACTION_TREE,
+    ACTION_ANNOTATE,
+    ACTION_DETAILS,
+    ACTION_PAUSE,
+    ACTION_EARLIER,
+    ACTION_LATER,
+    ACTION_SHORTER,
+    ACTION_LONGER,
+    ACTION_BASELINE,
+    ACTION_WRITE,
+    ACTION_HELP,
+    ACTION_QUIT,
 };
 
-struct input {
-    enum request request;
+struct key_input {
+    enum action action;
     int code;
     int x; /* for the mouse: the cell, on the canvas */
     int y;
 };
 
-struct binding {
+struct key_binding {
     int code;
-    enum request request;
+    enum action action;
 };
 
 struct key_row {
     const char *section; /* set on the first row of each */
     const char *keys;    /* as a manual shows them, in ASCII */
     const char *help;
-    struct binding bindings[8];
+    struct key_binding bindings[8];
 };
 
 /* Ends with a row that has no keys. */
 extern const struct key_row key_rows[];
 
-enum request key_request(int code);
+enum action key_action(int code);

@@ -33,15 +33,15 @@ void outline_add_heading(struct outline *outline, const char *format, ...)
 }
 
 static void add_chain(struct outline *outline, const struct profile *profile, uint32_t node,
-                      struct mass mass, struct mass old_mass)
+                      struct sample_sum sum, struct sample_sum old_sum)
 {
     struct outline_row row = {
         .kind = ROW_CHAIN,
         .key = profile->nodes.items[node].key,
         .first = outline->functions.count,
         .count = profile->nodes.items[node].depth,
-        .mass = mass,
-        .old_mass = old_mass,
+        .sum = sum,
+        .old_sum = old_sum,
     };
 
     for (; node; node = profile->nodes.items[node].parent)
@@ -75,8 +75,8 @@ struct candidate {
     uint64_t rank;
     uint64_t key;
     uint32_t node;
-    struct mass mass;
-    struct mass old_mass;
+    struct sample_sum sum;
+    struct sample_sum old_sum;
 };
 
 /* Keeps the `limit` highest, without sorting all the others. */
@@ -116,8 +116,8 @@ static void add_shortlist(struct outline *outline, struct shortlist *list)
 {
     shortlist_settle(list);
     vec_each (chain, &list->best)
-        add_chain(outline, chain->mass.count ? outline->profile : outline->old, chain->node,
-                  chain->mass, chain->old_mass);
+        add_chain(outline, chain->sum.count ? outline->profile : outline->old, chain->node,
+                  chain->sum, chain->old_sum);
     vec_free(&list->best);
 }
 
@@ -144,7 +144,8 @@ static struct map index_nodes(const struct profile *profile, uint64_t function_k
 }
 
 /* A rare chain is often absent by chance, which is no change. */
-static bool is_significant(const struct outline *outline, struct mass old, struct mass new)
+static bool is_significant(const struct outline *outline, struct sample_sum old,
+                           struct sample_sum new)
 {
     struct change change = change_between(outline->old, old, outline->profile, new);
 
@@ -167,27 +168,28 @@ static void add_compared(struct outline *outline, const char *filter, size_t lim
     for (uint32_t id = 1; id < new->nodes.count; id++) {
         const struct node *node = &new->nodes.items[id];
         struct map_entry *then = node->self.weight ? map_find(&old_nodes, node->key) : NULL;
-        struct mass old_mass = then ? old->nodes.items[then->value].self : (struct mass){0};
+        struct sample_sum old_sum =
+            then ? old->nodes.items[then->value].self : (struct sample_sum){0};
 
         if (then)
             then->value = 0;
         if (node->self.weight && (!passes || passes[id]))
             shortlist_offer(
-                &lists[!then && is_significant(outline, old_mass, node->self) ? MATCH_NEW_ONLY
-                                                                              : MATCH_BOTH],
+                &lists[!then && is_significant(outline, old_sum, node->self) ? MATCH_NEW_ONLY
+                                                                             : MATCH_BOTH],
                 (struct candidate){rank_of(new, id, node->self.weight), node->key, id, node->self,
-                                   old_mass});
+                                   old_sum});
     }
     free(passes);
     passes = filter_nodes(old, filter);
     map_each (entry, &old_nodes) {
-        struct mass mass = old->nodes.items[entry->value].self;
+        struct sample_sum sum = old->nodes.items[entry->value].self;
 
         if (entry->value && (!passes || passes[entry->value]) &&
-            is_significant(outline, mass, (struct mass){0}))
-            shortlist_offer(&lists[MATCH_OLD_ONLY],
-                            (struct candidate){mass.weight, entry->key, (uint32_t)entry->value,
-                                               .old_mass = mass});
+            is_significant(outline, sum, (struct sample_sum){0}))
+            shortlist_offer(
+                &lists[MATCH_OLD_ONLY],
+                (struct candidate){sum.weight, entry->key, (uint32_t)entry->value, .old_sum = sum});
     }
     for (size_t i = 0; i < LENGTH(sections); i++) {
         if (lists[sections[i].match].best.count) {
@@ -217,7 +219,7 @@ void outline_add_chains(struct outline *outline, const char *filter, size_t limi
 
         if (node->self.weight > list.floor && (!passes || passes[id]))
             shortlist_offer(&list, (struct candidate){rank_of(profile, id, node->self.weight),
-                                                      node->key, id, .mass = node->self});
+                                                      node->key, id, .sum = node->self});
     }
     add_shortlist(outline, &list);
     free(passes);
@@ -240,7 +242,7 @@ void outline_add_chains_to(struct outline *outline, uint64_t function_key, size_
 
         shortlist_offer(&list, (struct candidate){node->total.weight, node->key, id, node->total,
                                                   then ? outline->old->nodes.items[then].total
-                                                       : (struct mass){0}});
+                                                       : (struct sample_sum){0}});
     }
     add_shortlist(outline, &list);
     map_fini(&old_nodes);

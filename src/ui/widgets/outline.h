@@ -28,8 +28,8 @@ struct outline_row {
     size_t first; /* its functions, in the outline's list */
     size_t count;
     uint32_t caller; /* the function above a branch, or 0 */
-    struct mass mass;
-    struct mass old_mass;
+    struct sample_sum sum;
+    struct sample_sum old_sum;
     int depth;    /* of a branch: how many rows lie above it in its tree */
     int indent;   /* how many of those forked */
     bool is_fork; /* it has siblings */

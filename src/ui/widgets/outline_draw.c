@@ -37,7 +37,7 @@ void outline_draw_header(const struct outline *outline, struct pen pen, const ch
 static void draw_figures(const struct outline *outline, const struct outline_row *row,
                          struct pen *pen)
 {
-    double percent = row->mass.weight ? profile_percent(outline->profile, row->mass.weight) : 0;
+    double percent = row->sum.weight ? profile_percent(outline->profile, row->sum.weight) : 0;
     int bar = bar_width(outline, pen);
 
     pen_field(pen, STYLE_STRONG, format_percent(percent).text, SHARE_WIDTH - 1, ALIGN_RIGHT);
@@ -45,7 +45,7 @@ static void draw_figures(const struct outline *outline, const struct outline_row
     draw_bar(pen, theme_heat(percent / 100), percent / 100, bar);
     if (outline->old) {
         struct change change =
-            change_between(outline->old, row->old_mass, outline->profile, row->mass);
+            change_between(outline->old, row->old_sum, outline->profile, row->sum);
         struct pen share = pen_take(pen, SHARE_CHANGE_WIDTH);
         struct pen cost = pen_take(pen, COST_CHANGE_WIDTH + 1);
 
@@ -95,7 +95,7 @@ static size_t second_to_show(const struct outline *outline, const struct outline
     if (row->kind == ROW_CHAIN && room < ROOM_FOR_GO_BETWEENS &&
         (outline_function(outline, row, 0)->kind == FILE_WAIT ||
          outline_function(outline, row, 0)->kind == FILE_IDLE_WAIT))
-        while (second < row->count && is_go_between(outline_function(outline, row, second)))
+        while (second < row->count && is_wait_wrapper(outline_function(outline, row, second)))
             second++;
     return second < row->count ? second : 1;
 }

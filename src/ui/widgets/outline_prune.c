@@ -18,9 +18,8 @@ static int by_importance(const void *first, const void *second)
     const struct limb *a = *(struct limb *const *)first;
     const struct limb *b = *(struct limb *const *)second;
 
-    return a->row.mass.weight != b->row.mass.weight
-               ? COMPARE(b->row.mass.weight, a->row.mass.weight)
-               : COMPARE(a, b);
+    return a->row.sum.weight != b->row.sum.weight ? COMPARE(b->row.sum.weight, a->row.sum.weight)
+                                                  : COMPARE(a, b);
 }
 
 static void choose(struct limb *limbs, size_t count, size_t limit)
@@ -34,9 +33,8 @@ static void choose(struct limb *limbs, size_t count, size_t limit)
     vec_each (next, &order) {
         struct limb *limb = *next;
         struct limb *parent = limb->parent;
-        bool merges =
-            parent->is_kept && !parent->children &&
-            (double)limb->row.mass.weight >= MERGES_FROM * (double)parent->row.mass.weight;
+        bool merges = parent->is_kept && !parent->children &&
+                      (double)limb->row.sum.weight >= MERGES_FROM * (double)parent->row.sum.weight;
 
         rows += (size_t)(!merges + parent->gives_way);
         if (rows > limit)
@@ -77,8 +75,8 @@ void outline_prune(struct outline *outline, size_t limit)
             struct outline_row merged = parent->row;
 
             merged.count += row->count;
-            merged.mass = row->mass;
-            merged.old_mass = row->old_mass;
+            merged.sum = row->sum;
+            merged.old_sum = row->old_sum;
             *row = merged;
         }
         if (!limb->gives_way)

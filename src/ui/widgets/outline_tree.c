@@ -9,17 +9,17 @@
 #define ALWAYS_LISTED 3 /* of siblings; closed ones beyond them share a row */
 #define PASSES_ON 0.95  /* of a branch: a function that gets as much joins its row */
 
-struct member {
+struct branch_member {
     uint32_t node;
     bool is_old;
-    struct mass mass;
+    struct sample_sum sum;
 };
 
 struct branch {
     uint32_t function;
-    struct mass mass;
-    struct mass old_mass;
-    VEC(struct member) members;
+    struct sample_sum sum;
+    struct sample_sum old_sum;
+    VEC(struct branch_member) members;
 };
 
 struct branches {
@@ -38,7 +38,7 @@ static const struct profile *side_of(const struct tree *tree, bool is_old)
     return is_old ? tree->outline->old : tree->outline->profile;
 }
 
-static void gather(struct tree *tree, struct branches *branches, struct member member)
+static void gather(struct tree *tree, struct branches *branches, struct branch_member member)
 {
     uint32_t function = side_of(tree, member.is_old)->nodes.items[member.node].function;
 
@@ -49,7 +49,7 @@ static void gather(struct tree *tree, struct branches *branches, struct member m
 
     struct branch *branch = &branches->list.items[tree->places[function] - 1];
 
-    mass_add(member.is_old ? &branch->old_mass : &branch->mass, member.mass);
+    sample_sum_add(member.is_old ? &branch->old_sum : &branch->sum, member.sum);
     vec_push(&branch->members, member);
 }
 
@@ -58,11 +58,10 @@ static int heaviest_first(const void *first, const void *second)
     const struct branch *a = first;
     const struct branch *b = second;
 
-    if (a->mass.weight != b->mass.weight)
-        return COMPARE(b->mass.weight, a->mass.weight);
-    return a->old_mass.weight != b->old_mass.weight
-               ? COMPARE(b->old_mass.weight, a->old_mass.weight)
-               : COMPARE(a->function, b->function);
+    if (a->sum.weight != b->sum.weight)
+        return COMPARE(b->sum.weight, a->sum.weight);
+    return a->old_sum.weight != b->old_sum.weight ? COMPARE(b->old_sum.weight, a->old_sum.weight)
+                                                  : COMPARE(a->function, b->function);
 }
 
 static void end_gathering(struct tree *tree, struct branches *branches)
@@ -88,10 +87,11 @@ static struct branches children_of(struct tree *tree, const struct branch *branc
         const struct node *node = &nodes[member->node];
 
         if (tree->kind == ROW_CALLER && node->parent)
-            gather(tree, &children, (struct member){node->parent, member->is_old, member->mass});
+            gather(tree, &children,
+                   (struct branch_member){node->parent, member->is_old, member->sum});
         for (uint32_t id = node->first_child; tree->kind == ROW_CALLEE && id;
              id = nodes[id].next_sibling)
-            gather(tree, &children, (struct member){id, member->is_old, nodes[id].total});
+            gather(tree, &children, (struct branch_member){id, member->is_old, nodes[id].total});
     }
     end_gathering(tree, &children);
     return children;
@@ -113,8 +113,8 @@ static const struct branch *heir_of(const struct outline_row *row, const struct 
 {
     const struct branch *first = children->list.items;
 
-    return first && (double)first->mass.weight >= PASSES_ON * (double)row->mass.weight &&
-                   (double)first->old_mass.weight >= PASSES_ON * (double)row->old_mass.weight
+    return first && (double)first->sum.weight >= PASSES_ON * (double)row->sum.weight &&
+                   (double)first->old_sum.weight >= PASSES_ON * (double)row->old_sum.weight
                ? first
                : NULL;
 }
@@ -127,7 +127,7 @@ static void add_branch(struct tree *tree, const struct branch *branch, struct ou
 {
     struct outline *outline = tree->outline;
     enum fold fold = outline->folds ? (enum fold)map_get(outline->folds, row.key) : FOLD_BY_WEIGHT;
-    bool is_heavy = row.mass.weight >= tree->open_weight;
+    bool is_heavy = row.sum.weight >= tree->open_weight;
     struct branches children = {0};
 
     splits |= fold == FOLD_SPLIT;
@@ -158,7 +158,7 @@ static size_t count_listed(const struct tree *tree, const struct branches *branc
     if (!outline->folds || outline->old || map_get(outline->folds, others_key))
         return branches->list.count;
     while (listed < branches->list.count &&
-           branches->list.items[listed].mass.weight >= tree->open_weight / 2)
+           branches->list.items[listed].sum.weight >= tree->open_weight / 2)
         listed++;
     return listed + 2 < branches->list.count ? listed : branches->list.count;
 }
@@ -170,7 +170,7 @@ static void add_others(struct tree *tree, const struct branches *branches, size_
     row.heading = xasprintf("%zu more", branches->list.count - listed);
     row.is_last = row.is_closed = row.has_children = true;
     for (size_t i = listed; i < branches->list.count; i++)
-        mass_add(&row.mass, branches->list.items[i].mass);
+        sample_sum_add(&row.sum, branches->list.items[i].sum);
     vec_push(&tree->outline->rows, row);
 }
 
@@ -203,8 +203,8 @@ static void add_branches(struct tree *tree, const struct branches *branches,
         row.first = outline->functions.count;
         row.count = 1;
         row.caller = caller;
-        row.mass = branch->mass;
-        row.old_mass = branch->old_mass;
+        row.sum = branch->sum;
+        row.old_sum = branch->old_sum;
         row.is_last = i + 1 == branches->list.count;
         add_branch(tree, branch, row, splits && i == 0);
     }
@@ -224,8 +224,8 @@ static struct branch calls_of(const struct outline *outline, uint32_t function)
             const struct node *node = &profile->nodes.items[id];
 
             if (node->function == function && !node->is_repeat) {
-                vec_push(&calls.members, (struct member){id, is_old, node->total});
-                mass_add(is_old ? &calls.old_mass : &calls.mass, node->total);
+                vec_push(&calls.members, (struct branch_member){id, is_old, node->total});
+                sample_sum_add(is_old ? &calls.old_sum : &calls.sum, node->total);
             }
         }
     }
@@ -241,7 +241,8 @@ static struct branches innermost_of(struct tree *tree)
 
         for (uint32_t id = 1; id < profile->nodes.count; id++)
             if (profile->nodes.items[id].self.weight)
-                gather(tree, &branches, (struct member){id, is_old, profile->nodes.items[id].self});
+                gather(tree, &branches,
+                       (struct branch_member){id, is_old, profile->nodes.items[id].self});
     }
     end_gathering(tree, &branches);
     return branches;
@@ -254,7 +255,7 @@ void outline_add_tree(struct outline *outline, enum row_kind kind, uint64_t func
     struct tree tree = {
         .outline = outline,
         .kind = kind,
-        .open_weight = start.mass.weight / (100 / OPEN_PERCENT) + 1,
+        .open_weight = start.sum.weight / (100 / OPEN_PERCENT) + 1,
         .places = xcalloc(catalog->functions.count, sizeof *tree.places),
     };
     struct branches top =
@@ -275,8 +276,8 @@ void outline_add_function(struct outline *outline, uint64_t function_key)
                                                   .key = function_key,
                                                   .first = outline->functions.count,
                                                   .count = 1,
-                                                  .mass = calls.mass,
-                                                  .old_mass = calls.old_mass});
+                                                  .sum = calls.sum,
+                                                  .old_sum = calls.old_sum});
     vec_push(&outline->functions, calls.function);
     vec_free(&calls.members);
 }

@@ -20,19 +20,19 @@ static bool row_matches(const void *context, size_t index, const char *search)
 {
     const struct table_widget *table = context;
     const void *row = rows_at(table->rows, index);
-    struct sheet sheet = table->sheet;
+    struct table_context cells = table->context;
     bool matches = false;
 
-    sheet.scratch = NULL;
+    cells.scratch = NULL;
     vec_each (column, &table->columns.list) {
         const char *text = column->key && !column->format && !matches
-                               ? column->value(column, &sheet, row).text
+                               ? column->value(column, &cells, row).text
                                : NULL;
 
         matches |= text && strcasestr(text, search);
     }
-    matches = matches || (table->matches && table->matches(&sheet, row, search));
-    sheet_fini(&sheet);
+    matches = matches || (table->matches && table->matches(&cells, row, search));
+    table_context_fini(&cells);
     return matches;
 }
 
@@ -49,11 +49,11 @@ void table_load(struct table_widget *table, const char *usual)
         vec_push(
             &table->slots,
             (struct table_slot){.is_empty = column->rank && column->value &&
-                                            column_is_empty(column, &table->sheet, table->rows)});
+                                            column_is_empty(column, &table->context, table->rows)});
     table->sort = columns_find(&table->columns, table->chosen);
     if (!table->sort)
         table->sort = columns_find(&table->columns, usual);
-    column_sort(table->sort, &table->sheet, table->rows, table->is_inverted);
+    column_sort(table->sort, &table->context, table->rows, table->is_inverted);
 }
 
 void table_choose_sort(struct table_widget *table, const char *key)
@@ -146,11 +146,11 @@ static void draw_cell(struct table_widget *table, const struct column *column, c
                       struct pen *pen)
 {
     if (column->draw) {
-        column->draw(column, &table->sheet, row, pen);
+        column->draw(column, &table->context, row, pen);
         return;
     }
 
-    struct figure figure = column->value(column, &table->sheet, row);
+    struct figure figure = column->value(column, &table->context, row);
 
     if (column->format) {
         struct style style = column == table->sort ? STYLE_STRONG : STYLE_PLAIN;
@@ -179,16 +179,16 @@ static void load_series(struct table_widget *table, size_t width)
 
     if (stamp != table->series_stamp) {
         vec_resize(&table->values, count * width);
-        table->points = table->series(&table->sheet, keys, count, width, table->values.items);
+        table->points = table->series(&table->context, keys, count, width, table->values.items);
         table->series_stamp = stamp;
     }
     free(keys);
 }
 
-static void draw_history(const struct column *column, struct sheet *sheet, const void *row,
-                         struct pen *pen)
+static void draw_history(const struct column *column, struct table_context *context,
+                         const void *row, struct pen *pen)
 {
-    struct table_widget *table = sheet->view;
+    struct table_widget *table = context->view;
     size_t line =
         (size_t)((const char *)row - (const char *)rows_at(table->rows, table->cursor.top)) /
         table->rows.size;
@@ -279,16 +279,16 @@ static void click_header(struct table_widget *table, int x)
     }
 }
 
-bool table_handle(struct table_widget *table, const struct input *input, const char *search)
+bool table_handle(struct table_widget *table, const struct key_input *input, const char *search)
 {
     struct list list = list_of(table);
-    bool is_click = input->request == REQUEST_CLICK || input->request == REQUEST_DOUBLE_CLICK;
+    bool is_click = input->action == ACTION_CLICK || input->action == ACTION_DOUBLE_CLICK;
 
     if (is_click && rect_has(table->header, input->x, input->y))
         click_header(table, input->x);
-    else if (input->request == REQUEST_SORT_LEFT || input->request == REQUEST_SORT_RIGHT)
-        step_sort(table, input->request == REQUEST_SORT_LEFT ? -1 : 1);
-    else if (input->request == REQUEST_INVERT)
+    else if (input->action == ACTION_SORT_LEFT || input->action == ACTION_SORT_RIGHT)
+        step_sort(table, input->action == ACTION_SORT_LEFT ? -1 : 1);
+    else if (input->action == ACTION_INVERT)
         invert(table);
     else
         return cursor_handle(&table->cursor, &list, input, search);
@@ -328,7 +328,7 @@ void table_explain(const struct table_widget *table, struct page *page)
 void table_fini(struct table_widget *table)
 {
     columns_fini(&table->columns);
-    sheet_fini(&table->sheet);
+    table_context_fini(&table->context);
     vec_free(&table->slots);
     vec_free(&table->values);
     table->series_stamp = 0;

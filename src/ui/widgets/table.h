@@ -14,11 +14,14 @@ struct table_slot {
 /* Zeroed at first. For each query its view sets the first six members and calls table_load(). */
 struct table_widget {
     struct columns columns;
-    struct sheet sheet; /* its `view` must point at this widget, the first member of the view */
+    struct table_context
+        context; /* its `view` must point at this widget, the first member of the view */
     struct rows rows;
     uint64_t (*key)(const void *row);
-    bool (*matches)(struct sheet *sheet, const void *row, const char *search); /* beyond its text */
-    size_t (*series)(struct sheet *sheet, const uint64_t *keys, size_t count, size_t points,
+    bool (*matches)(struct table_context *context, const void *row,
+                    const char *search); /* beyond its text */
+    size_t (*series)(struct table_context *context, const uint64_t *keys, size_t count,
+                     size_t points,
                      float *values); /* for table_history; gives how many points it used */
 
     uint64_t stamp;  /* for the view; set to 0 when the rows must be loaded again */
@@ -46,7 +49,7 @@ void table_draw(struct table_widget *table, struct canvas *canvas, struct rect a
                 const char *search, const char *if_empty);
 
 /* Takes what moves the cursor or changes the sort. */
-bool table_handle(struct table_widget *table, const struct input *input, const char *search);
+bool table_handle(struct table_widget *table, const struct key_input *input, const char *search);
 
 /* The row under the cursor, or NULL. */
 const void *table_row(const struct table_widget *table);

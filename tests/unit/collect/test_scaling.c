@@ -6,13 +6,13 @@
 
 static struct plan plan;
 static struct plan_counter counter;
-static struct ledger ledger = {.plan = &plan};
+static struct counts_table counts_table = {.plan = &plan};
 static struct task task = {.tid = 7};
 
 static int tear_down(void **state)
 {
     (void)state;
-    ledger_clear(&ledger);
+    counts_table_clear(&counts_table);
     vec_free(&plan.natives);
     vec_free(&counter.terms);
     counter = (struct plan_counter){0};
@@ -25,15 +25,15 @@ static void add_term(int core, double weight)
     vec_push(&plan.natives, (struct native){.core = core});
 }
 
-static struct cell *cells(void)
+static struct count_cell *cells(void)
 {
-    return ledger_account(&ledger, &task, 0)->cells;
+    return counts_table_account(&counts_table, &task, 0)->cells;
 }
 
 static void assert_reading(const struct account *cpu, uint64_t value, double coverage)
 {
     struct reading reading =
-        ledger_reading(&plan, &counter, ledger_account(&ledger, &task, 0), cpu);
+        counts_table_reading(&plan, &counter, counts_table_account(&counts_table, &task, 0), cpu);
 
     assert_int_equal(reading.value, value);
     assert_near(reading.coverage, coverage, 1e-6);
@@ -43,9 +43,9 @@ static void never_running_is_missing_and_whole_is_exact(void **state)
 {
     (void)state;
     add_term(0, 1);
-    cell_add(cells(), 0, SECOND, 0, false);
+    count_cell_add(cells(), 0, SECOND, 0, false);
     assert_reading(NULL, 0, 0);
-    *cells() = (struct cell){.value = 123456789012345, .enabled_ns = 997, .running_ns = 997};
+    *cells() = (struct count_cell){.value = 123456789012345, .enabled_ns = 997, .running_ns = 997};
     assert_reading(NULL, 123456789012345, 1);
 }
 
@@ -54,8 +54,8 @@ static void a_difference_is_never_negative(void **state)
     (void)state;
     add_term(0, 1);
     add_term(0, -1);
-    cell_add(&cells()[0], 100, SECOND, SECOND / 2, false);
-    cell_add(&cells()[1], 20, SECOND, SECOND / 4, false);
+    count_cell_add(&cells()[0], 100, SECOND, SECOND / 2, false);
+    count_cell_add(&cells()[1], 20, SECOND, SECOND / 4, false);
     assert_reading(NULL, 120, 0.25);
     cells()[1].value = 60;
     assert_reading(NULL, 0, 0.25);
@@ -66,8 +66,8 @@ static void kinds_of_core_add_up_before_scaling(void **state)
     (void)state;
     add_term(0, 1);
     add_term(1, 1);
-    cell_add(&cells()[0], 4900, SECOND, SECOND / 100 * 49, false);
-    cell_add(&cells()[1], 10, SECOND, SECOND / 100, false);
+    count_cell_add(&cells()[0], 4900, SECOND, SECOND / 100 * 49, false);
+    count_cell_add(&cells()[1], 10, SECOND, SECOND / 100, false);
     assert_reading(NULL, 9820, 0.5);
 }
 
@@ -76,7 +76,7 @@ static void an_event_of_one_kind_of_core_is_not_scaled_for_the_other(void **stat
     (void)state;
     add_term(1, 1);
     counter.is_partial = true;
-    cell_add(cells(), 10, SECOND, SECOND / 50, false);
+    count_cell_add(cells(), 10, SECOND, SECOND / 50, false);
     assert_reading(NULL, 10, 1);
 }
 
@@ -85,11 +85,11 @@ static void on_a_multiplexed_cpu_a_thread_is_scaled_to_its_own_run_time(void **s
     (void)state;
     add_term(0, 1);
 
-    struct account *cpu = ledger_account(&ledger, NULL, 0);
+    struct account *cpu = counts_table_account(&counts_table, NULL, 0);
 
-    cell_add(cpu->cells, 900, SECOND, SECOND / 2, false);
-    cell_add(cells(), 100, SECOND / 2, SECOND / 10, false);
-    ledger_account(&ledger, &task, 0)->run_ns = SECOND / 4;
+    count_cell_add(cpu->cells, 900, SECOND, SECOND / 2, false);
+    count_cell_add(cells(), 100, SECOND / 2, SECOND / 10, false);
+    counts_table_account(&counts_table, &task, 0)->run_ns = SECOND / 4;
     assert_reading(cpu, 250, 0.4);
 }
 

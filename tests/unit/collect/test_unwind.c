@@ -42,7 +42,7 @@ static NOT_INLINED void take(struct capture *capture)
         unw_get_reg(&cursor, number, &capture->registers.value[number]);
     capture->registers.value[REGISTER_PC] = 0;
     unw_get_reg(&cursor, UNW_REG_IP, &capture->registers.value[REGISTER_PC]);
-    capture->stack_size = memory_read(&own.space, capture->registers.value[REGISTER_SP],
+    capture->stack_size = memory_read(&own.maps, capture->registers.value[REGISTER_SP],
                                       capture->stack, sizeof capture->stack);
     capture->depth = 0;
     do
@@ -57,14 +57,14 @@ static struct record record_of(struct capture *capture, size_t size)
 
 static struct trace unwind(const struct record *record, uint64_t thread_key)
 {
-    return unwind_sample(own.unwinder, &own.space, thread_key, record);
+    return unwind_sample(own.unwinder, &own.maps, thread_key, record);
 }
 
 /* A caller's place is the byte before its return address; an interrupted frame's is exact. */
 static void check_places(const struct place *places, const uint64_t *pcs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        struct place expected = space_place(&own.space, pcs[i]);
+        struct place expected = maps_place(&own.maps, pcs[i]);
 
         require(places[i].file->key == expected.file->key &&
                     expected.offset - places[i].offset <= 1,
@@ -149,13 +149,13 @@ static void short_copy_is_cut_or_joined_within_its_thread(void **state)
     struct record part = record_of(captures, 6000);
     struct trace trace = unwind(&part, 2);
 
-    assert_int_equal(trace.quality, STACK_CUT);
+    assert_int_equal(trace.quality, STACK_TRUNCATED);
     assert_string_equal(trace.places[trace.count - 1].name, MARK_TRUNCATED);
     assert_true(trace.stack_needed > 6000);
     check_places(trace.places, captures->pcs, trace.count - 1);
 
     assert_int_equal(unwind(&whole, 2).quality, STACK_WHOLE);
-    assert_int_equal(unwind(&part, 3).quality, STACK_CUT);
+    assert_int_equal(unwind(&part, 3).quality, STACK_TRUNCATED);
     trace = unwind(&part, 2);
     assert_int_equal(trace.quality, STACK_JOINED);
     assert_int_equal(trace.count, captures->depth + 1);
@@ -173,11 +173,11 @@ static void frame_seen_under_two_callers_is_not_joined(void **state)
     struct record second = record_of(&captures[1], captures[1].stack_size);
     struct record part = record_of(&captures[0], 6000);
 
-    assert_int_equal(unwind(&part, 4).quality, STACK_CUT);
+    assert_int_equal(unwind(&part, 4).quality, STACK_TRUNCATED);
     unwind(&first, 4);
     assert_int_equal(unwind(&part, 4).quality, STACK_JOINED);
     unwind(&second, 4);
-    assert_int_equal(unwind(&part, 4).quality, STACK_CUT);
+    assert_int_equal(unwind(&part, 4).quality, STACK_TRUNCATED);
 }
 
 static void samples_that_cannot_be_walked_keep_their_place(void **state)
@@ -195,7 +195,7 @@ static void samples_that_cannot_be_walked_keep_their_place(void **state)
 
     narrow.sample.regs_abi = PERF_SAMPLE_REGS_ABI_32;
     trace = unwind(&narrow, 5);
-    assert_int_equal(trace.quality, STACK_CUT);
+    assert_int_equal(trace.quality, STACK_TRUNCATED);
     assert_int_equal(trace.count, 2);
     check_places(trace.places, captures->pcs, 1);
 }
@@ -228,7 +228,7 @@ static void signal_frame_that_leads_nowhere_is_cut(void **state)
     struct record record = sampled_record(&registers, regs, zeros, sizeof zeros);
     struct trace trace = unwind(&record, 7);
 
-    assert_int_equal(trace.quality, STACK_CUT);
+    assert_int_equal(trace.quality, STACK_TRUNCATED);
     assert_int_equal(trace.count, 2);
 }
 
@@ -243,7 +243,7 @@ static void chain_ends_before_its_first_junk_address(void **state)
                             .sample = {.chain = chain, .chain_length = LENGTH(chain)}};
     struct trace trace = unwind(&record, 6);
 
-    assert_int_equal(trace.quality, STACK_CUT);
+    assert_int_equal(trace.quality, STACK_TRUNCATED);
     assert_int_equal(trace.count, 3);
     check_places(trace.places, captures->pcs + 1, 2);
 }
@@ -277,7 +277,7 @@ static void sleeping_thread_is_walked_without_a_frame_pointer(void **state)
     own_unwinder_init(&other, child);
 
     struct trace trace =
-        unwind_live(other.unwinder, &other.space, strtoull(strrchr(text, ' '), NULL, 16),
+        unwind_live(other.unwinder, &other.maps, strtoull(strrchr(text, ' '), NULL, 16),
                     strtoull(pc, NULL, 16));
     size_t shared = captures->depth - 2;
 
@@ -287,7 +287,7 @@ static void sleeping_thread_is_walked_without_a_frame_pointer(void **state)
     assert_true(shared > 40 && trace.count > shared);
     for (size_t i = 0; i < shared; i++)
         assert_int_equal(trace.places[trace.count - shared + i].offset,
-                         space_place(&own.space, captures->pcs[i + 2] - 1).offset);
+                         maps_place(&own.maps, captures->pcs[i + 2] - 1).offset);
     own_unwinder_fini(&other);
 }
 

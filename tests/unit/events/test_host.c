@@ -150,7 +150,7 @@ static void each_refusal_gets_its_cause_and_smallest_fix(void **state)
     }
 }
 
-static void a_trial_tells_a_dead_counter_from_a_working_one(void **state)
+static void a_test_open_tells_a_dead_counter_from_a_working_one(void **state)
 {
     static struct fake_pmu pmu;
 
@@ -159,14 +159,14 @@ static void a_trial_tells_a_dead_counter_from_a_working_one(void **state)
     fake_sysfs_begin("0");
     fake_sysfs_pmu("cpu", 4, NULL);
     fake_pmu_install(&pmu);
-    assert_int_equal(event_try("cycles").result, TRIAL_WORKS);
+    assert_int_equal(event_try("cycles").result, TEST_OPEN_WORKS);
     pmu.is_dead = true;
-    assert_int_equal(event_try("cycles").result, TRIAL_DEAD);
-    assert_int_equal(event_try("cache-misses").result, TRIAL_WORKS);
+    assert_int_equal(event_try("cycles").result, TEST_OPEN_DEAD);
+    assert_int_equal(event_try("cache-misses").result, TEST_OPEN_WORKS);
     fake_pmu_install(NULL);
 }
 
-TEST_MAIN(cmocka_unit_test(a_trial_tells_a_dead_counter_from_a_working_one),
+TEST_MAIN(cmocka_unit_test(a_test_open_tells_a_dead_counter_from_a_working_one),
           cmocka_unit_test(cpus_are_grouped_by_core_cache_node_and_kind),
           cmocka_unit_test(without_sysfs_there_are_still_cpus),
           cmocka_unit_test(each_refusal_gets_its_cause_and_smallest_fix))

@@ -29,7 +29,7 @@ static const char *compare(const struct part *old, int old_seconds, const struct
     struct diff_side sides[SIDE_COUNT];
     struct error error;
 
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++) {
         struct story story;
 
         story_init(&story, 1);
@@ -43,7 +43,7 @@ static const char *compare(const struct part *old, int old_seconds, const struct
         story_fini(&story);
     }
     require(diff_write(sides, &(struct focus){0}, write_both, &error) == 0, "%s", error.text);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++)
         diff_side_fini(&sides[side]);
     return written;
 }

@@ -166,10 +166,10 @@ static void what_samples_cannot_tell_is_missing_and_the_rest_estimated(void **st
     const struct table *tables = fixture->model.history.intervals.items[0]->tables;
 
     assert_string_equal(fixture->model.catalog.counters.items[1].name, "cache-misses");
-    assert_true(tables[SUBJECT_THREAD].rows.items[0].value[THREAD_RUN_NS] == MISSING);
-    assert_true(tables[SUBJECT_CPU].rows.items[0].value[CPU_BUSY_NS] == MISSING);
-    assert_true(tables[SUBJECT_THREAD].readings.items[0].is_estimated);
-    assert_int_equal(tables[SUBJECT_THREAD].readings.items[0].value, 1000);
+    assert_true(tables[ENTITY_THREAD].rows.items[0].value[THREAD_RUN_NS] == MISSING);
+    assert_true(tables[ENTITY_CPU].rows.items[0].value[CPU_BUSY_NS] == MISSING);
+    assert_true(tables[ENTITY_THREAD].readings.items[0].is_estimated);
+    assert_int_equal(tables[ENTITY_THREAD].readings.items[0].value, 1000);
 }
 
 static void switch_records_give_the_running_time(void **state)
@@ -185,7 +185,7 @@ static void switch_records_give_the_running_time(void **state)
     perf_file_note(file, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, 1112, NULL, 0);
     load(fixture, true, 0);
     assert_int_equal(fixture->model.history.intervals.items[0]
-                         ->tables[SUBJECT_THREAD]
+                         ->tables[ENTITY_THREAD]
                          .rows.items[0]
                          .value[THREAD_RUN_NS],
                      42 * NS_PER_MS);

@@ -57,12 +57,12 @@ static void tell_at_random(struct story *story, uint64_t *seed)
 
     uint32_t thread = story_thread(story, actor);
 
-    builder_values(builder, SUBJECT_THREAD, thread, actor.cpu)[THREAD_NICE] = pid - 14;
-    builder_values(builder, SUBJECT_PROCESS, 1, CPU_UNKNOWN)[draw(seed, PROCESS_VALUE_COUNT)] =
+    builder_values(builder, ENTITY_THREAD, thread, actor.cpu)[THREAD_NICE] = pid - 14;
+    builder_values(builder, ENTITY_PROCESS, 1, CPU_UNKNOWN)[draw(seed, PROCESS_VALUE_COUNT)] =
         (int64_t)draw(seed, UINT64_C(1) << 40);
-    builder_values(builder, SUBJECT_CGROUP, builder_cgroup(builder, "/a.service", "a"),
+    builder_values(builder, ENTITY_CGROUP, builder_cgroup(builder, "/a.service", "a"),
                    CPU_UNKNOWN)[CGROUP_THROTTLED_NS] = (int64_t)draw(seed, NS_PER_S);
-    builder_count(builder, chain % 2 ? SUBJECT_THREAD : SUBJECT_CPU, chain % 2 ? thread : 0,
+    builder_count(builder, chain % 2 ? ENTITY_THREAD : ENTITY_CPU, chain % 2 ? thread : 0,
                   actor.cpu, builder_counter(builder, pid % 2 ? "cycles" : "instructions", false),
                   (struct reading){draw(seed, UINT64_C(1) << 50), (float)(1 + draw(seed, 7)) / 7,
                                    draw(seed, 2)});
@@ -116,10 +116,10 @@ static void assert_same_intervals(const struct model *live, const struct model *
         assert_same_rows(a->frames, b->frames);
         assert_same_rows(a->stacks, b->stacks);
         assert_same_rows(a->interval->samples, b->interval->samples);
-        assert_same_rows(a->interval->ticks, b->interval->ticks);
+        assert_same_rows(a->interval->sample_times, b->interval->sample_times);
         assert_same_rows(a->interval->slices, b->interval->slices);
-        for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++)
-            assert_same_rows(a->interval->tables[subject].rows, b->interval->tables[subject].rows);
+        for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+            assert_same_rows(a->interval->tables[entity].rows, b->interval->tables[entity].rows);
         assert_memory_equal(a->interval->health, b->interval->health, sizeof a->interval->health);
         update_free(a);
         update_free(b);
@@ -134,8 +134,8 @@ static void replay_equals_live(void **state)
         {.weighting = WEIGH_ON_CPU}, {.weighting = WEIGH_WALL}, {.frames = FRAMES_PYTHON}};
 
     (void)state;
-    for (uint64_t trial = 0; trial < 20; trial++) {
-        uint64_t seed = trial << 32;
+    for (uint64_t test_open = 0; test_open < 20; test_open++) {
+        uint64_t seed = test_open << 32;
         struct story story;
         struct model live;
         struct model replayed;
@@ -179,7 +179,7 @@ static void the_machine_notices_and_advice_survive_and_arguments_do_not(void **s
     story_run(&told->story, server, "main", 5);
     builder_notice(builder, NOTICE_PMU, "no PMU\nhere");
     vec_push(&builder->update->advice, (struct file_advice){hash_text("app"), xstrdup("install")});
-    told_cut(told);
+    told_flush(told);
 
     struct bytes file = saved(&told->model, false);
 
@@ -199,10 +199,10 @@ static void what_is_learnt_later_is_recorded_too(void **state)
     struct told *told = *state;
     char *path = xasprintf("%s/later", scratch_dir());
     struct ui_config config = {.output = path};
-    struct job job = {.config = &config};
+    struct writer_run run = {.config = &config};
     struct error error;
 
-    assert_int_equal(recording_writer.begin(&job, &error), 0);
+    assert_int_equal(recording_writer.begin(&run, &error), 0);
     for (int second = 0; second < 2; second++) {
         struct update *update = told->story.builder.update;
 
@@ -212,12 +212,12 @@ static void what_is_learnt_later_is_recorded_too(void **state)
             update->machine = machine_copy(&(struct machine){.host = "renamed"});
         }
 
-        struct scope scope = told_cut(told);
+        struct scope scope = told_flush(told);
 
         scope.span = history_last(&told->model.history, 1);
-        assert_int_equal(recording_writer.interval(&job, &scope, &error), 0);
+        assert_int_equal(recording_writer.interval(&run, &scope, &error), 0);
     }
-    recording_writer.close(&job);
+    recording_writer.close(&run);
 
     struct bytes file = take_file(path);
     struct model model;
@@ -238,7 +238,7 @@ static struct bytes short_recording(struct told *told, size_t ends[SECONDS])
     recording_begin(&file, RECORDING_VERSION);
     for (int second = 0; second < SECONDS; second++) {
         story_run(&told->story, server, second % 2 ? "main;odd" : "main;even", 10 * (second + 1));
-        recording_add(&file, story_cut(&told->story));
+        recording_add(&file, story_flush(&told->story));
         ends[second] = file.data.count;
     }
     last->ends = true;
@@ -369,7 +369,7 @@ static void unknown_parts_are_skipped_and_absent_ones_are_missing(void **state)
     require(!model.failure, "%s", model.failure);
 
     const struct interval *interval = model.history.intervals.items[0];
-    const struct row *cpu = &interval->tables[SUBJECT_CPU].rows.items[0];
+    const struct row *cpu = &interval->tables[ENTITY_CPU].rows.items[0];
 
     assert_int_equal(interval_duration_ns(interval), 4);
     assert_int_equal(interval->health[HEALTH_SAMPLES], 7);
@@ -449,7 +449,7 @@ static void a_long_recording_keeps_to_the_budget_and_keeps_its_start(void **stat
     recording_begin(&file, RECORDING_VERSION);
     for (int second = 0; second < seconds; second++) {
         story_run(&told->story, server, "main", 1);
-        recording_add(&file, story_cut(&told->story));
+        recording_add(&file, story_flush(&told->story));
     }
     replay_bytes(&model, file.data.items, file.data.count, NULL);
     span_health(history_all(&model.history), health);

@@ -10,7 +10,7 @@
 
 static void end(struct told *told, struct actor actor, uint64_t second)
 {
-    int64_t *values = builder_values(&told->story.builder, SUBJECT_THREAD,
+    int64_t *values = builder_values(&told->story.builder, ENTITY_THREAD,
                                      story_thread(&told->story, actor), actor.cpu);
 
     values[THREAD_PREEMPTED_NS] = 0;
@@ -34,7 +34,7 @@ static uint64_t churn(struct told *told, uint64_t second, uint64_t names)
         end(told, actor, second);
         total_ms += (uint64_t)ms;
     }
-    told_cut(told);
+    told_flush(told);
     return total_ms;
 }
 

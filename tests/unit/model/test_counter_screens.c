@@ -32,7 +32,7 @@ static int add(const char *text)
 
 static const char *events_of(const char *name)
 {
-    static char events[WISH_TEXT_SIZE];
+    static char events[REQUEST_TEXT_SIZE];
     const struct counter_screen *screen = screens_find(&screens, name, &error);
 
     require(screen, "%s", error.text);

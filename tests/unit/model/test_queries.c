@@ -31,7 +31,7 @@ static void a_recursive_function_counts_once(void **state)
     story_run(&told->story, server, "main;walk;visit;walk;walk", 300);
     story_run(&told->story, server, "main;rest", 100);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(total_ms(&scope, "walk"), 300);
     profile_query(&profile, &scope);
@@ -60,7 +60,7 @@ static void shares_follow_periods_and_not_counts(void **state)
                                     .weight = 100 * NS_PER_MS},
                    0);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(total_ms(&scope, "wake"), 100);
     assert_int_equal(total_ms(&scope, "main"), 1000);
@@ -73,7 +73,7 @@ static void a_focus_narrows_by_cpu_text_and_function(void **state)
     story_run(&told->story, server, "main;parse;copy", 200);
     story_run(&told->story, worker, "main;reply;copy", 500);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
     uint64_t parse = key_of(&scope, "parse");
 
     told->focus = (struct focus){.has_cpus = true};
@@ -96,7 +96,7 @@ static void kernel_frames_fold_by_how_the_kernel_was_entered(void **state)
     story_run(&told->story, server, "main;asm_sysvec_apic_timer_interrupt_[k]", 7);
     story_run(&told->story, worker, "kthread_[k];flush_[k]", 9);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     told->focus.folds_kernel = true;
     assert_int_equal(total_ms(&scope, "[kernel]"), 175);
@@ -119,7 +119,7 @@ static void idle_waits_fold_and_python_replaces_native(void **state)
     story_sample(&told->story, server, LAYER_WAIT, "main;take;[lock table]", 200);
     story_sample(&told->story, worker, LAYER_WAIT, "main;park;[condition]", 900);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(total_ms(&scope, "main"), 500);
     told->focus.frames = FRAMES_BY_PROCESS;
@@ -147,7 +147,7 @@ static void a_frame_is_named_when_its_name_arrives(void **state)
                          .weight = NS_PER_MS},
         0);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(total_ms(&scope, "[loading big]"), 1);
     assert_false(catalog_has_names(&told->model.catalog, scope.span.items[0]));
@@ -155,7 +155,7 @@ static void a_frame_is_named_when_its_name_arrives(void **state)
         vec_push(
             &builder->update->names,
             (struct frame_name){.file_key = 77, .function = xstrdup(i ? "better\n" : "first")});
-        scope = told_cut(told);
+        scope = told_flush(told);
         assert_true(catalog_has_names(&told->model.catalog, scope.span.items[0]));
         assert_int_equal(total_ms(&scope, i ? "better?" : "first"), 1);
     }
@@ -170,7 +170,7 @@ static void a_stripped_function_is_told_by_its_named_caller(void **state)
     story_run(&told->story, server, "main;deflate@libz;libz+0x10@libz", 30);
     story_run(&told->story, server, "main;send", 40);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     vec_each (function, &told->model.catalog.functions)
         function->lacks_symbol = strchr(function->name, '+') != NULL;
@@ -188,11 +188,11 @@ static void a_trace_of_kernel_time_needs_no_names(void **state)
     story_run(&told->story, server, "main", 990);
     story_run(&told->story, server, "main;tick_[k]", 10);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_false(scope_shows_kernel(&scope));
     story_run(&told->story, server, "main;write;vfs_write_[k]", 100);
-    scope = told_cut(told);
+    scope = told_flush(told);
     assert_true(scope_shows_kernel(&scope));
 }
 
@@ -206,7 +206,7 @@ static void a_tree_holds_its_descendants(void **state)
     story_run(&told->story, (struct actor){.comm = "cc1", .pid = 7, .parent_pid = 6}, "main;parse",
               600);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     tasks_query(&table, &scope, BY_TREE);
     tasks_find_hot_functions(&table, &scope);
@@ -227,12 +227,12 @@ static void a_counter_absent_for_half_the_time_is_scaled_and_marked(void **state
 
     story_run(&told->story, server, "main", 500);
     story_run(&told->story, worker, "main", 100);
-    told_cut(told);
+    told_flush(told);
     story_run(&told->story, server, "main", 500);
-    builder_count(builder, SUBJECT_THREAD, story_thread(&told->story, server), 0,
+    builder_count(builder, ENTITY_THREAD, story_thread(&told->story, server), 0,
                   builder_counter(builder, "cycles", false), (struct reading){1000, 1, false});
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
     uint32_t cycles = catalog_find_counter(&told->model.catalog, "cycles");
     float load[4];
 
@@ -259,12 +259,12 @@ static void change_is_told_from_noise_across_a_restart(void **state)
     story_run(&told->story, server, "main;same", 500);
     story_run(&told->story, server, "main;grows", 100);
     story_run(&told->story, server, "main;goes", 200);
-    model_set_baseline(&told->model, told_cut(told).span);
+    model_set_baseline(&told->model, told_flush(told).span);
     story_run(&told->story, restarted, "main@v2;same@v2", 490);
     story_run(&told->story, restarted, "main@v2;grows@v2", 300);
     story_run(&told->story, restarted, "main@v2;comes@v2", 10);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     scope.span = history_last(&told->model.history, 1);
     tasks_query(&table, &scope, BY_THREAD);
@@ -295,7 +295,7 @@ static void a_damaged_update_ends_the_model(void **state)
 
     story_run(&told->story, server, "main", 1);
 
-    struct update *update = story_cut(&told->story);
+    struct update *update = story_flush(&told->story);
 
     update->interval->samples.items[0].stack = 99;
     assert_int_equal(model_apply(&told->model, update), -1);

@@ -24,7 +24,7 @@ static void a_rare_long_call_is_the_stall(void **state)
     }
     serve(&told->story, 150);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(told_function(&scope, "keys").longest_run_ns, 120 * NS_PER_MS);
     assert_int_equal(told_function(&scope, "match").longest_run_ns, 6 * NS_PER_MS);
@@ -42,7 +42,7 @@ static void phases_of_a_job_are_no_stalls(void **state)
     story_run(&told->story, server, "main;parse", 300);
     story_run(&told->story, server, "main;optimise", 700);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(told_function(&scope, "parse").longest_run_ns, 300 * NS_PER_MS);
     assert_false(told_function(&scope, "parse").is_stall);
@@ -61,7 +61,7 @@ static void a_run_outlasts_callers_and_preemption_but_not_sleep(void **state)
     told->story.cpu_used_ns[0] += 10 * NS_PER_MS;
     story_run(&told->story, server, "main;first;hash", 20);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     assert_int_equal(told_function(&scope, "hash").longest_run_ns, 90 * NS_PER_MS);
 }
@@ -72,11 +72,11 @@ static void a_run_across_two_intervals_is_seen_whole(void **state)
 
     serve(&told->story, 320);
     story_run(&told->story, server, "main;loop;keys", 40);
-    told_cut(told);
+    told_flush(told);
     story_run(&told->story, server, "main;loop;keys", 70);
     serve(&told->story, 310);
 
-    struct scope scope = told_cut(told);
+    struct scope scope = told_flush(told);
 
     scope.span = history_last(&told->model.history, 1);
     assert_int_equal(told_function(&scope, "keys").longest_run_ns, 110 * NS_PER_MS);

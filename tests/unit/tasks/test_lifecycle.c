@@ -40,7 +40,7 @@ static void a_child_has_its_parent_s_name_until_it_execs(void **state)
 
     scene_fork(scene, make, child);
     run_ms(scene, child, 1, 3);
-    scene_cut(scene);
+    scene_flush(scene);
 
     uint64_t key = scene_row(scene, "make")->key;
 
@@ -48,7 +48,7 @@ static void a_child_has_its_parent_s_name_until_it_execs(void **state)
     scene_in(scene, 0, child);
     scene_exec(scene, child, 0, "cc1");
     scene_at_ms(scene, 9);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_int_equal(scene_row(scene, "cc1")->key, key);
     assert_string_equal(process_of(scene, "cc1")->name, "cc1");
     assert_string_equal(parent_name(scene, process_of(scene, "cc1")), "make");
@@ -66,7 +66,7 @@ static void a_reused_pid_is_another_process(void **state)
         scene_at_ms(scene, 3 + i * 15);
         scene_exit(scene, child, 0);
     }
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "first", THREAD_RUN_NS), 2, 0);
     assert_near(scene_ms(scene, "second", THREAD_RUN_NS), 7, 0);
     assert_string_equal(process_of(scene, "first")->name, "first");
@@ -87,7 +87,7 @@ static void a_thread_that_execs_takes_over_the_process(void **state)
     scene_at_ms(scene, 30);
     scene_exec(scene, make, 1, "next");
     scene_at_ms(scene, 100);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "helper", THREAD_RUN_NS), 20, 0);
     assert_near(scene_ms(scene, "next", THREAD_RUN_NS), 70, 0);
     assert_int_equal(scene_row(scene, "next")->value[THREAD_EXIT_NS], MISSING);
@@ -99,7 +99,7 @@ static void a_thread_that_no_record_names_goes_by_its_number(void **state)
     struct scene *scene = begin(state);
 
     run_ms(scene, (struct who){30, 31}, 1, 2);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_string_equal(process_of(scene, ":31")->name, ":30");
     assert_int_equal(scene_row(scene, ":31")->value[THREAD_PRIORITY], MISSING);
 }
@@ -121,7 +121,7 @@ static void what_has_ended_is_freed_and_the_tree_stays_whole(void **state)
         run_ms(scene, next, i * 10, i * 10 + 1);
         last = next;
         if (i % 100 == 0) {
-            scene_cut(scene);
+            scene_flush(scene);
             assert_in_range(tasks->all.count + tasks->processes.count, 2, 410);
         }
     }
@@ -154,19 +154,19 @@ static void health_that_was_measured_is_zero_and_the_rest_missing(void **state)
     struct scene *scene = begin(state);
 
     scene_at_ms(scene, 10);
-    assert_int_equal(scene_cut(scene)->health[HEALTH_LOST], MISSING);
+    assert_int_equal(scene_flush(scene)->health[HEALTH_LOST], MISSING);
     scene_sample(scene, 0, make, false);
     scene_at_ms(scene, 20);
 
-    const int64_t *health = scene_cut(scene)->health;
+    const int64_t *health = scene_flush(scene)->health;
 
     assert_int_equal(health[HEALTH_LOST], 0);
     assert_int_equal(health[HEALTH_THROTTLES], 0);
-    assert_int_equal(health[HEALTH_STACKS_CUT], MISSING);
+    assert_int_equal(health[HEALTH_STACKS_TRUNCATED], MISSING);
     assert_int_equal(health[HEALTH_WAITS_NS], MISSING);
 }
 
-static void ticks_past_the_limit_are_counted(void **state)
+static void sample_times_past_the_limit_are_counted(void **state)
 {
     struct scene *scene = begin(state);
 
@@ -174,10 +174,11 @@ static void ticks_past_the_limit_are_counted(void **state)
         scene_sample(scene, 0, make, false);
     scene_at_ms(scene, 10);
 
-    const struct interval *interval = scene_cut(scene);
+    const struct interval *interval = scene_flush(scene);
 
-    assert_true(interval->health[HEALTH_TICKS_DROPPED] > 0);
-    assert_int_equal(interval->ticks.count + (size_t)interval->health[HEALTH_TICKS_DROPPED], 70000);
+    assert_true(interval->health[HEALTH_TIMES_DROPPED] > 0);
+    assert_int_equal(interval->sample_times.count + (size_t)interval->health[HEALTH_TIMES_DROPPED],
+                     70000);
 }
 
 TEST_MAIN(scene_test(a_child_has_its_parent_s_name_until_it_execs),
@@ -187,4 +188,4 @@ TEST_MAIN(scene_test(a_child_has_its_parent_s_name_until_it_execs),
           scene_test(what_has_ended_is_freed_and_the_tree_stays_whole),
           scene_test(parents_that_name_each_other_form_no_loop),
           scene_test(health_that_was_measured_is_zero_and_the_rest_missing),
-          scene_test(ticks_past_the_limit_are_counted))
+          scene_test(sample_times_past_the_limit_are_counted))

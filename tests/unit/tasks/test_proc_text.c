@@ -56,7 +56,7 @@ static void a_cpu_has_a_row_only_if_it_was_online_throughout(void **state)
     cpu_times_charge_text(&times, &builder, NULL, NS_PER_S,
                           "cpu 0\ncpu0 40 10 20 25 8 3 2 0\ncpu3 5 5 5 5 5 5 5 5\nintr 5\n");
 
-    const struct table *cpus = &builder_interval(&builder)->tables[SUBJECT_CPU];
+    const struct table *cpus = &builder_interval(&builder)->tables[ENTITY_CPU];
 
     assert_int_equal(cpus->rows.count, 1);
     assert_int_equal(cpus->rows.items[0].value[CPU_BUSY_NS], 750 * NS_PER_MS);
@@ -152,7 +152,7 @@ static int64_t throttled_ns(struct control_group *group)
     builder_init(&builder, 0, 0);
     cgroup_charge(&builder, group, 1);
 
-    int64_t value = builder_values(&builder, SUBJECT_CGROUP, 1, CPU_UNKNOWN)[CGROUP_THROTTLED_NS];
+    int64_t value = builder_values(&builder, ENTITY_CGROUP, 1, CPU_UNKNOWN)[CGROUP_THROTTLED_NS];
 
     builder_fini(&builder);
     return value;

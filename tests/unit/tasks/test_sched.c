@@ -50,14 +50,14 @@ static void time_splits_into_running_preempted_and_blocked(void **state)
     scene_switch(scene, 0, ann, idle, false);
     scene_at_ms(scene, 1000);
 
-    const struct interval *interval = scene_cut(scene);
+    const struct interval *interval = scene_flush(scene);
 
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 300, 0);
     assert_near(scene_ms(scene, "ann", THREAD_PREEMPTED_NS), 300, 0);
     assert_int_equal(scene_row(scene, "ann")->blocked_ns, 400 * NS_PER_MS);
     assert_int_equal(scene_row(scene, "ann")->value[THREAD_STATE], 'S');
     assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 0, 0);
-    assert_int_equal(interval->tables[SUBJECT_CPU].rows.items[0].value[CPU_BUSY_NS],
+    assert_int_equal(interval->tables[ENTITY_CPU].rows.items[0].value[CPU_BUSY_NS],
                      600 * NS_PER_MS);
     assert_slices(scene, interval, "ann 0-100 p, bob 100-400 b, ann 400-600 b, idle 600-1000 c");
 }
@@ -70,7 +70,7 @@ static void open_slices_and_waits_count_in_each_interval(void **state)
     scene_switch(scene, 0, ann, bob, true);
     for (int second = 1; second <= 3; second++) {
         scene_at_ms(scene, second * 1000);
-        scene_cut(scene);
+        scene_flush(scene);
         assert_near(scene_ms(scene, "bob", THREAD_RUN_NS), second == 1 ? 100 : 1000, 0);
         assert_near(scene_ms(scene, "ann", THREAD_PREEMPTED_NS), second == 1 ? 100 : 1000, 0);
         assert_int_equal(scene_row(scene, "ann")->value[THREAD_STATE], 'R');
@@ -87,7 +87,7 @@ static void a_thread_that_never_switches_is_found_by_a_sample(void **state)
         scene_sample(scene, 3, ann, i == 4);
     }
     scene_at_ms(scene, 1000);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 1000, 0);
     assert_near(scene_ms(scene, "ann", THREAD_SYSTEM_NS), 250, 0);
     assert_int_equal(scene_row(scene, "ann")->cpu, 3);
@@ -108,7 +108,7 @@ static void an_exiting_thread_keeps_its_last_slice_and_sample(void **state)
     scene_switch(scene, 0, nameless, idle, false);
     scene_at_ms(scene, 30);
 
-    const struct interval *interval = scene_cut(scene);
+    const struct interval *interval = scene_flush(scene);
 
     assert_slices(scene, interval, "idle 0-10 p, bob 10-20 e, idle 20-30 c");
     assert_int_equal(interval->samples.items[0].thread, scene_row(scene, "bob")->thread);
@@ -123,7 +123,7 @@ static void each_cpu_has_its_own_idle_thread(void **state)
     scene_at_ms(scene, 10);
     scene_switch(scene, 0, idle, ann, true);
     scene_switch(scene, 1, idle, bob, true);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_int_equal(scene->table.rows.count, 2);
     vec_each (row, &scene->table.rows)
         assert_int_equal(scene->model.catalog.threads.items[row->thread].kind, THREAD_KIND_IDLE);
@@ -141,7 +141,7 @@ static void lost_records_leave_a_gap_that_no_thread_is_charged_for(void **state)
     scene_switch(scene, 0, bob, idle, false);
     scene_at_ms(scene, 1000);
 
-    const struct interval *interval = scene_cut(scene);
+    const struct interval *interval = scene_flush(scene);
 
     assert_slices(scene, interval, "ann 0-100 p, - 100-700 l, bob 700-800 b, idle 800-1000 c");
     assert_near(scene_ms(scene, "[unattributed]", THREAD_RUN_NS), 600, 0);
@@ -158,7 +158,7 @@ static void slices_past_the_limit_become_one_gap(void **state)
         scene_at_ms(scene, i * 10);
         scene_switch(scene, 0, i % 2 ? ann : bob, i % 2 ? bob : ann, true);
     }
-    assert_slices(scene, scene_cut(scene), "ann 0-10 p, bob 10-20 p, - 20-100 l");
+    assert_slices(scene, scene_flush(scene), "ann 0-10 p, bob 10-20 p, - 20-100 l");
     assert_near(scene_ms(scene, "bob", THREAD_RUN_NS), 50, 0);
 }
 
@@ -175,7 +175,7 @@ static void a_thread_s_own_records_give_the_same_split(void **state)
     scene_at_ms(scene, 600);
     scene_exit(scene, bob, 0);
     scene_at_ms(scene, 1000);
-    assert_slices(scene, scene_cut(scene), "ann 0-100 p, bob 500-600 e, ann 400-1000 c");
+    assert_slices(scene, scene_flush(scene), "ann 0-100 p, bob 500-600 e, ann 400-1000 c");
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 700, 0);
     assert_near(scene_ms(scene, "ann", THREAD_PREEMPTED_NS), 300, 0);
 }
@@ -193,7 +193,7 @@ static void time_after_a_birth_is_a_wait_for_a_cpu(void **state)
     scene_switch(scene, 0, bob, ann, false);
     scene_switch(scene, 1, idle, child, true);
     scene_at_ms(scene, 1000);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "child", THREAD_PREEMPTED_NS), 200, 0);
     assert_int_equal(scene_row(scene, "child")->blocked_ns, 0);
 }
@@ -210,7 +210,7 @@ static void a_sample_inside_a_switch_changes_no_state(void **state)
     scene_sample(scene, 1, bob, true);
     scene_in(scene, 1, bob);
     scene_at_ms(scene, 1000);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 100, 0);
     assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 300, 0);
 
@@ -219,7 +219,7 @@ static void a_sample_inside_a_switch_changes_no_state(void **state)
     scene_switch(scene, 1, bob, ann, true);
     scene_sample(scene, 1, bob, true);
     scene_at_ms(scene, 2000);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 900, 0);
     assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 900, 0);
 }
@@ -233,7 +233,7 @@ static void nothing_is_charged_once_records_are_off(void **state)
     scene_at_ms(scene, 300);
     pipeline_switches(&scene->pipeline, SWITCHES_OFF, scene->now_ns);
     scene_at_ms(scene, 1000);
-    assert_int_equal(scene_cut(scene)->tables[SUBJECT_CPU].rows.count, 0);
+    assert_int_equal(scene_flush(scene)->tables[ENTITY_CPU].rows.count, 0);
     assert_near(scene_ms(scene, "bob", THREAD_RUN_NS), 200, 0);
     assert_near(scene_ms(scene, "ann", THREAD_PREEMPTED_NS), 200, 0);
 }
@@ -253,7 +253,7 @@ static void tasks_outside_our_namespace_are_not_taken_for_idle(void **state)
     scene_sample(scene, 0, idle, false);
     scene_at_ms(scene, 400);
     scene_switch(scene, 0, idle, ann, true);
-    scene_cut(scene);
+    scene_flush(scene);
     assert_near(scene_ms(scene, "[outside namespace]", THREAD_RUN_NS), 200, 0);
     assert_near(scene_ms(scene, "idle", THREAD_RUN_NS), 100, 0);
 }
@@ -303,7 +303,7 @@ static void assert_sums(const struct interval *interval)
     uint64_t run_ns[CPUS] = {0};
     uint64_t reached_ns[CPUS] = {0};
 
-    vec_each (row, &interval->tables[SUBJECT_THREAD].rows)
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows)
         if (row->cpu >= 0 && row->value[THREAD_RUN_NS] != MISSING)
             run_ns[row->cpu] += (uint64_t)row->value[THREAD_RUN_NS];
     vec_each (slice, &interval->slices) {
@@ -329,7 +329,7 @@ static void threads_sum_to_their_cpu_whatever_happens(void **state)
             step(scene, &machine, hash_mix(seed++));
         }
 
-        const struct interval *done = scene_cut(scene);
+        const struct interval *done = scene_flush(scene);
 
         assert_sums(done);
         vec_each (row, &scene->table.rows)

@@ -116,12 +116,12 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     scene_in(scene, 0, ann);
     leave_at(scene, 800, ann, false);
     scene_at_ms(scene, 1000);
-    interval = scene_cut(scene);
+    interval = scene_flush(scene);
     assert_near(waited_ms(scene, interval, "[preempted]"), 50, 0);
     assert_near(waited_ms(scene, interval, "[wait]"), 200, 0);
 
     scene_at_ms(scene, 2000);
-    interval = scene_cut(scene);
+    interval = scene_flush(scene);
     assert_near(waited_ms(scene, interval, "[wait]"), 1000, 0);
     assert_int_equal(scene_row(scene, "ann")->blocked_ns, NS_PER_S);
     assert_int_equal(interval->health[HEALTH_WAITS_NS], NS_PER_S);
@@ -129,7 +129,7 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     scene_at_ms(scene, 2300);
     scene_in(scene, 0, ann);
     scene_at_ms(scene, 3000);
-    interval = scene_cut(scene);
+    interval = scene_flush(scene);
     assert_near(waited_ms(scene, interval, "[wait]"), 300, 0);
     assert_near(waited_ms(scene, interval, "[preempted]"), 0, 0);
 }

@@ -53,8 +53,8 @@ static void answer(struct display *display, enum source source)
     struct update *update = update_new();
     struct annotation *annotation = update->annotation = xcalloc(1, sizeof *annotation);
 
-    annotation->file_key = display->wishes.annotate_file_key;
-    annotation->start = display->wishes.annotate_start;
+    annotation->file_key = display->request.annotate_file_key;
+    annotation->start = display->request.annotate_start;
     annotation->problem = source == SOURCE_MISSING ? xstrdup("cannot read /src/hot.c") : NULL;
     for (uint32_t line = 1; line <= LINE_COUNT; line++) {
         vec_push(&annotation->lines,
@@ -85,7 +85,7 @@ static void it_opens_on_the_hottest_line_and_names_what_was_inlined(void **state
 {
     struct display *display = annotated(state, SOURCE_FRESH);
 
-    assert_int_equal(display->wishes.annotate_size, 4 * LINE_COUNT);
+    assert_int_equal(display->request.annotate_size, 4 * LINE_COUNT);
     assert_contains(display_cursor_line(display), "step(40);");
     assert_contains(display_line(display, "add #40!"), "75.0");
     assert_contains(display_press(display, ""),
@@ -144,10 +144,10 @@ static void a_python_function_shows_its_sampled_lines(void **state)
 
     story_sample(&display->story, app, LAYER_PYTHON, "handle@web.py", 100);
     display_tell(display);
-    if (display->ui.lens.frames == FRAMES_NATIVE)
+    if (display->ui.common_focus.frames == FRAMES_NATIVE)
         display_press(display, "l");
     assert_contains(display_press(display, "3a"), "web.py:7  100.0% of the function");
-    assert_int_equal(display->wishes.annotate_file_key, 0);
+    assert_int_equal(display->request.annotate_file_key, 0);
 }
 
 static void no_size_breaks_it(void **state)

@@ -71,7 +71,7 @@ static int tear_down(void **state)
 
 static struct update *cut(struct run *run)
 {
-    vec_push(&run->updates, story_cut(&run->story));
+    vec_push(&run->updates, story_flush(&run->story));
     return *vec_last(&run->updates);
 }
 
@@ -136,8 +136,8 @@ static void json_marks_scaled_counters_and_works_out_metrics(void **state)
     size_t first = interval_counter_column(interval, cycles);
     size_t second = interval_counter_column(interval, instructions);
 
-    interval_readings(interval, SUBJECT_THREAD, 0)[first] = (struct reading){4000, 0.5F, false};
-    interval_readings(interval, SUBJECT_THREAD, 0)[second] = (struct reading){1000, 1, true};
+    interval_readings(interval, ENTITY_THREAD, 0)[first] = (struct reading){4000, 0.5F, false};
+    interval_readings(interval, ENTITY_THREAD, 0)[second] = (struct reading){1000, 1, true};
 
     const char *text = written_as(run, "json");
 
@@ -147,7 +147,7 @@ static void json_marks_scaled_counters_and_works_out_metrics(void **state)
     assert_contains(text, "\"counters\": {\"cycles\": null, \"instructions\": null}");
 }
 
-static void arguments_are_written_on_request_to_a_private_file(void **state)
+static void arguments_are_written_on_action_to_a_private_file(void **state)
 {
     struct run *run = *state;
 
@@ -377,7 +377,7 @@ static void faults_name_their_cause(void **state)
 
 TEST_MAIN(batch_test(json_has_the_figures_and_null_for_the_rest),
           batch_test(json_marks_scaled_counters_and_works_out_metrics),
-          batch_test(arguments_are_written_on_request_to_a_private_file),
+          batch_test(arguments_are_written_on_action_to_a_private_file),
           batch_test(text_is_the_default_and_sorts_as_asked),
           batch_test(csv_has_one_header_and_no_formulas),
           batch_test(folded_keeps_every_frame_and_one_line_a_chain),

@@ -14,7 +14,7 @@ static struct scope two_seconds(struct told *told)
         story_run(&told->story, (struct actor){.comm = "server", .pid = 10},
                   "main;sys_read_[k];vfs_read_[k]", 100 + 200 * second);
         story_run(&told->story, (struct actor){.comm = "private", .pid = 20}, "main", 100);
-        scope = told_cut(told);
+        scope = told_flush(told);
     }
     told->focus = (struct focus){.comm = "server", .folds_kernel = true};
     return scope;

@@ -120,7 +120,7 @@ static void python_frames_come_first_and_are_labelled(void **state)
     assert_contains(display_press(display, ""), "Python frames");
     assert_contains(display_press(display, ""), "render (app.py");
     assert_lacks(display_press(display, "l"), "render");
-    assert_false(display->wishes.python);
+    assert_false(display->request.python);
 }
 
 static void a_spike_a_minute_past_is_found_by_keys(void **state)

@@ -81,7 +81,7 @@ static void rows_group(void **state)
     display_press(*state, "3g");
     assert_contains(display_line(*state, "libc.so"), "16.7");
     display_press(*state, "g");
-    assert_true(((struct display *)*state)->wishes.source_lines);
+    assert_true(((struct display *)*state)->request.source_lines);
 }
 
 static void the_tree_finds_the_file_that_cost_most(void **state)
@@ -164,24 +164,24 @@ static void the_mouse_sorts_selects_and_drills(void **state)
     assert_contains(display_click(*state, CODE_CLICK, "Chains"), "CALLCHAIN");
 }
 
-static void keys_become_wishes(void **state)
+static void keys_become_requests(void **state)
 {
     struct display *display = *state;
 
     tell_usual(display);
     display_press(display, "emajor<Down><Enter>");
-    assert_string_equal(display->wishes.sampled_event, "major-faults");
+    assert_string_equal(display->request.sampled_event, "major-faults");
     display_press(display, "esched:sched_switch<Enter>");
-    assert_string_equal(display->wishes.sampled_event, "sched:sched_switch");
+    assert_string_equal(display->request.sampled_event, "sched:sched_switch");
     assert_contains(display_press(display, "s"), "screen cache");
-    assert_contains(display->wishes.screen_events, "l1");
+    assert_contains(display->request.screen_events, "l1");
     assert_contains(display_press(display, "i"), "video --in a.mkv");
-    assert_int_equal(display->wishes.details_pid, 10);
+    assert_int_equal(display->request.details_pid, 10);
     display_press(display, "<Esc><Enter>o");
-    assert_true(display->wishes.waits);
-    assert_int_equal(display->wishes.details_pid, 0);
-    assert_int_equal(display->wishes.pid_count, 1);
-    assert_int_equal(display->wishes.pids[0], 10);
+    assert_true(display->request.waits);
+    assert_int_equal(display->request.details_pid, 0);
+    assert_int_equal(display->request.pid_count, 1);
+    assert_int_equal(display->request.pids[0], 10);
 }
 
 static void what_was_not_measured_gets_no_column(void **state)
@@ -285,7 +285,7 @@ TEST_MAIN(display_test(opens_on_the_busiest_thread_and_its_chains),
           display_test(namesakes_are_told_apart_by_their_command_lines),
           display_test(a_nameless_hot_function_counts_for_its_caller_in_the_same_file),
           display_test(threads_are_sorted_by_a_sampled_event_that_is_not_time),
-          display_test(the_mouse_sorts_selects_and_drills), display_test(keys_become_wishes),
+          display_test(the_mouse_sorts_selects_and_drills), display_test(keys_become_requests),
           display_test(what_was_not_measured_gets_no_column),
           display_test(notices_and_failures_are_shown),
           cmocka_unit_test_teardown(each_of_256_cpus_has_a_place, display_tear_down),

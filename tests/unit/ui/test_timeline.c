@@ -29,7 +29,7 @@ static void zoom_leads_from_shares_to_single_slices(void **state)
 
     take_turns(display);
     show(display, "");
-    assert_true(display->wishes.timeline);
+    assert_true(display->request.timeline);
     assert_contains(display_line(display, "A ping"), "50.0");
     assert_contains(display_press(display, "+++"), "2 ms/cell");
     assert_contains(display_line(display, "CPU 0"), "AAAAABBBBBAAAAABBBBB");

@@ -15,7 +15,7 @@ void finder_fini(struct finder *finder)
 }
 
 /* Extension modules need these symbols, so stripping leaves them in. NULL if it is not CPython. */
-static struct interpreter_symbols *examine(struct image *image)
+static struct interpreter_symbols *examine(struct dso *dso)
 {
     enum {
         CODE_TYPE,
@@ -28,9 +28,9 @@ static struct interpreter_symbols *examine(struct image *image)
     static const char *const names[NAME_COUNT] = {"PyCode_Type", "_PyRuntime", "Py_Version",
                                                   "PyGC_Enable", "PyCMethod_New"};
     GElf_Sym symbols[NAME_COUNT] = {0};
-    Elf *elf = image_elf(image);
+    Elf *elf = dso_elf(dso);
     GElf_Shdr header;
-    bool has_the_name = strstr(basename(image->file.path), "python");
+    bool has_the_name = strstr(basename(dso->file.path), "python");
 
     /* A program of any name may have the interpreter linked in. */
     if (!elf || gelf_getclass(elf) != ELFCLASS64 ||
@@ -54,26 +54,26 @@ static struct interpreter_symbols *examine(struct image *image)
     uint32_t version;
 
     if (symbols[VERSION].st_value && elf_offset_of(elf, symbols[VERSION].st_value, &offset) &&
-        table_read(image, offset, &version, sizeof version))
+        table_read(dso, offset, &version, sizeof version))
         found.minor = (int)(version >> 16 & 0xff);
     return xmemdup(&found, sizeof found);
 }
 
-bool finder_search(struct finder *finder, struct space *space, struct interpreter_symbols *found)
+bool finder_search(struct finder *finder, struct maps *maps, struct interpreter_symbols *found)
 {
     if (finder->by_file.count > FILE_LIMIT)
         finder_fini(finder);
-    vec_each (slot, &space->slots) {
+    vec_each (slot, &maps->slots) {
         const struct mapping *mapping = slot->mapping;
         uint64_t bias;
 
-        if (!mapping->image || mapping_is_jit(mapping))
+        if (!mapping->dso || mapping_is_jit(mapping))
             continue;
 
-        uint64_t key = mapping->image->file.key;
+        uint64_t key = mapping->dso->file.key;
 
         if (!map_find(&finder->by_file, key))
-            map_insert(&finder->by_file, key)->pointer = examine(mapping->image);
+            map_insert(&finder->by_file, key)->pointer = examine(mapping->dso);
 
         const struct interpreter_symbols *symbols = map_pointer(&finder->by_file, key);
 

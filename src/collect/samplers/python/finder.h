@@ -17,4 +17,4 @@ struct finder {
 void finder_fini(struct finder *finder);
 
 /* Gives the addresses in the process. False if it has no interpreter, or none yet. */
-bool finder_search(struct finder *finder, struct space *space, struct interpreter_symbols *found);
+bool finder_search(struct finder *finder, struct maps *maps, struct interpreter_symbols *found);

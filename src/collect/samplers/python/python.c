@@ -17,7 +17,7 @@
 
 /* With more to poll, the period grows, so that polling takes one part in so many of a core. */
 #define DUTY 200
-#define TICK_COST_LIMIT_NS (500 * NS_PER_US)
+#define POLL_COST_LIMIT_NS (500 * NS_PER_US)
 #define STAT_COST_NS 4000
 
 #define THREAD_LIMIT 256
@@ -37,7 +37,7 @@ struct polled {
 struct python {
     struct tasks *tasks;
     struct builder *builder;
-    struct wishes wishes;
+    struct collect_request request;
     struct finder finder;
     struct frame_reader reader;
     struct map candidates; /* by pid: the samples seen without finding Python, or REFUSED */
@@ -85,10 +85,10 @@ void python_free(struct python *python)
 
 static bool is_wanted(const struct python *python, int pid)
 {
-    for (uint32_t i = 0; i < python->wishes.pid_count; i++)
-        if (python->wishes.pids[i] == pid)
-            return python->wishes.python;
-    return python->wishes.python && !python->wishes.pid_count;
+    for (uint32_t i = 0; i < python->request.pid_count; i++)
+        if (python->request.pids[i] == pid)
+            return python->request.python;
+    return python->request.python && !python->request.pid_count;
 }
 
 static void withdraw_notice(struct python *python)
@@ -99,9 +99,9 @@ static void withdraw_notice(struct python *python)
     map_clear(&python->candidates);
 }
 
-void python_wish(struct python *python, const struct wishes *wishes)
+void python_request(struct python *python, const struct collect_request *request)
 {
-    python->wishes = *wishes;
+    python->request = *request;
     for (size_t i = python->threads.count; i-- > 0;)
         if (!is_wanted(python, python->threads.items[i]->runner.pid))
             drop(python, i);
@@ -116,7 +116,7 @@ void python_forget(struct python *python, int pid)
         if (python->threads.items[i]->runner.pid == pid)
             drop(python, i);
     /* The data of a chosen process stays to be browsed, and so does the reason for its gap. */
-    if (pid == python->noticed_pid && !python->tasks->selection.has_chosen)
+    if (pid == python->noticed_pid && !python->tasks->filter.has_chosen)
         withdraw_notice(python);
 }
 
@@ -161,7 +161,7 @@ static bool find_runtime(struct python *python, struct task *task, struct runtim
     /* A program may load the interpreter at any time, so the search is repeated, ever more rarely.
      */
     if ((count & (count - 1) && count % SEARCH_STRIDE) ||
-        !finder_search(&python->finder, &process->space, &symbols))
+        !finder_search(&python->finder, &process->maps, &symbols))
         return false;
     seen->value = 0;
     memory->pid = task->tid;
@@ -182,7 +182,7 @@ static bool find_runtime(struct python *python, struct task *task, struct runtim
 
 void python_note(struct python *python, struct task *task, uint64_t time_ns)
 {
-    if (task->tid <= 0 || !python->wishes.python)
+    if (task->tid <= 0 || !python->request.python)
         return;
 
     struct polled *thread = map_pointer(&python->by_tid, (uint64_t)task->tid);
@@ -278,7 +278,7 @@ static bool poll_thread(struct python *python, struct polled *thread, uint64_t n
     return state != RUNNER_GONE && now_ns < thread->ran_ns + LINGER_NS;
 }
 
-void python_tick(struct python *python, uint64_t now_ns)
+void python_timer(struct python *python, uint64_t now_ns)
 {
     uint64_t *cost_ns = &python->reader.memory.cost_ns;
 
@@ -286,13 +286,13 @@ void python_tick(struct python *python, uint64_t now_ns)
         return;
     *cost_ns = 0;
     for (size_t left = python->threads.count;
-         left && python->threads.count && *cost_ns < TICK_COST_LIMIT_NS; left--) {
+         left && python->threads.count && *cost_ns < POLL_COST_LIMIT_NS; left--) {
         python->turn = (python->turn + 1) % python->threads.count;
         if (!poll_thread(python, python->threads.items[python->turn], now_ns))
             drop(python, python->turn);
     }
 
-    uint64_t period_ns = (*cost_ns < TICK_COST_LIMIT_NS ? *cost_ns : TICK_COST_LIMIT_NS) * DUTY;
+    uint64_t period_ns = (*cost_ns < POLL_COST_LIMIT_NS ? *cost_ns : POLL_COST_LIMIT_NS) * DUTY;
 
     if (period_ns < PERIOD_NS)
         period_ns = PERIOD_NS;

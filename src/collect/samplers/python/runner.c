@@ -13,10 +13,10 @@
 
 static int inner_tid_of(int tid)
 {
-    struct view view = view_of_process(tid);
+    struct fs_view fs_view = fs_view_of_process(tid);
 
-    view_fini(&view);
-    return view.inner_pid ? view.inner_pid : tid;
+    fs_view_fini(&fs_view);
+    return fs_view.inner_pid ? fs_view.inner_pid : tid;
 }
 
 bool runner_open(struct runner *runner, int pid, int tid)

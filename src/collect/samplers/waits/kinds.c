@@ -138,8 +138,7 @@ enum wait_kind wait_kind_of_futex(const struct syscall_registers *call)
     return WAIT_CONDITION;
 }
 
-struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call,
-                       struct space *space)
+struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call, struct maps *maps)
 {
     static const struct {
         const char *name;
@@ -158,7 +157,7 @@ struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call
     if (kind == WAIT_FUTEX && call)
         kind = wait_kind_of_futex(call);
     if (kind == WAIT_LOCK && call)
-        return space_lock_place(space, call->arguments[0]);
+        return maps_lock_place(maps, call->arguments[0]);
     if (!marks[kind].name)
         kind = WAIT_OTHER;
     return place_of_mark(marks[kind].file, marks[kind].name);

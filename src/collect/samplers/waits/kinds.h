@@ -28,7 +28,7 @@ enum wait_kind wait_kind_of_futex(const struct syscall_registers *call);
 
 /* The wait's frame, valid until the next call. `call` is NULL if unknown. */
 struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call,
-                       struct space *space);
+                       struct maps *maps);
 
 /*
  * The call that the code before `pc` makes, or -1. Samples lack the number on x86-64, and this

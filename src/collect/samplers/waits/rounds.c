@@ -13,7 +13,7 @@
 #define POLL_PERIOD_NS (5 * NS_PER_MS)
 #define LIST_PERIOD_NS (500 * NS_PER_MS)
 
-/* A tick works for so long at most, and then rests for so many times as long as it worked. */
+/* A poll works for so long at most, and then rests for so many times as long as it worked. */
 #define WORK_NS (2 * NS_PER_MS)
 #define REST_WHEN_POLLING 49
 #define REST_WHEN_FINDING 4
@@ -29,7 +29,7 @@ void rounds_restart(struct waits *waits, uint64_t now_ns)
     waits->needs_list = true;
     waits->listed_ns = waits->rounds = 0;
     waits->round_ns = now_ns;
-    waits->deadline_ns = waits->is_wished && waits->tasks->reads_proc ? now_ns : UINT64_MAX;
+    waits->deadline_ns = waits->is_requested && waits->tasks->reads_proc ? now_ns : UINT64_MAX;
 }
 
 uint64_t waits_deadline_ns(const struct waits *waits)
@@ -148,7 +148,7 @@ static uint64_t next_poll_ns(const struct waits *waits, uint64_t now_ns)
     return waits->round_ns + POLL_PERIOD_NS / 2 + hash_mix(now_ns) % POLL_PERIOD_NS;
 }
 
-void waits_tick(struct waits *waits, uint64_t now_ns)
+void waits_timer(struct waits *waits, uint64_t now_ns)
 {
     if (now_ns < waits->deadline_ns)
         return;
@@ -179,7 +179,8 @@ void waits_tick(struct waits *waits, uint64_t now_ns)
     if (is_sampled || waits->rounds == 1) {
         waits->deadline_ns = now_ns + work_ns * REST_WHEN_FINDING;
     } else {
-        /* A new wait is dearer to look at. A rest that followed each cost would skip short ones. */
+        /* A new wait is more expensive to look at. A rest that followed each cost would skip short
+         * ones. */
         waits->usual_work_ns = (waits->usual_work_ns * (WORK_MEMORY - 1) + work_ns) / WORK_MEMORY;
         waits->deadline_ns = now_ns + waits->usual_work_ns * REST_WHEN_POLLING;
     }
@@ -199,9 +200,9 @@ static const char *polling_reason(const struct waits *waits)
 void rounds_report(struct waits *waits, uint64_t end_ns)
 {
     struct builder *builder = waits->tasks->builder;
-    bool is_polled = waits->is_wished && !waits_are_sampled(waits);
+    bool is_polled = waits->is_requested && !waits_are_sampled(waits);
 
-    if (waits->looks || !waits->is_wished)
+    if (waits->looks || !waits->is_requested)
         waits->was_denied = waits->denials;
     waits->looks = waits->denials = 0;
 
@@ -216,6 +217,6 @@ void rounds_report(struct waits *waits, uint64_t end_ns)
     builder_notice(builder, NOTICE_WAITS, *text ? text : NULL);
     free(text);
     /* Stacks are forgotten with the builder's ids, and waits with lost records. */
-    if (waits->is_wished && waits->tasks->reads_proc && waits->deadline_ns > end_ns + NS_PER_S)
+    if (waits->is_requested && waits->tasks->reads_proc && waits->deadline_ns > end_ns + NS_PER_S)
         waits->deadline_ns = end_ns;
 }

@@ -42,7 +42,7 @@ static ssize_t read_call(char text[TEXT_SIZE], const struct task *task)
 enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder, struct task *task,
                                  uint64_t sp, uint32_t *stack)
 {
-    struct space *space = &task->process->space;
+    struct maps *maps = &task->process->maps;
     struct sleeper sleeper;
     char before[TEXT_SIZE];
     char after[TEXT_SIZE];
@@ -58,7 +58,7 @@ enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder,
     if (sp && sleeper.sp != sp)
         return SLEEPER_AWAKE;
 
-    struct trace trace = unwind_live(unwinder, space, sleeper.sp, sleeper.pc);
+    struct trace trace = unwind_live(unwinder, maps, sleeper.sp, sleeper.pc);
 
     /* If it has moved meanwhile, what we read of its stack may be a mixture. */
     read_call(after, task);
@@ -66,7 +66,7 @@ enum sleeper_state sleeper_stack(struct tasks *tasks, struct unwinder *unwinder,
     uint32_t callers = strcmp(before, after) == 0
                            ? builder_stack(tasks->builder, trace.places, trace.count)
                            : unknown_callers(tasks->builder);
-    struct place mark = wait_mark(wait_kind_of_call(sleeper.call.number), &sleeper.call, space);
+    struct place mark = wait_mark(wait_kind_of_call(sleeper.call.number), &sleeper.call, maps);
 
     *stack = builder_stack_push(tasks->builder, callers, &mark);
     return SLEEPER_ASLEEP;

@@ -9,24 +9,24 @@ struct waits {
     struct tasks *tasks;
     struct sched *sched;
     struct unwinder *unwinder;
-    bool is_wished;
+    bool is_requested;
     bool has_samples;
     uint64_t since_ns; /* of the present way of collecting */
     uint64_t focus_hash;
 
-    uint64_t mendings; /* in this interval */
+    uint64_t repairs; /* in this interval */
     bool has_read_kernel;
     struct kernel_waits kernel;
-    struct map calls_in_code; /* by space and address: 2 + the number */
+    struct map calls_in_code; /* by maps and address: 2 + the number */
 
-    /* A round looks at each thread of the list once, a few at each tick. */
+    /* A round looks at each thread of the list once, a few at each timer. */
     struct thread_list list;
     size_t next;
     bool needs_list;
     uint64_t listed_ns;
     uint64_t rounds;        /* since the restart */
     uint64_t round_ns;      /* when the last one began */
-    uint64_t usual_work_ns; /* of a tick, while polling */
+    uint64_t usual_work_ns; /* of a timer, while polling */
     uint64_t deadline_ns;
     uint64_t looks; /* in this interval */
     uint64_t denials;
@@ -35,7 +35,7 @@ struct waits {
 
 static inline bool waits_are_sampled(const struct waits *waits)
 {
-    return waits->is_wished && waits->has_samples && waits->sched->mode != SWITCHES_OFF;
+    return waits->is_requested && waits->has_samples && waits->sched->mode != SWITCHES_OFF;
 }
 
 bool waits_cover(const struct waits *waits, const struct task *task);
@@ -44,8 +44,8 @@ bool waits_cover(const struct waits *waits, const struct task *task);
 void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t from_ns,
                uint64_t time_ns);
 
-/* Has the threads looked at again, from the next tick on. */
+/* Has the threads looked at again, from the next timer on. */
 void rounds_restart(struct waits *waits, uint64_t now_ns);
 
-/* At a cut: says what the waits of this interval lack. */
+/* At a flush: says what the waits of this interval lack. */
 void rounds_report(struct waits *waits, uint64_t end_ns);

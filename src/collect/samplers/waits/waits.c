@@ -69,7 +69,7 @@ static void settle(struct waits *waits, uint64_t time_ns)
     struct builder *builder = waits->tasks->builder;
     uint64_t from_ns = MAX(waits->since_ns, builder->start_ns);
 
-    if (!waits->is_wished)
+    if (!waits->is_requested)
         return;
     builder_health(builder, HEALTH_WAITS_NS, (int64_t)(MAX(time_ns, from_ns) - from_ns));
     vec_each (slot, &waits->tasks->all) {
@@ -94,7 +94,7 @@ static void follow_state(void *context, struct task *task, uint64_t time_ns)
     /* When polling, only the wait for a CPU is taken from the records: /proc does not show it. */
     bool opens = is_queued || (task->state == TASK_BLOCKED && is_sampled);
 
-    if (!waits->is_wished)
+    if (!waits->is_requested)
         return;
     /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
     if (task->state == TASK_RUNNING)
@@ -139,14 +139,15 @@ static void start_over(struct waits *waits, uint64_t time_ns)
     waits->since_ns = time_ns;
 }
 
-void waits_wish(struct waits *waits, const struct wishes *wishes, uint64_t now_ns)
+void waits_request(struct waits *waits, const struct collect_request *request, uint64_t now_ns)
 {
-    uint64_t focus_hash = hash_bytes(wishes->pids, wishes->pid_count * sizeof *wishes->pids);
+    uint64_t focus_hash = hash_bytes(request->pids, request->pid_count * sizeof *request->pids);
 
-    if (wishes->waits == waits->is_wished && (!wishes->waits || focus_hash == waits->focus_hash))
+    if (request->waits == waits->is_requested &&
+        (!request->waits || focus_hash == waits->focus_hash))
         return;
     start_over(waits, now_ns);
-    waits->is_wished = wishes->waits;
+    waits->is_requested = request->waits;
     waits->focus_hash = focus_hash;
     rounds_restart(waits, now_ns);
 }
@@ -179,7 +180,7 @@ void waits_set_samples(struct waits *waits, bool are_on, uint64_t time_ns)
     if (are_on && waits->tasks->target && !waits->has_read_kernel)
         read_kernel(waits);
     /* A file has waits wherever it has such samples. */
-    waits->is_wished |= are_on && !waits->tasks->target;
+    waits->is_requested |= are_on && !waits->tasks->target;
     rounds_restart(waits, time_ns);
 }
 
@@ -189,7 +190,7 @@ static int64_t call_in_code(struct waits *waits, const struct task *task, uint64
         map_clear(&waits->calls_in_code);
 
     struct map_entry *entry =
-        map_insert(&waits->calls_in_code, hash_pair(task->process->space.generation, pc));
+        map_insert(&waits->calls_in_code, hash_pair(task->process->maps.generation, pc));
 
     if (!entry->value)
         entry->value = (uint64_t)(wait_call_in_code(task->tid, pc) + 2);
@@ -223,7 +224,7 @@ static uint32_t mended_stack(struct waits *waits, struct task *task,
 
     registers_of_sample(&registers, sample);
     if (waits->tasks->reads_proc && registers_have(&registers, REGISTER_SP) &&
-        waits->mendings++ < MENDING_LIMIT)
+        waits->repairs++ < MENDING_LIMIT)
         sleeper_stack(waits->tasks, waits->unwinder, task, registers.value[REGISTER_SP], &stack);
     return stack;
 }
@@ -231,7 +232,7 @@ static uint32_t mended_stack(struct waits *waits, struct task *task,
 size_t waits_sample(struct waits *waits, struct task *task, const struct record *record)
 {
     struct builder *builder = waits->tasks->builder;
-    struct space *space = &task->process->space;
+    struct maps *maps = &task->process->maps;
     struct syscall_registers registers;
 
     if (!waits_are_sampled(waits) || !waits_cover(waits, task))
@@ -239,7 +240,7 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
 
     const struct syscall_registers *call =
         unwind_syscall(&record->sample, &registers) ? &registers : NULL;
-    struct trace trace = unwind_sample(waits->unwinder, space, task->key, record);
+    struct trace trace = unwind_sample(waits->unwinder, maps, task->key, record);
     size_t count = trace.count - trace.kernel_count;
     uint32_t callers = count ? builder_stack(builder, trace.places + trace.kernel_count, count)
                              : unknown_callers(builder);
@@ -249,7 +250,7 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
         is_short && kind != WAIT_OTHER ? mended_stack(waits, task, &record->sample) : 0;
 
     if (!stack) {
-        struct place mark = wait_mark(kind, call, space);
+        struct place mark = wait_mark(kind, call, maps);
 
         stack = builder_stack_push(builder, callers, &mark);
     }
@@ -260,9 +261,9 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
     return trace.stack_needed;
 }
 
-void waits_cut(struct waits *waits, uint64_t end_ns)
+void waits_flush(struct waits *waits, uint64_t end_ns)
 {
     settle(waits, end_ns);
-    waits->mendings = 0;
+    waits->repairs = 0;
     rounds_report(waits, end_ns);
 }

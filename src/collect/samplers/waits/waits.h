@@ -14,8 +14,8 @@ struct waits;
 struct waits *waits_new(struct sched *sched, struct unwinder *unwinder);
 void waits_free(struct waits *waits);
 
-/* After tasks_wish(). */
-void waits_wish(struct waits *waits, const struct wishes *wishes, uint64_t now_ns);
+/* After tasks_request(). */
+void waits_request(struct waits *waits, const struct collect_request *request, uint64_t now_ns);
 
 /* Before the scheduler's view changes to that mode. */
 void waits_set_switches(struct waits *waits, enum switches mode, uint64_t time_ns);
@@ -27,7 +27,7 @@ size_t waits_sample(struct waits *waits, struct task *task, const struct record 
 
 /* UINT64_MAX while nothing is due. */
 uint64_t waits_deadline_ns(const struct waits *waits);
-void waits_tick(struct waits *waits, uint64_t now_ns);
+void waits_timer(struct waits *waits, uint64_t now_ns);
 
 /* Charges the waits in progress. */
-void waits_cut(struct waits *waits, uint64_t end_ns);
+void waits_flush(struct waits *waits, uint64_t end_ns);

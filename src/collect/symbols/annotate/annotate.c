@@ -18,7 +18,7 @@
 #define CONTEXT_LINES 3
 
 /* Where one instruction comes from. */
-struct origin {
+struct instruction_origin {
     size_t instruction;
     char *path; /* NULL if unknown */
     uint32_t line;
@@ -33,7 +33,7 @@ struct work {
     const struct annotate_request *request;
     struct annotation *annotation;
     uint64_t built_ns;
-    VEC(struct origin) origins;
+    VEC(struct instruction_origin) origins;
     struct map sources; /* by the hash of a path: 1 if it can be had */
 };
 
@@ -80,7 +80,7 @@ static void mark_inlined(void *context, const struct inlined_range *range)
     for (size_t after = range->end ? COUNT_UP_TO(&annotation->instructions, address, range->end - 1)
                                    : 0;
          after && annotation->instructions.items[after - 1].address >= range->start; after--) {
-        struct origin *origin = &work->origins.items[after - 1];
+        struct instruction_origin *origin = &work->origins.items[after - 1];
 
         if (origin->lacks_source && has_call) {
             free(origin->path);
@@ -97,8 +97,8 @@ static void mark_inlined(void *context, const struct inlined_range *range)
 
 static int in_source_order(const void *a, const void *b)
 {
-    const struct origin *first = a;
-    const struct origin *second = b;
+    const struct instruction_origin *first = a;
+    const struct instruction_origin *second = b;
 
     if (first->file_rank != second->file_rank)
         return COMPARE(first->file_rank, second->file_rank);
@@ -113,7 +113,7 @@ static void find_origins(struct work *work, struct debug_info *info)
     struct map ranks = {0};
 
     for (size_t i = 0; i < annotation->instructions.count; i++) {
-        struct origin origin = {.instruction = i, .file_rank = SIZE_MAX};
+        struct instruction_origin origin = {.instruction = i, .file_rank = SIZE_MAX};
 
         origin.path =
             debug_info_line(info, annotation->instructions.items[i].address, &origin.line);
@@ -170,17 +170,18 @@ static bool read_source(struct work *work, const char *path, struct source_file 
 }
 
 /* Adds the lines of the origins from `first` up to `end`, which are all in one file. */
-static void add_file(struct work *work, const struct origin *first, const struct origin *end)
+static void add_file(struct work *work, const struct instruction_origin *first,
+                     const struct instruction_origin *end)
 {
     struct annotation *annotation = work->annotation;
     struct source_file file = {0};
     bool is_stale = read_source(work, first->path, &file);
     uint32_t next_number = 1;
 
-    for (const struct origin *origin = first; origin < end;) {
+    for (const struct instruction_origin *origin = first; origin < end;) {
         uint32_t line = origin->line;
         uint32_t number = line > next_number + CONTEXT_LINES ? line - CONTEXT_LINES : next_number;
-        const struct origin *next = origin;
+        const struct instruction_origin *next = origin;
 
         while (next < end && next->line == line)
             next++;
@@ -189,7 +190,8 @@ static void add_file(struct work *work, const struct origin *first, const struct
 
             if (!text && number != line)
                 continue;
-            for (const struct origin *each = origin; number == line && each < next; each++)
+            for (const struct instruction_origin *each = origin; number == line && each < next;
+                 each++)
                 annotation->instructions.items[each->instruction].line =
                     (int32_t)annotation->lines.count;
             vec_push(&annotation->lines,
@@ -215,7 +217,7 @@ static void add_source(struct work *work, int debug_fd)
     if (info)
         find_origins(work, info);
     for (size_t i = 0, end = 0; i < work->origins.count && work->origins.items[i].path; i = end) {
-        const struct origin *origins = work->origins.items;
+        const struct instruction_origin *origins = work->origins.items;
 
         while (end < work->origins.count && origins[end].file_rank == origins[i].file_rank)
             end++;
@@ -234,7 +236,7 @@ static void add_source(struct work *work, int debug_fd)
     debug_info_free(info);
 }
 
-static void fill(struct work *work, Elf *elf, struct code code)
+static void fill(struct work *work, Elf *elf, struct machine_code code)
 {
     const struct annotate_request *request = work->request;
     struct elf_names *names = elf_names_new(request->binary, elf, request->fetched_fd);
@@ -270,7 +272,8 @@ struct annotation *annotate(const struct annotate_request *request)
         elf_address_of(elf, request->start, &address)) {
         work.built_ns = modified_ns(&status);
         fill(&work, elf,
-             (struct code){bytes, (size_t)length, request->start, address, header.e_machine});
+             (struct machine_code){bytes, (size_t)length, request->start, address,
+                                   header.e_machine});
     } else {
         set_problem(work.annotation,
                     xasprintf("%s has been changed or removed since it ran.", binary->path));

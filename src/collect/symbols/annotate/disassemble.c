@@ -117,7 +117,7 @@ static const struct architecture {
 };
 
 /* " <name+0x10>" or "". Takes the span's name. */
-static char *label_of(struct span span, uint64_t address)
+static char *label_of(struct symbol_range span, uint64_t address)
 {
     char *label = !span.name ? xstrdup("")
                   : address == span.start
@@ -128,7 +128,8 @@ static char *label_of(struct span span, uint64_t address)
     return label;
 }
 
-static char *label_reference(struct reference reference, struct code code, struct elf_names *names)
+static char *label_reference(struct reference reference, struct machine_code code,
+                             struct elf_names *names)
 {
     if (reference.target > code.address && reference.target - code.address < code.size)
         return xasprintf(" <+0x%" PRIx64 ">", reference.target - code.address);
@@ -137,15 +138,16 @@ static char *label_reference(struct reference reference, struct code code, struc
     if (!reference.memory)
         return xstrdup("");
 
-    struct span span = elf_names_variable(names, reference.memory);
+    struct symbol_range span = elf_names_variable(names, reference.memory);
 
     if (!span.name)
-        span = (struct span){reference.memory, 0, elf_names_import(names, reference.memory), false};
+        span = (struct symbol_range){reference.memory, 0, elf_names_import(names, reference.memory),
+                                     false};
     return label_of(span, reference.memory);
 }
 
 static char *text_of(csh handle, const struct architecture *architecture,
-                     const cs_insn *instruction, struct code code, struct elf_names *names)
+                     const cs_insn *instruction, struct machine_code code, struct elf_names *names)
 {
     bool is_branch = capstone.insn_group(handle, instruction, CS_GRP_JUMP) ||
                      capstone.insn_group(handle, instruction, CS_GRP_CALL);
@@ -170,7 +172,7 @@ static char *text_of_unknown(const uint8_t *bytes, size_t size)
 }
 
 static void decode(struct annotation *annotation, csh handle,
-                   const struct architecture *architecture, struct code code,
+                   const struct architecture *architecture, struct machine_code code,
                    struct elf_names *names)
 {
     cs_insn *decoded = must(capstone.malloc(handle));
@@ -196,7 +198,8 @@ static void decode(struct annotation *annotation, csh handle,
     capstone.free(decoded, 1);
 }
 
-const char *disassemble(struct annotation *annotation, struct code code, struct elf_names *names)
+const char *disassemble(struct annotation *annotation, struct machine_code code,
+                        struct elf_names *names)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct architecture *architecture = NULL;

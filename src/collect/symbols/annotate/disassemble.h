@@ -4,7 +4,7 @@
 #include "collect/symbols/names/elf_names.h"
 #include "model/annotation.h"
 
-struct code {
+struct machine_code {
     const uint8_t *bytes;
     size_t size;
     uint64_t offset;
@@ -13,4 +13,5 @@ struct code {
 };
 
 /* Adds the instructions, with the targets of calls and jumps named. Gives why not, or NULL. */
-const char *disassemble(struct annotation *annotation, struct code code, struct elf_names *names);
+const char *disassemble(struct annotation *annotation, struct machine_code code,
+                        struct elf_names *names);

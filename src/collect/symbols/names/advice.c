@@ -24,7 +24,7 @@ static const struct distribution {
     {"alpine", "apk add musl-dbg", "apk add the -dbg package of what apk info -W ", " names"},
 };
 
-static const struct runtime {
+static const struct runtime_advice {
     const char *pattern;
     const char *advice;
 } runtimes[] = {
@@ -41,7 +41,7 @@ static const struct distribution *distribution_of(const struct binary *binary)
 {
     char text[4096] = "";
     struct stat status;
-    int fd = guard_open(&binary->view, "/etc/os-release", LINKS_FOLLOWED, &status);
+    int fd = safe_open(&binary->fs_view, "/etc/os-release", LINKS_FOLLOWED, &status);
     ssize_t length = fd < 0 || !status.st_size ? 0 : read(fd, text, sizeof text - 1);
 
     fd_close(&fd);

@@ -1,4 +1,4 @@
-/* What a worker is asked about the frames of one image, and what it finds. */
+/* What a worker is asked about the frames of one DSO, and what it finds. */
 #pragma once
 
 #include "model/builder.h"
@@ -8,7 +8,7 @@ struct questions {
 };
 
 struct answers {
-    VEC(struct frame_name) names; /* one without a function gets a stand-in from the namer */
+    VEC(struct frame_name) names; /* one without a function gets a stand-in from the symbolizer */
     char *advice;
     bool may_improve; /* some frames lack names that asking again, even about none, may find */
 };

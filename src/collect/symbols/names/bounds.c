@@ -10,14 +10,14 @@
 
 /* A section's bytes. */
 struct area {
-    struct cursor bytes;
+    struct byte_reader bytes;
     uint64_t address;
 };
 
 static struct area area_of(Elf *elf, const char *name)
 {
     GElf_Shdr header;
-    struct cursor bytes = elf_section_bytes(elf, name, &header);
+    struct byte_reader bytes = elf_section_bytes(elf, name, &header);
 
     return (struct area){bytes, bytes.left ? header.sh_addr : 0};
 }
@@ -25,15 +25,16 @@ static struct area area_of(Elf *elf, const char *name)
 /* Sign-extended; 0 outside. */
 static uint64_t number_at(struct area area, uint64_t at)
 {
-    return (uint64_t)(int32_t)cursor_number_at(area.bytes, at, sizeof(int32_t));
+    return (uint64_t)(int32_t)reader_number_at(area.bytes, at, sizeof(int32_t));
 }
 
 /* A record has its length, its CIE, then the start and size in the form that compilers all use. */
-static struct span span_at(struct area frames, uint64_t at)
+static struct symbol_range span_at(struct area frames, uint64_t at)
 {
     uint64_t start = frames.address + at + 8 + number_at(frames, at + 8);
 
-    return (struct span){.start = start, .end = start + (uint32_t)number_at(frames, at + 12)};
+    return (struct symbol_range){.start = start,
+                                 .end = start + (uint32_t)number_at(frames, at + 12)};
 }
 
 static int by_start(const void *a, const void *b)
@@ -60,9 +61,9 @@ static struct area index_of(struct bounds *bounds, Elf *elf, struct area frames)
     struct area own = area_of(elf, ".eh_frame_hdr");
 
     if (own.bytes.left >= HEADER_SIZE && !memcmp(own.bytes.at, USUAL_HEADER, 4)) {
-        struct cursor rest = cursor_from(own.bytes, HEADER_SIZE);
-        struct cursor entries =
-            cursor_part(&rest, (uint32_t)number_at(own, 8) * sizeof(struct bounds_entry));
+        struct byte_reader rest = reader_from(own.bytes, HEADER_SIZE);
+        struct byte_reader entries =
+            reader_part(&rest, (uint32_t)number_at(own, 8) * sizeof(struct bounds_entry));
 
         if (!rest.overran)
             return (struct area){entries, own.address};
@@ -74,14 +75,14 @@ static struct area index_of(struct bounds *bounds, Elf *elf, struct area frames)
                          frames.address};
 }
 
-bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct span *span)
+bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct symbol_range *span)
 {
     const size_t step = sizeof(struct bounds_entry);
     struct area frames = area_of(elf, ".eh_frame");
     struct area index = index_of(bounds, elf, frames);
     size_t after = 0;
 
-    *span = (struct span){.end = UINT64_MAX};
+    *span = (struct symbol_range){.end = UINT64_MAX};
     for (size_t high = index.bytes.left / step; after < high;) {
         size_t middle = after + (high - after) / 2;
         uint64_t start = index.address + number_at(index, middle * step);
@@ -97,7 +98,8 @@ bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct span 
         return false;
 
     uint64_t at = (after - 1) * step;
-    struct span found = span_at(frames, index.address + number_at(index, at + 4) - frames.address);
+    struct symbol_range found =
+        span_at(frames, index.address + number_at(index, at + 4) - frames.address);
 
     if (found.start != index.address + number_at(index, at))
         return false;

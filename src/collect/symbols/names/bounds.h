@@ -15,4 +15,4 @@ struct bounds {
 };
 
 /* True with the function's span, or false with the gap between functions. There is no name. */
-bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct span *span);
+bool bounds_find(struct bounds *bounds, Elf *elf, uint64_t address, struct symbol_range *span);

@@ -17,7 +17,7 @@
 /* Code between known functions is taken as one, unless it is too large to be. */
 #define GAP_LIMIT 4096
 
-enum origin {
+enum symbol_origin {
     ORIGIN_SYMTAB,
     ORIGIN_DYNSYM,
     ORIGIN_DEBUG_FILE,
@@ -96,7 +96,7 @@ static bool as_function(Elf *elf, const GElf_Shdr *table, const GElf_Sym *entry,
     return true;
 }
 
-static struct symbol symbol_of(const GElf_Sym *entry, enum origin origin)
+static struct symbol symbol_of(const GElf_Sym *entry, enum symbol_origin origin)
 {
     int binding = GELF_ST_BIND(entry->st_info);
 
@@ -114,7 +114,7 @@ static struct symbol symbol_of(const GElf_Sym *entry, enum origin origin)
 
 /* False if the file has no such table. */
 static bool add_symbols(struct symbol_table *table, bool wants_variables, int fd,
-                        enum origin origin)
+                        enum symbol_origin origin)
 {
     Elf *elf = elf_open(fd);
     GElf_Shdr header;
@@ -182,7 +182,7 @@ void elf_names_attach(struct elf_names *names, const struct binary *binary, Elf 
     names->elf = elf;
     names->fd = binary->fd;
     names->is_go = go_table_of(&names->go, elf);
-    for (enum origin origin = ORIGIN_SYMTAB; origin <= ORIGIN_DYNSYM; origin++)
+    for (enum symbol_origin origin = ORIGIN_SYMTAB; origin <= ORIGIN_DYNSYM; origin++)
         names->functions.strings[origin].fd = names->variables.strings[origin].fd = binary->fd;
 }
 
@@ -191,7 +191,7 @@ int elf_names_debug_fd(const struct elf_names *names)
     return names->debug_fd;
 }
 
-static struct span demangled(struct span span)
+static struct symbol_range demangled(struct symbol_range span)
 {
     char *raw = span.name;
 
@@ -211,7 +211,7 @@ char *elf_names_import(struct elf_names *names, uint64_t slot)
 }
 
 static bool find_stub(struct elf_names *names, Elf_Scn *section, uint64_t address,
-                      struct span *stub)
+                      struct symbol_range *stub)
 {
     uint64_t slot;
     char *target = plt_stub_at(names->elf, section, address, stub, &slot)
@@ -225,26 +225,26 @@ static bool find_stub(struct elf_names *names, Elf_Scn *section, uint64_t addres
     return true;
 }
 
-static void narrow(struct span *span, struct span limits)
+static void narrow(struct symbol_range *span, struct symbol_range limits)
 {
     span->start = span->start > limits.start ? span->start : limits.start;
     span->end = span->end < limits.end ? span->end : limits.end;
 }
 
 /* For an address that no symbol with a size covers. `span` is what the symbols say of it. */
-static struct span find_by_bounds(struct elf_names *names, uint64_t address, struct span span,
-                                  struct span section)
+static struct symbol_range find_by_bounds(struct elf_names *names, uint64_t address,
+                                          struct symbol_range span, struct symbol_range section)
 {
-    struct span bounds;
+    struct symbol_range bounds;
 
     if (bounds_find(&names->bounds, names->elf, address, &bounds)) {
-        struct span first = symbol_table_find(&names->functions, bounds.start);
+        struct symbol_range first = symbol_table_find(&names->functions, bounds.start);
 
         if (first.is_open_ended && first.start == bounds.start)
             bounds.name = xstrdup(span.name ? span.name : first.name);
         else if (span.name &&
                  span.start == bounds.start + 1) /* a signal trampoline's table starts early */
-            bounds = (struct span){span.start, bounds.end, xstrdup(span.name), false};
+            bounds = (struct symbol_range){span.start, bounds.end, xstrdup(span.name), false};
         free(first.name);
         free(span.name);
         return bounds;
@@ -260,40 +260,41 @@ static struct span find_by_bounds(struct elf_names *names, uint64_t address, str
     return span;
 }
 
-static Elf_Scn *code_section_at(Elf *elf, uint64_t address, struct span *span)
+static Elf_Scn *code_section_at(Elf *elf, uint64_t address, struct symbol_range *span)
 {
     GElf_Shdr header;
 
-    *span = (struct span){.end = UINT64_MAX};
+    *span = (struct symbol_range){.end = UINT64_MAX};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
             address - header.sh_addr < header.sh_size) {
-            *span = (struct span){.start = header.sh_addr, .end = header.sh_addr + header.sh_size};
+            *span = (struct symbol_range){.start = header.sh_addr,
+                                          .end = header.sh_addr + header.sh_size};
             return section;
         }
     }
     return NULL;
 }
 
-struct span elf_names_function(struct elf_names *names, uint64_t address)
+struct symbol_range elf_names_function(struct elf_names *names, uint64_t address)
 {
     struct go_function go;
-    struct span limits;
-    struct span span;
+    struct symbol_range limits;
+    struct symbol_range span;
     Elf_Scn *section = code_section_at(names->elf, address, &limits);
 
     if (find_stub(names, section, address, &span))
         return span;
     if (names->is_go && go_table_find(&names->go, address, &go) && go.name_size)
-        return (struct span){go.entry, go.end, xasprintf("%.*s", (int)go.name_size, go.name),
-                             false};
+        return (struct symbol_range){go.entry, go.end,
+                                     xasprintf("%.*s", (int)go.name_size, go.name), false};
     span = symbol_table_find(&names->functions, address);
     if (!span.name || span.is_open_ended)
         span = find_by_bounds(names, address, span, limits);
     return demangled(span);
 }
 
-struct span elf_names_variable(struct elf_names *names, uint64_t address)
+struct symbol_range elf_names_variable(struct elf_names *names, uint64_t address)
 {
     if (!names->has_variables)
         load(names, &names->variables, true);

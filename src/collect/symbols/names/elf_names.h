@@ -17,9 +17,9 @@ void elf_names_attach(struct elf_names *names, const struct binary *binary, Elf 
  * The function at an address, demangled. Without a name, the span is still the function's where
  * the unwind tables tell, and else empty.
  */
-struct span elf_names_function(struct elf_names *names, uint64_t address);
+struct symbol_range elf_names_function(struct elf_names *names, uint64_t address);
 
-struct span elf_names_variable(struct elf_names *names, uint64_t address);
+struct symbol_range elf_names_variable(struct elf_names *names, uint64_t address);
 
 /* The function that the loader puts in a slot, for the caller to free; or NULL. */
 char *elf_names_import(struct elf_names *names, uint64_t slot);

@@ -17,7 +17,7 @@ void file_names_fini(struct file_names *names)
 static bool name_lock(struct elf_names *symbols, struct unnamed_frame frame,
                       struct answers *answers)
 {
-    struct span span = elf_names_variable(symbols, frame.offset);
+    struct symbol_range span = elf_names_variable(symbols, frame.offset);
     char *name = NULL;
 
     if (span.name && frame.offset == span.start)
@@ -31,7 +31,8 @@ static bool name_lock(struct elf_names *symbols, struct unnamed_frame frame,
 
 /* Likewise. `span` is the function of the frame before, which is often this one's too. */
 static bool name_code(struct file_names *names, const struct file_request *request, Elf *elf,
-                      struct unnamed_frame frame, struct span *span, struct answers *answers)
+                      struct unnamed_frame frame, struct symbol_range *span,
+                      struct answers *answers)
 {
     uint64_t address;
 
@@ -77,7 +78,7 @@ bool file_names_answer(struct file_names *names, const struct file_request *requ
 {
     bool is_intact = binary_is_intact(request->binary);
     Elf *elf = is_intact ? elf_open(request->binary->fd) : NULL;
-    struct span span = {0};
+    struct symbol_range span = {0};
     bool is_all_named = true;
 
     if (!elf) {

@@ -58,7 +58,7 @@ static bool is_made_after(int fd, uint64_t time_ns)
 }
 
 /* Anyone may write in /tmp. Gives why the file is not taken as the process's, or NULL. */
-static const char *objection(const struct jit_source *source, const struct view *view, int fd,
+static const char *objection(const struct jit_source *source, const struct fs_view *fs_view, int fd,
                              const struct stat *status)
 {
     if (fd < 0)
@@ -66,7 +66,7 @@ static const char *objection(const struct jit_source *source, const struct view 
                                               : "cannot be read by the process's user";
     if (status->st_nlink > 1)
         return "is a hard link";
-    if (view->inner_pid && status->st_uid && status->st_uid != view->uid)
+    if (fs_view->inner_pid && status->st_uid && status->st_uid != fs_view->uid)
         return "belongs to another user";
     if (modified_ns(status) < source->since_ns ||
         (source->until_ns && is_made_after(fd, source->until_ns)))
@@ -76,11 +76,11 @@ static const char *objection(const struct jit_source *source, const struct view 
 
 /* The file may have been replaced. If it is gone, as a container's /tmp goes, the old one stays. */
 static void reopen(struct jit_file *file, const char *path, const struct jit_source *source,
-                   const struct view *view, char **refusal)
+                   const struct fs_view *fs_view, char **refusal)
 {
     struct stat status;
-    int fd = guard_open(view, path, LINKS_ON_THE_WAY, &status);
-    const char *reason = objection(source, view, fd, &status);
+    int fd = safe_open(fs_view, path, LINKS_ON_THE_WAY, &status);
+    const char *reason = objection(source, fs_view, fd, &status);
 
     if (!reason) {
         fd_close(&file->fd);
@@ -150,10 +150,11 @@ static void remember(struct jit_frames *known, const struct jit_frames *added, b
 }
 
 bool jit_names_answer(struct jit_names *names, const struct jit_source *source,
-                      const struct view *view, const struct questions *questions,
+                      const struct fs_view *fs_view, const struct questions *questions,
                       struct answers *answers)
 {
-    char *map_path = xasprintf("/tmp/perf-%d.map", view->inner_pid ? view->inner_pid : source->pid);
+    char *map_path =
+        xasprintf("/tmp/perf-%d.map", fs_view->inner_pid ? fs_view->inner_pid : source->pid);
     const char *paths[JIT_FORMAT_COUNT] = {[JIT_MAP] = map_path, [JIT_DUMP] = source->dump_path};
     struct jit_frames added = {0};
     char *refusal = NULL;
@@ -167,7 +168,7 @@ bool jit_names_answer(struct jit_names *names, const struct jit_source *source,
         struct jit_file *file = &names->files[format];
 
         if (paths[format])
-            reopen(file, paths[format], source, view, &refusal);
+            reopen(file, paths[format], source, fs_view, &refusal);
         match(&names->known, file, jit_file_update(file));
         match(&added, file, 0);
     }

@@ -23,5 +23,5 @@ void jit_names_free(struct jit_names *names);
  * address of a named frame, so that frames from now on need a new file key.
  */
 bool jit_names_answer(struct jit_names *names, const struct jit_source *source,
-                      const struct view *view, const struct questions *questions,
+                      const struct fs_view *fs_view, const struct questions *questions,
                       struct answers *answers);

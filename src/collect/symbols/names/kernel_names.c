@@ -161,7 +161,7 @@ static const struct module *module_of(const struct module_list *modules, uint64_
 static void look_up(const struct kernel_names *names, struct unnamed_frame frame, uint64_t slide,
                     uint64_t floor, struct answers *answers)
 {
-    struct span span = symbol_table_find(&names->table, frame.offset + slide);
+    struct symbol_range span = symbol_table_find(&names->table, frame.offset + slide);
 
     if (span.name && span.start >= floor)
         answer(answers, frame, demangle(span.name), span.start - slide, span.end - span.start);

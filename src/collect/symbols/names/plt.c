@@ -44,18 +44,18 @@ bool import_at_slot(Elf *elf, uint64_t slot, struct import *import)
     return false;
 }
 
-static uint32_t word_at(struct cursor code, uint64_t at)
+static uint32_t word_at(struct byte_reader code, uint64_t at)
 {
-    return (uint32_t)cursor_number_at(code, at, sizeof(uint32_t));
+    return (uint32_t)reader_number_at(code, at, sizeof(uint32_t));
 }
 
-static bool is_x86_jump(struct cursor code, uint64_t at)
+static bool is_x86_jump(struct byte_reader code, uint64_t at)
 {
     return (word_at(code, at) & 0xffff) == 0x25ff; /* jmp *OFFSET(%rip) */
 }
 
 /* A stub has 16 bytes with the jump somewhere in them, or 8 with the jump first. */
-static bool x86_stub(struct cursor code, uint64_t base, uint64_t at, struct span *stub,
+static bool x86_stub(struct byte_reader code, uint64_t base, uint64_t at, struct symbol_range *stub,
                      uint64_t *slot)
 {
     uint64_t start = at & ~UINT64_C(15);
@@ -65,7 +65,7 @@ static bool x86_stub(struct cursor code, uint64_t base, uint64_t at, struct span
     start = at & ~(size - 1);
     for (uint64_t jump = start; jump + 6 <= start + size; jump++) {
         if (is_x86_jump(code, jump)) {
-            *stub = (struct span){.start = base + start, .end = base + start + size};
+            *stub = (struct symbol_range){.start = base + start, .end = base + start + size};
             *slot = base + jump + 6 + (uint64_t)(int32_t)word_at(code, jump + 2);
             return true;
         }
@@ -74,8 +74,8 @@ static bool x86_stub(struct cursor code, uint64_t base, uint64_t at, struct span
 }
 
 /* [bti c;] adrp x16, PAGE; ldr x17, [x16, OFFSET]; add x16, x16, OFFSET; [autia1716;] br x17 */
-static bool arm64_stub(struct cursor code, uint64_t base, uint64_t at, struct span *stub,
-                       uint64_t *slot)
+static bool arm64_stub(struct byte_reader code, uint64_t base, uint64_t at,
+                       struct symbol_range *stub, uint64_t *slot)
 {
     const uint32_t bti = 0xd503245f;
     const uint32_t branch = 0xd61f0220;
@@ -92,7 +92,7 @@ static bool arm64_stub(struct cursor code, uint64_t base, uint64_t at, struct sp
 
         pages -= (pages & 0x100000) << 1;
         *slot = ((base + start) & ~UINT64_C(0xfff)) + (pages << 12) + (load >> 10 & 0xfff) * 8;
-        *stub = (struct span){
+        *stub = (struct symbol_range){
             .start = base + start - (word_at(code, start - 4) == bti ? 4 : 0),
             .end = base + start + (word_at(code, start + 12) == branch ? 16 : 20),
         };
@@ -101,7 +101,8 @@ static bool arm64_stub(struct cursor code, uint64_t base, uint64_t at, struct sp
     return false;
 }
 
-bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct span *stub, uint64_t *slot)
+bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct symbol_range *stub,
+                 uint64_t *slot)
 {
     GElf_Ehdr file;
     GElf_Shdr header;
@@ -122,7 +123,7 @@ bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct span *stub
     if (!data || !data->d_buf)
         return false;
 
-    struct cursor code = {.at = data->d_buf, .left = data->d_size};
+    struct byte_reader code = {.at = data->d_buf, .left = data->d_size};
 
     if (file.e_machine == EM_X86_64)
         return x86_stub(code, header.sh_addr, at, stub, slot);

@@ -14,4 +14,5 @@ struct import {
 bool import_at_slot(Elf *elf, uint64_t slot, struct import *import);
 
 /* The bounds of the stub at an address, and the slot that it jumps through. */
-bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct span *stub, uint64_t *slot);
+bool plt_stub_at(Elf *elf, Elf_Scn *section, uint64_t address, struct symbol_range *stub,
+                 uint64_t *slot);

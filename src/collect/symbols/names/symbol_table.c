@@ -59,21 +59,21 @@ static uint64_t alias_rank(const struct symbol *symbol, const char *name)
            (uint64_t)symbol->binding << 32 | strlen(name) << 1 | (symbol->size == 1);
 }
 
-static struct span span_of(const struct symbol *symbol, uint64_t next_start, char *name)
+static struct symbol_range span_of(const struct symbol *symbol, uint64_t next_start, char *name)
 {
     uint64_t end = symbol->start + symbol->size;
 
-    return (struct span){symbol->start,
-                         symbol->is_open_ended && next_start < end ? next_start : end, name,
-                         symbol->is_open_ended};
+    return (struct symbol_range){symbol->start,
+                                 symbol->is_open_ended && next_start < end ? next_start : end, name,
+                                 symbol->is_open_ended};
 }
 
-struct span symbol_table_find(const struct symbol_table *table, uint64_t address)
+struct symbol_range symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     const struct symbol *symbols = table->symbols.items;
     size_t after = COUNT_UP_TO(&table->symbols, start, address);
     uint64_t next_start = after < table->symbols.count ? symbols[after].start : UINT64_MAX;
-    struct span best = {.end = next_start};
+    struct symbol_range best = {.end = next_start};
     uint64_t best_rank = UINT64_MAX;
 
     for (size_t i = after; i > 0 && after - i < NEIGHBOUR_LIMIT; i--) {
@@ -88,7 +88,8 @@ struct span symbol_table_find(const struct symbol_table *table, uint64_t address
             if (best.name && best.is_open_ended && symbol->start == best.start &&
                 !symbol->is_open_ended) {
                 free(best.name);
-                return (struct span){.start = symbol->start + symbol->size, .end = next_start};
+                return (struct symbol_range){.start = symbol->start + symbol->size,
+                                             .end = next_start};
             }
             if (!best.name && symbol->start + symbol->size > best.start)
                 best.start = symbol->start + symbol->size;

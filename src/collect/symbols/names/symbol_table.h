@@ -9,7 +9,7 @@
 #define SYMBOL_SIZE_LIMIT ((UINT32_C(1) << 27) - 1)
 #define SYMBOL_STRINGS_LIMIT 4
 
-enum binding {
+enum symbol_binding {
     BINDING_GLOBAL,
     BINDING_WEAK,
     BINDING_LOCAL,
@@ -38,7 +38,7 @@ struct symbol_table {
 };
 
 /* A range of addresses, and its name if it has one. */
-struct span {
+struct symbol_range {
     uint64_t start;
     uint64_t end;
     char *name; /* the caller frees it */
@@ -52,4 +52,4 @@ void symbol_table_sort(struct symbol_table *table);
  * The symbol that covers the address, under its best alias and not demangled. Where none does,
  * there is no name, and the span is the gap between the neighbours.
  */
-struct span symbol_table_find(const struct symbol_table *table, uint64_t address);
+struct symbol_range symbol_table_find(const struct symbol_table *table, uint64_t address);
