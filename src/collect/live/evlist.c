@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/counters/thread_counts.h"
 #include "collect/live/evlist_parts.h"
+#include "collect/samplers/waits/waits.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -24,14 +25,14 @@ static void announce(struct evlist *evlist, uint64_t now_ns)
     bool has_waits = evlist->open[EVSEL_WAITS] && evlist->open[EVSEL_WAITS]->fds.count;
 
     if (evlist->has_waits && !has_waits)
-        pipeline_wait_samples(evlist->pipeline, false, now_ns);
+        pipeline_sampler_event(evlist->pipeline, &waits_sampler, false, now_ns);
     pipeline_switches(evlist->pipeline,
                       !has_switches                    ? SWITCHES_OFF
                       : mode_is_cpu_wide(evlist->mode) ? SWITCHES_CPU_WIDE
                                                        : SWITCHES_PER_TASK,
                       now_ns);
     if (has_waits && !evlist->has_waits)
-        pipeline_wait_samples(evlist->pipeline, true, now_ns);
+        pipeline_sampler_event(evlist->pipeline, &waits_sampler, true, now_ns);
     evlist->has_switches = has_switches;
     evlist->has_waits = has_waits;
     if (evlist->counts)

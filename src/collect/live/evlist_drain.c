@@ -2,6 +2,7 @@
 #include "collect/live/evlist.h"
 
 #include "base/clock.h"
+#include "collect/samplers/waits/waits.h"
 
 static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct record *record)
 {
@@ -54,7 +55,8 @@ static void take(void *context, const struct evsel *evsel, struct record *record
         take_sample(evlist, evsel, record);
     } else if (evsel->role == EVSEL_WAITS && record->type == PERF_RECORD_SAMPLE &&
                evlist->has_waits) {
-        sampling_note_wait_stack(&evlist->sampling, pipeline_wait(evlist->pipeline, record));
+        sampling_note_wait_stack(&evlist->sampling,
+                                 pipeline_sampler_record(evlist->pipeline, &waits_sampler, record));
     }
 }
 

@@ -7,6 +7,8 @@
 #include "collect/live/event_choice.h"
 #include "collect/live/proc_source.h"
 #include "collect/live/report.h"
+#include "collect/samplers/branches.h"
+#include "collect/samplers/waits/waits.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -395,12 +397,14 @@ struct source *perf_source_open(struct pipeline *pipeline, const struct collect_
     evlist->counts_table.plan = &evlist->plan;
     evlist->evsels.rings.any_fd = evlist->evsels.rings.bulk_fd = -1;
     if (start(self, is_refused, error) < 0) {
-        pipeline_wait_samples(pipeline, false, monotonic_ns());
+        pipeline_sampler_event(pipeline, &waits_sampler, false, monotonic_ns());
         pipeline_switches(pipeline, SWITCHES_OFF, monotonic_ns());
         builder_notice(&pipeline->builder, NOTICE_PMU, NULL);
         close_source(&self->source);
         return NULL;
     }
+    pipeline_sampler_event(pipeline, &branches_sampler, evlist->sampling.branch_type,
+                           evlist->mode_ns);
     self->source = (struct source){
         .fd = evlist->evsels.rings.any_fd,
         .drain = drain,

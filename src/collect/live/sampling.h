@@ -78,7 +78,7 @@ static inline void sampling_note_stack(struct sampling *sampling, size_t needed)
         sampling->stack_needed = needed;
 }
 
-/* Takes what pipeline_wait() gave. */
+/* Takes what the waits' record() gave. */
 void sampling_note_wait_stack(struct sampling *sampling, size_t needed);
 
 /* Grows the stack copy if a sample has needed more. */

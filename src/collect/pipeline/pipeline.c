@@ -1,9 +1,6 @@
 #include "collect/pipeline/pipeline.h"
 
 #include "base/clock.h"
-#include "collect/samplers/branches.h"
-#include "collect/samplers/python/python.h"
-#include "collect/samplers/waits/waits.h"
 #include "collect/tasks/target.h"
 
 #include <sys/param.h>
@@ -11,11 +8,6 @@
 /* Slices in an interval. Some are always kept, so that the timeline has a past when it opens. */
 #define SLICES_UNSEEN 4096
 #define SLICES_SEEN 65536
-
-static void forget_program(void *python, struct task_process *process)
-{
-    python_forget(python, process->pid);
-}
 
 void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
                    uint64_t start_ns, uint64_t wall_offset_ns)
@@ -28,24 +20,18 @@ void pipeline_init(struct pipeline *pipeline, const struct collect_config *confi
     proc_poll_init(&pipeline->proc_poll, &pipeline->sched);
     pipeline->unwinder = unwinder_new(&pipeline->dsos);
     pipeline->symbolizer = symbolizer_new(&pipeline->dsos, &pipeline->builder);
-    pipeline->waits = waits_new(&pipeline->sched, pipeline->unwinder);
+    samplers_init(&pipeline->samplers, &pipeline->sched, pipeline->unwinder);
     pipeline->sched.slices.limit = SLICES_SEEN;
     if (!config)
         return;
     target_resolve(&pipeline->tasks, &pipeline->target_error);
-    pipeline->python = python_new(&pipeline->tasks, &pipeline->builder);
-    pipeline->tasks.on_program_end = forget_program;
-    pipeline->tasks.context = pipeline->python;
     cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, NULL, start_ns);
     pipeline_request(pipeline, &config->request);
 }
 
 void pipeline_fini(struct pipeline *pipeline)
 {
-    pipeline->tasks.on_program_end = NULL;
-    if (pipeline->python)
-        python_free(pipeline->python);
-    waits_free(pipeline->waits);
+    samplers_fini(&pipeline->samplers);
     symbolizer_free(pipeline->symbolizer);
     unwinder_free(pipeline->unwinder);
     cpu_times_fini(&pipeline->cpu_times);
@@ -66,7 +52,8 @@ int pipeline_check_target(const struct pipeline *pipeline, struct error *error)
 
 void pipeline_switches(struct pipeline *pipeline, enum switches mode, uint64_t time_ns)
 {
-    waits_set_switches(pipeline->waits, mode, time_ns);
+    if (mode != pipeline->sched.mode)
+        samplers_call(&pipeline->samplers, mode_change, time_ns);
     sched_set_mode(&pipeline->sched, mode, time_ns);
 }
 
@@ -135,48 +122,55 @@ size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, u
     builder_health(builder, HEALTH_SAMPLES, 1);
     if (trace.quality != STACK_ABSENT)
         builder_health(builder, tallies[trace.quality], 1);
-    if (record->sample.branch_count)
-        branches_add(&pipeline->tasks, task, record);
     if (!shown || shown == counter)
         weigh_side(task, record);
-    if (pipeline->python && task_is_real(task))
-        python_note(pipeline->python, task, record->time_ns);
+    samplers_call(&pipeline->samplers, sample, task, record);
     return trace.stack_needed;
 }
 
-void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time_ns)
+void pipeline_sampler_event(struct pipeline *pipeline, const struct sampler_ops *ops, bool is_open,
+                            uint64_t time_ns)
 {
-    waits_set_samples(pipeline->waits, are_on, time_ns);
+    ops->set_event(samplers_find(&pipeline->samplers, ops), is_open, time_ns);
+    samplers_review(&pipeline->samplers);
 }
 
-size_t pipeline_wait(struct pipeline *pipeline, const struct record *record)
+size_t pipeline_sampler_record(struct pipeline *pipeline, const struct sampler_ops *ops,
+                               const struct record *record)
 {
-    return waits_sample(pipeline->waits, sched_task_of(&pipeline->sched, record), record);
+    struct sampler *sampler = samplers_find(&pipeline->samplers, ops);
+    struct task *task = sched_task_of(&pipeline->sched, record);
+
+    return sampler->is_on ? ops->record(sampler, task, record) : 0;
 }
 
 void pipeline_request(struct pipeline *pipeline, const struct collect_request *request)
 {
     symbolizer_request(pipeline->symbolizer, request);
-    if (!pipeline->tasks.target)
-        return;
     pipeline->sched.slices.limit = request->timeline ? SLICES_SEEN : SLICES_UNSEEN;
     tasks_request(&pipeline->tasks, request);
     proc_poll_request(&pipeline->proc_poll, request);
-    waits_request(pipeline->waits, request, monotonic_ns());
-    python_request(pipeline->python, request);
+    vec_each (sampler, &pipeline->samplers.all)
+        if ((*sampler)->ops->request)
+            (*sampler)->ops->request(*sampler, request, monotonic_ns());
+    samplers_review(&pipeline->samplers);
 }
 
 uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
 {
-    return MIN(MIN(pipeline->tasks.deadline_ns, waits_deadline_ns(pipeline->waits)),
-               python_deadline(pipeline->python));
+    uint64_t deadline_ns = pipeline->tasks.deadline_ns;
+
+    vec_each (sampler, &pipeline->samplers.on)
+        deadline_ns = MIN(deadline_ns, (*sampler)->deadline_ns);
+    return deadline_ns;
 }
 
 void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns)
 {
     tasks_timer(&pipeline->tasks, now_ns);
-    waits_timer(pipeline->waits, now_ns);
-    python_timer(pipeline->python, now_ns);
+    vec_each (sampler, &pipeline->samplers.on)
+        if (now_ns >= (*sampler)->deadline_ns)
+            (*sampler)->ops->timer(*sampler, now_ns);
 }
 
 /* Nothing of a kind was seen. Where it was looked for, that is a zero. */
@@ -209,7 +203,7 @@ struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
         if (cpu_times_has_left(&pipeline->cpu_times, cpu))
             sched_forget_cpu(&pipeline->sched, (int)cpu);
     sched_flush(&pipeline->sched, end_ns);
-    waits_flush(pipeline->waits, end_ns);
+    samplers_call(&pipeline->samplers, flush, end_ns);
     proc_poll_flush(&pipeline->proc_poll, end_ns, pipeline->samples_follow_time);
     target_review(tasks);
     settle_health(&pipeline->builder);

@@ -1,10 +1,10 @@
 /* From decoded records, in order of time, to updates. The live collector and perf.data share it. */
 #pragma once
 
+#include "collect/pipeline/samplers.h"
 #include "collect/symbols/symbolizer.h"
 #include "collect/tasks/cpu_times.h"
 #include "collect/tasks/proc_poll.h"
-#include "collect/unwind/unwind.h"
 
 struct pipeline {
     struct builder builder;
@@ -15,8 +15,7 @@ struct pipeline {
     struct cpu_times cpu_times;
     struct unwinder *unwinder;
     struct symbolizer *symbolizer;
-    struct waits *waits;
-    struct python *python; /* NULL for a file */
+    struct samplers samplers;
     struct error target_error;
 
     /*
@@ -49,24 +48,18 @@ void pipeline_record(struct pipeline *pipeline, const struct record *record);
  */
 size_t pipeline_sample(struct pipeline *pipeline, const struct record *record, uint32_t counter);
 
-/*
- * Whether pipeline_wait() is called for the threads in focus from this time on. While it is not,
- * and waits are requested, they are polled from /proc.
- */
-void pipeline_wait_samples(struct pipeline *pipeline, bool are_on, uint64_t time_ns);
-
-/*
- * A sample of context-switches with the kernel's chain, user registers and stack, before the
- * record of that switch. Gives the trace's stack_needed, or 0.
- */
-size_t pipeline_wait(struct pipeline *pipeline, const struct record *record);
+/* For the source: that sampler's set_event() and record(). */
+void pipeline_sampler_event(struct pipeline *pipeline, const struct sampler_ops *ops, bool is_open,
+                            uint64_t time_ns);
+size_t pipeline_sampler_record(struct pipeline *pipeline, const struct sampler_ops *ops,
+                               const struct record *record);
 
 void pipeline_request(struct pipeline *pipeline, const struct collect_request *request);
 
 /* Live only. By when the records should next be drained, and the timer called; or UINT64_MAX. */
 uint64_t pipeline_deadline_ns(const struct pipeline *pipeline);
 
-/* Live only, after each drain. Does what is due: command lines, Python frames, waits. */
+/* Live only, after each drain. Does what is due: command lines, and the samplers' timers. */
 void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns);
 
 /*

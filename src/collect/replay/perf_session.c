@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "collect/replay/perf_usage.h"
+#include "collect/samplers/branches.h"
+#include "collect/samplers/waits/waits.h"
 
 #include <poll.h>
 #include <sys/param.h>
@@ -74,13 +76,17 @@ struct session *session_new(const struct perf_header *header, struct range_filte
         header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
     pipeline_init(&session->pipeline, NULL, start_ns, header->wall_offset_ns);
     dsos_set_offline(&session->pipeline.dsos, recorded_time_of(start_ns, written_ns));
-    pipeline_request(
-        &session->pipeline,
-        &(struct collect_request){.source_lines = range_filter->config->wants_source_lines});
     usage_init(&session->usage, &session->pipeline, header);
+
+    /* A file has waits wherever it has such samples. */
+    struct collect_request request = {.timeline = true,
+                                      .source_lines = range_filter->config->wants_source_lines};
+
     vec_each (event, &header->events)
-        if (session->usage.has_switches && samples_switches(event))
-            pipeline_wait_samples(&session->pipeline, true, start_ns);
+        request.waits |= session->usage.has_switches && samples_switches(event);
+    pipeline_request(&session->pipeline, &request);
+    pipeline_sampler_event(&session->pipeline, &waits_sampler, request.waits, start_ns);
+    pipeline_sampler_event(&session->pipeline, &branches_sampler, true, start_ns);
     session->pipeline.builder.update->machine = machine_copy(&header->machine);
     return session;
 }
@@ -266,7 +272,7 @@ static void take_sample(struct session *session, struct record *record, size_t i
     if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && sample->branch_count)
         chain_from_branches(session, record);
     if (samples_switches(&session->header->events.items[index]))
-        pipeline_wait(&session->pipeline, record);
+        pipeline_sampler_record(&session->pipeline, &waits_sampler, record);
     if (!count_members(session, record, attr))
         count_sample(session, record, index);
 }

@@ -1,6 +1,7 @@
 #include "collect/samplers/branches.h"
 
-#include "collect/dso/maps.h"
+/* A stream is so many taken branches in a row, each as its source and then its target. */
+#define BRANCH_STREAM_LENGTH 8
 
 /* On every 64-bit architecture that has branch records, the kernel has the upper half. */
 static struct place place_at(struct tasks *tasks, struct task *task, uint64_t address)
@@ -32,8 +33,9 @@ static void add(struct tasks *tasks, struct task *task, int cpu, enum layer laye
     builder_sample(tasks->builder, &sample, 0);
 }
 
-void branches_add(struct tasks *tasks, struct task *task, const struct record *record)
+static void take_sample(struct sampler *sampler, struct task *task, const struct record *record)
 {
+    struct tasks *tasks = sampler->tasks;
     const struct perf_branch_entry *branches = record->sample.branches;
     size_t count = 0;
 
@@ -48,3 +50,15 @@ void branches_add(struct tasks *tasks, struct task *task, const struct record *r
         if (branches[at].mispred)
             add(tasks, task, record->cpu, LAYER_MISPREDICT, branches + at, 1);
 }
+
+static void set_event(struct sampler *sampler, bool is_open, uint64_t time_ns)
+{
+    (void)time_ns;
+    sampler->is_on = is_open;
+}
+
+const struct sampler_ops branches_sampler = {
+    .size = sizeof(struct sampler),
+    .set_event = set_event,
+    .sample = take_sample,
+};

@@ -237,8 +237,7 @@ static void retire_threads(struct tasks *tasks, uint64_t end_ns, bool checks)
             continue;
         }
         forget_number(&tasks->by_tid, task->tid, task);
-        task->process->task_count--;
-        free(task);
+        registry_free_task(tasks, task);
     }
     tasks->all.count = kept;
 }

@@ -126,17 +126,17 @@ static void add_sleepers(struct proc_poll *proc_poll)
 
     vec_each (slot, &tasks->all) {
         struct task *task = *slot;
-        bool has_sideband = task->is_target && (task->queued_ns || task->wait.was_charged);
+        bool has_waited = task->is_target && (task->queued_ns || task->needs_row);
         bool fits = room && (sleepers <= SLEEPER_LIMIT || task->tid == task->process->pid);
 
-        task->wait.was_charged = false;
+        task->needs_row = false;
         if (map_get(&proc_poll->runner_at, task->key))
             continue;
-        if (!has_sideband && !(fits && is_shown_asleep(tasks, task))) {
+        if (!has_waited && !(fits && is_shown_asleep(tasks, task))) {
             task->queued_ns = task->user_weight = task->system_weight = 0;
             continue;
         }
-        room -= !has_sideband;
+        room -= !has_waited;
 
         int cpu = tasks_watch_cpu(tasks, task->cpu) ? task->cpu : CPU_UNKNOWN;
         uint32_t id = task_id(tasks, task);

@@ -13,6 +13,7 @@ struct task_process *registry_add_process(struct tasks *tasks, int pid);
 struct task *registry_add_task(struct tasks *tasks, struct task_process *process, int tid);
 
 void registry_end_program(struct tasks *tasks, struct task_process *process);
+void registry_free_task(struct tasks *tasks, struct task *task);
 void registry_free_process(struct tasks *tasks, struct task_process *process);
 
 /* Keeps is_target true to the choices and filters. */

@@ -53,8 +53,8 @@ static void set_state(struct sched *sched, struct task *task, enum task_state st
         charge_queued(sched, task, time_ns);
     task->state = state;
     task->since_ns = time_ns;
-    if (sched->on_change && task->is_target)
-        sched->on_change(sched->context, task, time_ns);
+    if (sched->tasks->observer.state_change && task->is_target)
+        sched->tasks->observer.state_change(sched->tasks->observer.context, task, time_ns);
 }
 
 static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t from_ns,

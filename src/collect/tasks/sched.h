@@ -25,10 +25,6 @@ struct sched {
     uint64_t loss_ns; /* the end of the latest gap in the records, or 0 */
     VEC(struct sched_cpu) cpus;
     struct slices slices;
-
-    /* Called when a thread of the target has changed its state. May be NULL. */
-    void (*on_change)(void *context, struct task *task, uint64_t time_ns);
-    void *context;
 };
 
 void sched_init(struct sched *sched, struct tasks *tasks);

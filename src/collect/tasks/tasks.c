@@ -28,8 +28,8 @@ void tasks_init(struct tasks *tasks, struct builder *builder, struct dsos *dsos,
 
 void registry_end_program(struct tasks *tasks, struct task_process *process)
 {
-    if (tasks->on_program_end && !process->is_replaced)
-        tasks->on_program_end(tasks->context, process);
+    if (tasks->observer.program_exit && !process->is_replaced)
+        tasks->observer.program_exit(tasks->observer.context, process);
 }
 
 void registry_free_process(struct tasks *tasks, struct task_process *process)
@@ -40,10 +40,19 @@ void registry_free_process(struct tasks *tasks, struct task_process *process)
     free(process);
 }
 
+void registry_free_task(struct tasks *tasks, struct task *task)
+{
+    if (tasks->observer.task_exit)
+        tasks->observer.task_exit(tasks->observer.context, task);
+    task->process->task_count--;
+    free(task->slots);
+    free(task);
+}
+
 void tasks_fini(struct tasks *tasks)
 {
     vec_each (task, &tasks->all)
-        free(*task);
+        registry_free_task(tasks, *task);
     vec_each (process, &tasks->processes)
         registry_free_process(tasks, *process);
     map_each (entry, &tasks->user_names)

@@ -50,21 +50,6 @@ enum task_state {
     TASK_BLOCKED,
 };
 
-/* The wait that a thread is in. */
-struct task_wait {
-    struct kept_id callers; /* its user stack, if that is known */
-    struct kept_id stack;   /* the same with the wait's mark */
-    uint64_t since_ns;      /* what has not been charged yet; 0 if it is not waiting */
-    uint64_t polled_ns;     /* up to here polls have accounted for its time */
-    uint64_t looked_ns;     /* when /proc was last asked */
-    struct kept_id found;   /* the stack that /proc last gave, good while `arrivals` stands */
-    uint64_t arrivals;
-    bool is_queued;   /* for a CPU */
-    bool was_asleep;  /* at the last poll */
-    bool was_charged; /* in this interval */
-    int cpu;
-};
-
 struct task {
     int tid;
     uint64_t key;
@@ -88,7 +73,9 @@ struct task {
     int cpu;            /* where it runs, or last ran */
     uint64_t since_ns;  /* in that state, or the last flush if that is later */
     uint64_t queued_ns; /* in this interval */
-    struct task_wait wait;
+
+    char *slots;    /* the samplers' own, or NULL */
+    bool needs_row; /* it has samples in this interval, though it may not have run */
 
     /* This interval's samples, by their weight. */
     uint64_t user_weight;
@@ -111,6 +98,17 @@ struct target_filter {
     uid_t uid;
     char *cgroup;
     const struct cpu_set *cpus; /* NULL for all */
+};
+
+/* Each may be NULL. */
+struct task_observer {
+    void *context;
+    /* A thread of the target has a new `state`. */
+    void (*state_change)(void *context, struct task *task, uint64_t time_ns);
+    /* It has ended, its last records have come, and it is about to be freed. */
+    void (*task_exit)(void *context, struct task *task);
+    /* It runs a new program, or its pid is given up. */
+    void (*program_exit)(void *context, struct task_process *process);
 };
 
 struct tasks {
@@ -145,9 +143,8 @@ struct tasks {
     uint64_t exec_ns;         /* when the latest of lack_args was added */
     struct id_list lack_args; /* processes that were asked in mid-exec */
 
-    /* Called when a process runs a new program, or its pid is given up. May be NULL. */
-    void (*on_program_end)(void *context, struct task_process *process);
-    void *context;
+    struct task_observer observer;
+    size_t slots_size; /* of each task's */
 };
 
 /* `config` is NULL for a file. */

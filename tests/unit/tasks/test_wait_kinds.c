@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "collect/samplers/waits/kernel_waits.h"
 #include "collect/samplers/waits/sleeper.h"
+#include "collect/samplers/waits/waits.h"
 #include "support/scene.h"
 #include "support/test.h"
 
@@ -98,7 +99,7 @@ static void leave_at(struct scene *scene, double ms, struct who who, bool is_pre
 
     struct record record = scene_sample_record(scene, 0, who);
 
-    pipeline_wait(&scene->pipeline, &record);
+    pipeline_sampler_record(&scene->pipeline, &waits_sampler, &record);
     scene_out(scene, 0, who, is_preempted);
 }
 
@@ -109,7 +110,8 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     const struct interval *interval;
 
     pipeline_switches(&scene->pipeline, SWITCHES_PER_TASK, scene->now_ns);
-    pipeline_wait_samples(&scene->pipeline, true, scene->now_ns);
+    pipeline_request(&scene->pipeline, &(struct collect_request){.waits = true});
+    pipeline_sampler_event(&scene->pipeline, &waits_sampler, true, scene->now_ns);
     scene_name(scene, ann, "ann");
     leave_at(scene, 100, ann, true);
     scene_at_ms(scene, 150);

@@ -8,6 +8,7 @@
 #include "collect/samplers/python/runner.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #define PERIOD_NS (10 * NS_PER_MS)
 #define WEIGHT_LIMIT_NS (500 * NS_PER_MS)
@@ -25,6 +26,7 @@
 #define SEARCH_STRIDE 256
 #define REFUSED UINT64_MAX
 
+/* A task's slot points to this while it is polled. */
 struct polled {
     struct runner runner;
     struct runtime runtime;
@@ -32,55 +34,43 @@ struct polled {
     uint64_t ran_ns;
     uint64_t polled_ns;
     uint64_t search_due_ns;
+    struct polled **slot;
 };
 
 struct python {
-    struct tasks *tasks;
-    struct builder *builder;
+    struct sampler sampler;
     struct collect_request request;
     struct finder finder;
     struct frame_reader reader;
     struct map candidates; /* by pid: the samples seen without finding Python, or REFUSED */
-    struct map by_tid;
     VEC(struct polled *) threads;
     size_t turn;
-    uint64_t deadline_ns;
     int noticed_pid;
 };
-
-struct python *python_new(struct tasks *tasks, struct builder *builder)
-{
-    struct python *python = xcalloc(1, sizeof *python);
-
-    python->tasks = tasks;
-    python->builder = builder;
-    python->reader.memory.reader = process_vm_readv;
-    return python;
-}
 
 static void drop(struct python *python, size_t index)
 {
     struct polled *thread = python->threads.items[index];
 
     python->threads.items[index] = python->threads.items[--python->threads.count];
-    map_remove(&python->by_tid, (uint64_t)thread->runner.tid);
+    if (!python->threads.count)
+        python->sampler.deadline_ns = UINT64_MAX;
+    *thread->slot = NULL;
     runner_close(&thread->runner);
     vec_free(&thread->state.footprint.blocks);
     free(thread);
 }
 
-void python_free(struct python *python)
+static void fini(struct sampler *sampler)
 {
-    if (!python)
-        return;
+    struct python *python = (struct python *)sampler;
+
     while (python->threads.count)
         drop(python, 0);
     vec_free(&python->threads);
-    map_fini(&python->by_tid);
     map_fini(&python->candidates);
     frame_reader_fini(&python->reader);
     finder_fini(&python->finder);
-    free(python);
 }
 
 static bool is_wanted(const struct python *python, int pid)
@@ -93,14 +83,23 @@ static bool is_wanted(const struct python *python, int pid)
 
 static void withdraw_notice(struct python *python)
 {
-    builder_notice(python->builder, NOTICE_PYTHON, NULL);
+    builder_notice(python->sampler.builder, NOTICE_PYTHON, NULL);
     python->noticed_pid = 0;
     /* Any other process that cannot be read may now say so. */
     map_clear(&python->candidates);
 }
 
-void python_request(struct python *python, const struct collect_request *request)
+static void take_request(struct sampler *sampler, const struct collect_request *request,
+                         uint64_t now_ns)
 {
+    struct python *python = (struct python *)sampler;
+
+    (void)now_ns;
+    /* While it was off, it heard of no program's end. */
+    if (!sampler->is_on)
+        map_clear(&python->candidates);
+    sampler->is_on = request->python;
+    python->reader.memory.reader = process_vm_readv;
     python->request = *request;
     for (size_t i = python->threads.count; i-- > 0;)
         if (!is_wanted(python, python->threads.items[i]->runner.pid))
@@ -109,14 +108,27 @@ void python_request(struct python *python, const struct collect_request *request
         withdraw_notice(python);
 }
 
-void python_forget(struct python *python, int pid)
+static void task_exit(struct sampler *sampler, struct task *task)
 {
+    struct python *python = (struct python *)sampler;
+    struct polled **slot = sampler_find_slot(sampler, task);
+
+    for (size_t i = 0; slot && *slot; i++)
+        if (python->threads.items[i] == *slot)
+            drop(python, i);
+}
+
+static void program_exit(struct sampler *sampler, struct task_process *process)
+{
+    struct python *python = (struct python *)sampler;
+    int pid = process->pid;
+
     map_remove(&python->candidates, (uint64_t)pid);
     for (size_t i = python->threads.count; i-- > 0;)
         if (python->threads.items[i]->runner.pid == pid)
             drop(python, i);
     /* The data of a chosen process stays to be browsed, and so does the reason for its gap. */
-    if (pid == python->noticed_pid && !python->tasks->filter.has_chosen)
+    if (pid == python->noticed_pid && !python->sampler.tasks->filter.has_chosen)
         withdraw_notice(python);
 }
 
@@ -135,7 +147,7 @@ static void refuse(struct python *python, int pid, int minor, int error)
                 : xasprintf("its Python is older than 3.%d", PYTHON_OLDEST);
     char *text = xasprintf("Only native stacks for process %d: %s.", pid, cause);
 
-    builder_notice(python->builder, NOTICE_PYTHON, text);
+    builder_notice(python->sampler.builder, NOTICE_PYTHON, text);
     python->noticed_pid = pid;
     free(text);
     free(cause);
@@ -180,39 +192,34 @@ static bool find_runtime(struct python *python, struct task *task, struct runtim
     return false;
 }
 
-void python_note(struct python *python, struct task *task, uint64_t time_ns)
+/* Native samples are how running threads are found. */
+static void take_sample(struct sampler *sampler, struct task *task, const struct record *record)
 {
-    if (task->tid <= 0 || !python->request.python)
-        return;
-
-    struct polled *thread = map_pointer(&python->by_tid, (uint64_t)task->tid);
+    struct python *python = (struct python *)sampler;
+    struct polled **slot = sampler_find_slot(sampler, task);
+    struct polled *thread = slot ? *slot : NULL;
     struct runtime runtime;
     struct runner runner;
 
     if (thread) {
-        if (time_ns > thread->ran_ns)
-            thread->ran_ns = time_ns;
+        thread->ran_ns = MAX(thread->ran_ns, record->time_ns);
         return;
     }
-    if (python->threads.count == THREAD_LIMIT || !is_wanted(python, task->process->pid) ||
-        !find_runtime(python, task, &runtime) ||
+    if (!task_is_real(task) || python->threads.count == THREAD_LIMIT ||
+        !is_wanted(python, task->process->pid) || !find_runtime(python, task, &runtime) ||
         !runner_open(&runner, task->process->pid, task->tid))
         return;
 
     uint64_t now_ns = monotonic_ns();
 
     if (!python->threads.count)
-        python->deadline_ns = now_ns + PERIOD_NS / 2;
+        python->sampler.deadline_ns = now_ns + PERIOD_NS / 2;
     thread = xmemdup(&(struct polled){runner, runtime, .ran_ns = now_ns, .polled_ns = now_ns},
                      sizeof *thread);
     vec_push(&python->threads, thread);
-    map_insert(&python->by_tid, (uint64_t)task->tid)->pointer = thread;
-    builder_health(python->builder, HEALTH_PYTHON_TORN, 0);
-}
-
-uint64_t python_deadline(const struct python *python)
-{
-    return python->threads.count ? python->deadline_ns : UINT64_MAX;
+    thread->slot = sampler_slot(sampler, task);
+    *thread->slot = thread;
+    builder_health(python->sampler.builder, HEALTH_PYTHON_TORN, 0);
 }
 
 static enum frames_result read_stack(struct python *python, struct polled *thread, uint64_t now_ns)
@@ -237,15 +244,14 @@ static enum frames_result read_stack(struct python *python, struct polled *threa
 static void add_sample(struct python *python, const struct runner *runner, int cpu,
                        uint64_t elapsed_ns, uint64_t now_ns)
 {
-    const struct target *target = python->tasks->target;
-    struct task *task = tasks_get(python->tasks, runner->pid, runner->tid, cpu);
+    struct task *task = tasks_get(python->sampler.tasks, runner->pid, runner->tid, cpu);
 
-    if (!task->is_target || (target && target->has_cpus && !cpu_set_has(&target->cpus, cpu)))
+    if (!task->is_target || !tasks_watch_cpu(python->sampler.tasks, cpu))
         return;
 
     struct sample sample = {
-        .thread = task_id(python->tasks, task),
-        .stack = builder_stack(python->builder, python->reader.places.items,
+        .thread = task_id(python->sampler.tasks, task),
+        .stack = builder_stack(python->sampler.builder, python->reader.places.items,
                                python->reader.places.count),
         .cpu = (int16_t)cpu,
         .layer = LAYER_PYTHON,
@@ -253,8 +259,8 @@ static void add_sample(struct python *python, const struct runner *runner, int c
         .weight = (uint64_t)((double)elapsed_ns * runner->share),
     };
 
-    builder_sample(python->builder, &sample, now_ns);
-    builder_health(python->builder, HEALTH_PYTHON_SAMPLES, 1);
+    builder_sample(python->sampler.builder, &sample, now_ns);
+    builder_health(python->sampler.builder, HEALTH_PYTHON_SAMPLES, 1);
 }
 
 /* False if the thread is not to be polled again. */
@@ -270,20 +276,18 @@ static bool poll_thread(struct python *python, struct polled *thread, uint64_t n
         enum frames_result result = read_stack(python, thread, now_ns);
 
         thread->ran_ns = now_ns;
-        builder_health(python->builder, HEALTH_PYTHON_TORN, result == FRAMES_TORN);
+        builder_health(python->sampler.builder, HEALTH_PYTHON_TORN, result == FRAMES_TORN);
         if (result == FRAMES_READ)
-            add_sample(python, &thread->runner, cpu,
-                       elapsed_ns < WEIGHT_LIMIT_NS ? elapsed_ns : WEIGHT_LIMIT_NS, now_ns);
+            add_sample(python, &thread->runner, cpu, MIN(elapsed_ns, WEIGHT_LIMIT_NS), now_ns);
     }
     return state != RUNNER_GONE && now_ns < thread->ran_ns + LINGER_NS;
 }
 
-void python_timer(struct python *python, uint64_t now_ns)
+static void timer(struct sampler *sampler, uint64_t now_ns)
 {
+    struct python *python = (struct python *)sampler;
     uint64_t *cost_ns = &python->reader.memory.cost_ns;
 
-    if (now_ns < python_deadline(python))
-        return;
     *cost_ns = 0;
     for (size_t left = python->threads.count;
          left && python->threads.count && *cost_ns < POLL_COST_LIMIT_NS; left--) {
@@ -292,10 +296,20 @@ void python_timer(struct python *python, uint64_t now_ns)
             drop(python, python->turn);
     }
 
-    uint64_t period_ns = (*cost_ns < POLL_COST_LIMIT_NS ? *cost_ns : POLL_COST_LIMIT_NS) * DUTY;
+    uint64_t period_ns = MAX(MIN(*cost_ns, POLL_COST_LIMIT_NS) * DUTY, PERIOD_NS);
 
-    if (period_ns < PERIOD_NS)
-        period_ns = PERIOD_NS;
     /* An uneven step, so as not to march with a program's own timer. */
-    python->deadline_ns = now_ns + period_ns * 3 / 4 + hash_mix(now_ns) % (period_ns / 2);
+    if (python->threads.count)
+        sampler->deadline_ns = now_ns + period_ns * 3 / 4 + hash_mix(now_ns) % (period_ns / 2);
 }
+
+const struct sampler_ops python_sampler = {
+    .size = sizeof(struct python),
+    .slot_size = sizeof(struct polled *),
+    .request = take_request,
+    .fini = fini,
+    .sample = take_sample,
+    .timer = timer,
+    .task_exit = task_exit,
+    .program_exit = program_exit,
+};

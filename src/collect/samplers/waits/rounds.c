@@ -17,7 +17,7 @@
 #define WORK_NS (2 * NS_PER_MS)
 #define REST_WHEN_POLLING 49
 #define REST_WHEN_FINDING 4
-#define WORK_MEMORY 32 /* ticks */
+#define WORK_MEMORY 32 /* timers */
 
 /* Records trail the present by less than this, so an older wait that they have not ended goes on.
  */
@@ -29,17 +29,12 @@ void rounds_restart(struct waits *waits, uint64_t now_ns)
     waits->needs_list = true;
     waits->listed_ns = waits->rounds = 0;
     waits->round_ns = now_ns;
-    waits->deadline_ns = waits->is_requested && waits->tasks->reads_proc ? now_ns : UINT64_MAX;
-}
-
-uint64_t waits_deadline_ns(const struct waits *waits)
-{
-    return waits->deadline_ns;
+    waits->sampler.deadline_ns = waits->sampler.tasks->reads_proc ? now_ns : UINT64_MAX;
 }
 
 static void list_threads(struct waits *waits, uint64_t now_ns)
 {
-    struct tasks *tasks = waits->tasks;
+    struct tasks *tasks = waits->sampler.tasks;
 
     waits->list.threads.count = 0;
     if (!tasks->focus.ids.count)
@@ -54,7 +49,7 @@ static void list_threads(struct waits *waits, uint64_t now_ns)
 static void list_known_threads(struct waits *waits)
 {
     waits->list.threads.count = 0;
-    vec_each (task, &waits->tasks->all)
+    vec_each (task, &waits->sampler.tasks->all)
         if (waits_cover(waits, *task))
             vec_push(&waits->list.threads,
                      (struct thread_number){(*task)->process->pid, (*task)->tid});
@@ -77,14 +72,15 @@ static bool seems_asleep(const struct task *task)
 /* True if it is asleep, and then it has a stack. Only one that has run is unwound again. */
 static bool look(struct waits *waits, struct task *task)
 {
-    struct builder *builder = waits->tasks->builder;
-    struct task_wait *wait = &task->wait;
+    struct builder *builder = waits->sampler.builder;
+    struct task_wait *wait = sampler_slot(&waits->sampler, task);
     struct proc_schedstat counts = {0};
 
     if (!proc_read_schedstat(&counts, task->process->pid, task->tid) ||
         counts.arrivals != wait->arrivals || !builder_is_current(builder, wait->found)) {
         uint32_t stack = 0;
-        enum sleeper_state state = sleeper_stack(waits->tasks, waits->unwinder, task, 0, &stack);
+        enum sleeper_state state =
+            sleeper_stack(waits->sampler.tasks, waits->sampler.unwinder, task, 0, &stack);
 
         waits->looks++;
         waits->denials += state == SLEEPER_DENIED;
@@ -101,10 +97,10 @@ static bool look(struct waits *waits, struct task *task)
 /* With no record since samples began, a thread that is asleep now has been so all along. */
 static void find_wait(struct waits *waits, struct task *task)
 {
-    struct task_wait *wait = &task->wait;
+    struct task_wait *wait = sampler_slot(&waits->sampler, task);
 
     if (task->state == TASK_RUNNING || wait->is_queued ||
-        builder_is_current(waits->tasks->builder, wait->stack))
+        builder_is_current(waits->sampler.builder, wait->stack))
         return;
     wait->is_queued = task->state == TASK_QUEUED;
     if ((wait->is_queued || look(waits, task)) && !wait->since_ns)
@@ -113,12 +109,12 @@ static void find_wait(struct waits *waits, struct task *task)
 
 static void poll_wait(struct waits *waits, struct task *task, uint64_t now_ns)
 {
-    struct task_wait *wait = &task->wait;
+    struct task_wait *wait = sampler_slot(&waits->sampler, task);
     uint64_t from_ns = MAX(MAX(waits->since_ns, task->birth_ns), wait->polled_ns);
-    bool is_still = waits->sched->mode != SWITCHES_OFF &&
+    bool is_still = waits->sampler.sched->mode != SWITCHES_OFF &&
                     (task->state == TASK_BLOCKED || task->state == TASK_UNKNOWN) &&
                     MAX(task->since_ns, waits->since_ns) + RECORD_LAG_NS < wait->looked_ns &&
-                    wait->was_asleep && builder_is_current(waits->tasks->builder, wait->stack);
+                    wait->was_asleep && builder_is_current(waits->sampler.builder, wait->stack);
 
     if (!is_still) {
         wait->looked_ns = now_ns;
@@ -136,7 +132,7 @@ static void begin_round(struct waits *waits, uint64_t now_ns)
     waits->rounds++;
     waits->next = 0;
     waits->round_ns = now_ns;
-    if (is_list_due && (waits->needs_list || waits->sched->mode == SWITCHES_OFF))
+    if (is_list_due && (waits->needs_list || waits->sampler.sched->mode == SWITCHES_OFF))
         list_threads(waits, now_ns);
     else
         list_known_threads(waits);
@@ -148,11 +144,9 @@ static uint64_t next_poll_ns(const struct waits *waits, uint64_t now_ns)
     return waits->round_ns + POLL_PERIOD_NS / 2 + hash_mix(now_ns) % POLL_PERIOD_NS;
 }
 
-void waits_timer(struct waits *waits, uint64_t now_ns)
+void rounds_timer(struct sampler *sampler, uint64_t now_ns)
 {
-    if (now_ns < waits->deadline_ns)
-        return;
-
+    struct waits *waits = (struct waits *)sampler;
     bool is_sampled = waits_are_sampled(waits);
     uint64_t begun_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -161,10 +155,10 @@ void waits_timer(struct waits *waits, uint64_t now_ns)
     for (uint64_t until_ns = monotonic_ns() + WORK_NS;
          waits->next < waits->list.threads.count && monotonic_ns() < until_ns; waits->next++) {
         const struct thread_number *thread = &waits->list.threads.items[waits->next];
-        struct task *task = tasks_find(waits->tasks, thread->tid);
+        struct task *task = tasks_find(waits->sampler.tasks, thread->tid);
 
         if (!task || task->process->pid != thread->pid)
-            task = tasks_get(waits->tasks, thread->pid, thread->tid, CPU_UNKNOWN);
+            task = tasks_get(waits->sampler.tasks, thread->pid, thread->tid, CPU_UNKNOWN);
         if (waits_cover(waits, task) && is_sampled)
             find_wait(waits, task);
         else if (waits_cover(waits, task))
@@ -174,24 +168,23 @@ void waits_timer(struct waits *waits, uint64_t now_ns)
     uint64_t work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begun_ns;
 
     /* One-off work, such as reading a file's unwind tables, must not leave a long gap. */
-    if (work_ns > WORK_NS)
-        work_ns = WORK_NS;
+    work_ns = MIN(work_ns, WORK_NS);
     if (is_sampled || waits->rounds == 1) {
-        waits->deadline_ns = now_ns + work_ns * REST_WHEN_FINDING;
+        waits->sampler.deadline_ns = now_ns + work_ns * REST_WHEN_FINDING;
     } else {
         /* A new wait is more expensive to look at. A rest that followed each cost would skip short
          * ones. */
         waits->usual_work_ns = (waits->usual_work_ns * (WORK_MEMORY - 1) + work_ns) / WORK_MEMORY;
-        waits->deadline_ns = now_ns + waits->usual_work_ns * REST_WHEN_POLLING;
+        waits->sampler.deadline_ns = now_ns + waits->usual_work_ns * REST_WHEN_POLLING;
     }
     if (waits->next == waits->list.threads.count)
-        waits->deadline_ns =
-            is_sampled ? UINT64_MAX : MAX(waits->deadline_ns, next_poll_ns(waits, now_ns));
+        waits->sampler.deadline_ns =
+            is_sampled ? UINT64_MAX : MAX(waits->sampler.deadline_ns, next_poll_ns(waits, now_ns));
 }
 
 static const char *polling_reason(const struct waits *waits)
 {
-    if (waits->sched->mode == SWITCHES_OFF)
+    if (waits->sampler.sched->mode == SWITCHES_OFF)
         return "as there are no switch records";
     return "so short ones are estimates and preempted threads have no stack. Exact ones need "
            "CAP_PERFMON, kernel.perf_event_paranoid at 1 or less, and a moderate rate of switches";
@@ -199,10 +192,10 @@ static const char *polling_reason(const struct waits *waits)
 
 void rounds_report(struct waits *waits, uint64_t end_ns)
 {
-    struct builder *builder = waits->tasks->builder;
-    bool is_polled = waits->is_requested && !waits_are_sampled(waits);
+    struct builder *builder = waits->sampler.builder;
+    bool is_polled = !waits_are_sampled(waits);
 
-    if (waits->looks || !waits->is_requested)
+    if (waits->looks)
         waits->was_denied = waits->denials;
     waits->looks = waits->denials = 0;
 
@@ -217,6 +210,6 @@ void rounds_report(struct waits *waits, uint64_t end_ns)
     builder_notice(builder, NOTICE_WAITS, *text ? text : NULL);
     free(text);
     /* Stacks are forgotten with the builder's ids, and waits with lost records. */
-    if (waits->is_requested && waits->tasks->reads_proc && waits->deadline_ns > end_ns + NS_PER_S)
-        waits->deadline_ns = end_ns;
+    if (waits->sampler.tasks->reads_proc && waits->sampler.deadline_ns > end_ns + NS_PER_S)
+        waits->sampler.deadline_ns = end_ns;
 }

@@ -5,11 +5,21 @@
 #include "collect/samplers/waits/waits.h"
 #include "collect/tasks/target.h"
 
+/* The wait that a thread is in: its slot. */
+struct task_wait {
+    struct kept_id callers; /* its user stack, if that is known */
+    struct kept_id stack;   /* the same with the wait's mark */
+    uint64_t since_ns;      /* what has not been charged yet; 0 if it is not waiting */
+    uint64_t polled_ns;     /* up to here polls have accounted for its time */
+    uint64_t looked_ns;     /* when /proc was last asked */
+    struct kept_id found;   /* the stack that /proc last gave, good while `arrivals` stands */
+    uint64_t arrivals;
+    bool is_queued;  /* for a CPU */
+    bool was_asleep; /* at the last poll */
+};
+
 struct waits {
-    struct tasks *tasks;
-    struct sched *sched;
-    struct unwinder *unwinder;
-    bool is_requested;
+    struct sampler sampler;
     bool has_samples;
     uint64_t since_ns; /* of the present way of collecting */
     uint64_t focus_hash;
@@ -27,15 +37,14 @@ struct waits {
     uint64_t rounds;        /* since the restart */
     uint64_t round_ns;      /* when the last one began */
     uint64_t usual_work_ns; /* of a timer, while polling */
-    uint64_t deadline_ns;
-    uint64_t looks; /* in this interval */
+    uint64_t looks;         /* in this interval */
     uint64_t denials;
     bool was_denied;
 };
 
 static inline bool waits_are_sampled(const struct waits *waits)
 {
-    return waits->is_requested && waits->has_samples && waits->sched->mode != SWITCHES_OFF;
+    return waits->sampler.is_on && waits->has_samples && waits->sampler.sched->mode != SWITCHES_OFF;
 }
 
 bool waits_cover(const struct waits *waits, const struct task *task);
@@ -46,6 +55,8 @@ void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t 
 
 /* Has the threads looked at again, from the next timer on. */
 void rounds_restart(struct waits *waits, uint64_t now_ns);
+
+void rounds_timer(struct sampler *sampler, uint64_t now_ns);
 
 /* At a flush: says what the waits of this interval lack. */
 void rounds_report(struct waits *waits, uint64_t end_ns);
