@@ -232,7 +232,7 @@ static void recorded_files_lend_names_only_to_their_own_build(void **state)
 
     need_program("cc");
     shell_ok(SPIN_CC "-Wl,--build-id=0x01020304 -o right; cp right wrong; cp right unknown");
-    dsos_set_offline(&mapped->dsos, (struct recorded_time){0});
+    dsos_set_recorded(&mapped->dsos, (struct recorded_time){0});
     for (uint8_t i = 0; i < 2; i++) {
         char *path = xasprintf("%s/%s", scratch_dir(), i ? "wrong" : "right");
 

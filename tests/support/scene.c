@@ -9,8 +9,7 @@ int scene_set_up(void **state)
 
     scene->now_ns = SCENE_START_NS;
     scene->focus.shows_idle = true;
-    pipeline_init(&scene->pipeline, NULL, SCENE_START_NS, 0);
-    dsos_set_offline(&scene->pipeline.dsos, (struct recorded_time){0});
+    pipeline_init_recorded(&scene->pipeline, (struct recorded_time){0}, SCENE_START_NS, 0);
     model_init(&scene->model);
     *state = scene;
     return 0;

@@ -1,6 +1,7 @@
 #include "collect/dso/dso.h"
 
 #include "base/hash.h"
+#include "collect/dso/system.h"
 
 /* DSOs that nothing maps are kept for the next short-lived process, and for annotation. */
 #define UNUSED_OPEN_LIMIT 32
@@ -129,7 +130,7 @@ Elf *dso_elf(struct dso *dso)
 
 void dsos_init(struct dsos *dsos)
 {
-    *dsos = (struct dsos){0};
+    *dsos = (struct dsos){.system = &live_system};
     dsos->kernel = dso_hold(dsos_add(dsos, hash_text("[kernel]"), DSO_KERNEL, "[kernel]"));
 }
 
@@ -180,25 +181,25 @@ void dsos_flush(struct dsos *dsos)
 void dsos_fini(struct dsos *dsos)
 {
     shed(dsos, 0, 0, true);
-    map_each (entry, &dsos->offline.build_ids)
+    map_each (entry, &dsos->recorded.build_ids)
         free(entry->pointer);
-    map_fini(&dsos->offline.build_ids);
-    free(dsos->offline.anchor_name);
+    map_fini(&dsos->recorded.build_ids);
+    free(dsos->recorded.anchor_name);
     map_fini(&dsos->modules.seen_pages);
     vec_free(&dsos->modules.list);
     map_fini(&dsos->dso_ids);
     map_fini(&dsos->by_key);
 }
 
-void dsos_set_offline(struct dsos *dsos, struct recorded_time time)
+void dsos_set_recorded(struct dsos *dsos, struct recorded_time time)
 {
-    dsos->offline.is_on = true;
-    dsos->offline.time = time;
+    dsos->system = &recorded_system;
+    dsos->recorded.time = time;
 }
 
 void dsos_expect(struct dsos *dsos, const char *path, const uint8_t *build_id, size_t size)
 {
-    struct map_entry *entry = map_insert(&dsos->offline.build_ids, hash_text(path));
+    struct map_entry *entry = map_insert(&dsos->recorded.build_ids, hash_text(path));
 
     free(entry->pointer);
     entry->pointer = build_id_text(build_id, size);
@@ -206,5 +207,5 @@ void dsos_expect(struct dsos *dsos, const char *path, const uint8_t *build_id, s
 
 const char *dsos_expected(const struct dsos *dsos, const char *path)
 {
-    return map_pointer(&dsos->offline.build_ids, hash_text(path));
+    return map_pointer(&dsos->recorded.build_ids, hash_text(path));
 }

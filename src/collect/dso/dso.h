@@ -56,6 +56,7 @@ struct recorded_time {
 };
 
 struct dsos {
+    const struct system_ops *system; /* the live one, unless dsos_set_recorded() was called */
     struct map by_key;
     struct dso *kernel;
 
@@ -73,12 +74,11 @@ struct dsos {
         uint64_t core_end;
     } modules;
     struct {
-        bool is_on;
         struct recorded_time time;
         struct map build_ids;
         char *anchor_name; /* a kernel symbol, and where it was at the time */
         uint64_t anchor_address;
-    } offline;
+    } recorded;
 };
 
 void dsos_init(struct dsos *dsos);
@@ -101,13 +101,10 @@ struct place dsos_kernel_place(struct dsos *dsos, uint64_t address);
  * file lends names only if it has the recorded build id or, where none was recorded, is the
  * recorded inode and has not changed since.
  */
-void dsos_set_offline(struct dsos *dsos, struct recorded_time time);
+void dsos_set_recorded(struct dsos *dsos, struct recorded_time time);
 
 /* The build id that a path had; also for "[kernel.kallsyms]" and "[vdso]". Before its samples. */
 void dsos_expect(struct dsos *dsos, const char *path, const uint8_t *build_id, size_t size);
-
-/* A recorded mapping of the kernel ("[kernel.kallsyms]_text") or of a module. */
-void dsos_map_kernel(struct dsos *dsos, const struct record_mmap *mmap);
 
 /* For this folder and the symbolizer. */
 

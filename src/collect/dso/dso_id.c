@@ -2,11 +2,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "collect/dso/system.h"
 
-#include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -57,17 +56,6 @@ void dso_id_release(struct dsos *dsos, struct dso_id *dso_id)
     free(dso_id);
 }
 
-struct dso_search {
-    struct dsos *dsos;
-    struct dso_id *dso_id;
-    const char *build_id; /* the one wanted, or NULL */
-    int pid;              /* whose view the DSO gets, or 0 */
-    bool saw_another;     /* a file was at the path, but not this one */
-    bool is_in_our_root;
-    uint64_t mapped_ns;
-    struct dso *dso;
-};
-
 static bool is_same_inode(const struct dso_search *search, int fd, const struct stat *status)
 {
     const struct dso_id *dso_id = search->dso_id;
@@ -82,15 +70,11 @@ static bool is_same_inode(const struct dso_search *search, int fd, const struct 
 
     if (has_generation && (uint32_t)generation != (uint32_t)dso_id->generation)
         return false;
-    if (search->dsos->offline.is_on) {
-        struct recorded_time time = search->dsos->offline.time;
-
-        if (has_generation)
-            return modified_ns(status) <= time.written_ns;
-        /* perf knows none for what was mapped before it began, and many file systems have none. */
-        if (timespec_ns(status->st_ctim) > time.begun_ns)
-            return false;
-    }
+    if (search->time && has_generation)
+        return modified_ns(status) <= search->time->written_ns;
+    /* perf knows none for what was mapped before it began, and many file systems have none. */
+    if (search->time && timespec_ns(status->st_ctim) > search->time->begun_ns)
+        return false;
     /* These two give stat() another device than they give the mapping. */
     return status->st_dev == dso_id->device ||
            (!fstatfs(fd, &system) &&
@@ -139,91 +123,23 @@ static void take_if_same_build(struct dso_search *search, int *fd, const struct 
     free(build_id);
 }
 
-static struct dso *found_earlier(const struct dso_search *search)
+struct dso *dso_search_earlier(const struct dso_search *search)
 {
     struct dso *dso = dsos_find(search->dsos, search->dso_id->found_key);
 
     return dso && binary_is_intact(&dso->binary) ? dso : NULL;
 }
 
-/* Takes the descriptor, which may be an error. True if it is the file. */
-static bool consider(struct dso_search *search, int fd, const struct stat *status)
+bool dso_search_consider(struct dso_search *search, int fd, const struct stat *status)
 {
     if (fd < 0)
         return false;
     if (file_version(status) == search->dso_id->found_version)
-        search->dso = found_earlier(search);
+        search->dso = dso_search_earlier(search);
     if (!search->dso && (search->build_id || is_same_inode(search, fd, status)))
         take_if_same_build(search, &fd, status);
     fd_close(&fd);
     return search->dso;
-}
-
-static bool try_path(struct dso_search *search, const struct fs_view *fs_view, const char *path)
-{
-    /* The kernel's paths hold no links, but another machine's directories may be links here. */
-    enum links links = search->dsos->offline.is_on ? LINKS_FOLLOWED : LINKS_REFUSED;
-    struct stat status;
-    int fd = path[0] == '/' ? safe_open(fs_view, path, links, &status) : -1;
-
-    search->saw_another |= fd >= 0;
-    search->is_in_our_root = fs_view->root_fd < 0;
-    /* Copying a program over one that has just run keeps the inode. */
-    if (fd >= 0 && !search->dsos->offline.is_on && modified_ns(&status) > search->mapped_ns &&
-        modified_ns(&status) <= clock_ns(CLOCK_REALTIME))
-        fd_close(&fd);
-    return consider(search, fd, &status);
-}
-
-static bool try_link(struct dso_search *search, const char *link)
-{
-    struct stat status;
-
-    search->is_in_our_root = false;
-    return consider(search, safe_open_proc(search->pid, link, &status), &status);
-}
-
-static bool try_root_of(struct dso_search *search, int pid)
-{
-    struct fs_view fs_view = fs_view_of_process(pid);
-    const struct fs_view root = {.root_fd = fs_view.root_fd};
-
-    search->pid = fs_view.inner_pid ? pid : search->pid;
-
-    bool is_found = root.root_fd >= 0 && try_path(search, &root, search->dso_id->path);
-
-    fs_view_fini(&fs_view);
-    return is_found;
-}
-
-static void search_live(struct dso_search *search, const struct search_hints *where)
-{
-    char link[64];
-
-    snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, where->start, where->end);
-    search->pid = where->pid;
-    if (try_link(search, link) || try_path(search, &OWN_FS_VIEW, search->dso_id->path) ||
-        try_root_of(search, where->pid) || try_link(search, "exe") ||
-        (where->parent_pid && try_root_of(search, where->parent_pid)))
-        return;
-    /* An inode number alone may have passed to another file. */
-    if (search->build_id || search->dso_id->generation)
-        search->dso = found_earlier(search);
-}
-
-static void search_offline(struct dso_search *search)
-{
-    const char *home = getenv("HOME");
-
-    if (try_path(search, &OWN_FS_VIEW, search->dso_id->path) || !search->build_id || !home)
-        return;
-
-    /* perf record keeps a copy of each file that it sampled. */
-    char *path =
-        xasprintf("%s/.debug/.build-id/%.2s/%s/elf", home, search->build_id, search->build_id + 2);
-
-    try_path(search, &OWN_FS_VIEW, path);
-    free(path);
 }
 
 /* Every 64-bit process has the vDSO that we have. */
@@ -233,7 +149,8 @@ static void search_vdso(struct dso_search *search, const struct search_hints *wh
     struct stat status;
 
     if (!header || where->start <= UINT32_MAX ||
-        (search->dsos->offline.is_on && !search->build_id) || (search->dso = found_earlier(search)))
+        (search->dsos->system->is_recorded && !search->build_id) ||
+        (search->dso = dso_search_earlier(search)))
         return;
 
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -242,23 +159,6 @@ static void search_vdso(struct dso_search *search, const struct search_hints *wh
     if (fd >= 0 && write(fd, header, size) == (ssize_t)size && !fstat(fd, &status))
         take_if_same_build(search, &fd, &status);
     fd_close(&fd);
-}
-
-static const char *problem_of(const struct dso_search *search)
-{
-    if (search->dso_id->path[0] != '/')
-        return "It is part of the kernel, and has no file here.";
-    if (!search->dsos->offline.is_on)
-        return geteuid() ? "It has been deleted or replaced, or may not be read. As root, pmutop "
-                           "reads the copy that the process holds."
-                         : "It was deleted or replaced, and its process ended, before it was read.";
-    if (!search->build_id && search->saw_another)
-        return "No build id was recorded, so the file at this path cannot be told to be the same. "
-               "Record with perf record --buildid-mmap.";
-    return search->saw_another ? "The file at this path is another build. Put the recorded one "
-                                 "there, or unpack the output of perf archive in ~/.debug."
-                               : "It is not on this machine. Put it at this path, or unpack the "
-                                 "output of perf archive in ~/.debug.";
 }
 
 struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
@@ -270,13 +170,12 @@ struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
         .mapped_ns = where->mapped_ns,
         .build_id = dso_id->build_id ? dso_id->build_id : dsos_expected(dsos, dso_id->path),
     };
+    const char *problem = NULL;
 
     if (!strcmp(dso_id->path, "[vdso]"))
         search_vdso(&search, where);
-    else if (dsos->offline.is_on)
-        search_offline(&search);
     else
-        search_live(&search, where);
+        problem = dsos->system->find_dso(&search, where);
     if (search.dso)
         return search.dso;
 
@@ -284,6 +183,7 @@ struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
 
     if (!dso->binary.build_id)
         dso->file.build_id = dso->binary.build_id = xstrdup(search.build_id);
-    dso->problem = problem_of(&search);
+    dso->problem =
+        dso_id->path[0] == '/' ? problem : "It is part of the kernel, and has no file here.";
     return dso;
 }

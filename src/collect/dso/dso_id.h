@@ -31,3 +31,20 @@ void dso_id_release(struct dsos *dsos, struct dso_id *dso_id);
 /* Never NULL: a file that cannot be had is a DSO with a `problem`. */
 struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
                            const struct search_hints *where);
+
+/* For the systems' find_dso(). */
+struct dso_search {
+    struct dsos *dsos;
+    struct dso_id *dso_id;
+    const char *build_id; /* the one wanted, or NULL */
+    int pid;              /* whose view the DSO gets, or 0 */
+    bool saw_another;     /* a file was at the path, but not this one */
+    bool is_in_our_root;
+    uint64_t mapped_ns;
+    const struct recorded_time *time; /* a file that has changed since is another; or NULL */
+    struct dso *dso;
+};
+
+/* Takes the descriptor, which may be an error. True if it is the file. */
+bool dso_search_consider(struct dso_search *search, int fd, const struct stat *status);
+struct dso *dso_search_earlier(const struct dso_search *search);

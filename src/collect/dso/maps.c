@@ -3,20 +3,13 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/sorted.h"
-#include "collect/dso/dso_id.h"
-#include "os/procfs.h"
+#include "collect/dso/system.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Above the kernel's default vm.max_map_count. There is no record of an unmapping. */
-#define MAPPING_LIMIT 131072
-
 #define LOCK_SEARCH_LIMIT 8
-
-/* A process that is already gone began no longer ago than records may lag. */
-#define RECORD_LAG_NS (5 * NS_PER_S)
 
 void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan)
 {
@@ -25,7 +18,7 @@ void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan)
         .pid = pid,
         .generation = ++dsos->counter,
         .live_tid = pid,
-        .needs_scan = needs_scan && !dsos->offline.is_on,
+        .needs_scan = needs_scan,
     };
 }
 
@@ -71,7 +64,7 @@ void maps_exec(struct maps *maps)
 
 void maps_rescan(struct maps *maps)
 {
-    maps->needs_scan = !maps->dsos->offline.is_on;
+    maps->needs_scan = true;
     maps->generation = ++maps->dsos->counter;
 }
 
@@ -154,8 +147,7 @@ static bool is_known(const struct maps *maps, const struct mapping *mapping)
            mapping_offset(old, mapping->start) == mapping->file_offset;
 }
 
-/* `is_new`: it was made at `mapped_ns`, and not just found to be there. */
-static void add(struct maps *maps, const struct record_mmap *mmap, uint64_t mapped_ns, bool is_new)
+void maps_add(struct maps *maps, const struct record_mmap *mmap, uint64_t mapped_ns, bool is_new)
 {
     struct mapping mapping = {.start = mmap->start,
                               .end = mmap->start + mmap->length,
@@ -165,7 +157,7 @@ static void add(struct maps *maps, const struct record_mmap *mmap, uint64_t mapp
     if (!mmap->is_executable || mapping.end <= mapping.start)
         return;
     if (maps->slots.count >= MAPPING_LIMIT) {
-        if (maps->dsos->offline.is_on)
+        if (!maps->dsos->system->scan_maps)
             return;
         drop_all(maps);
         maps->needs_scan = true;
@@ -190,7 +182,7 @@ void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t tim
     uint64_t now_ns = monotonic_ns();
     uint64_t age_ns = time_ns && time_ns < now_ns ? now_ns - time_ns : 0;
 
-    add(maps, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
+    maps_add(maps, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
 }
 
 void maps_map(struct maps *maps, const struct record_mmap *mmap)
@@ -198,63 +190,11 @@ void maps_map(struct maps *maps, const struct record_mmap *mmap)
     maps_map_at(maps, mmap, 0);
 }
 
-/* "7f3a1000-7f3a2000 r-xp 00026000 fe:00 14884973    /usr/lib/libc.so.6" */
-static struct record_mmap parse_maps_line(char *at)
-{
-    struct record_mmap mmap = {.start = strtoull(at, &at, 16)};
-
-    mmap.length = strtoull(at + 1, &at, 16) - mmap.start;
-    mmap.is_executable = strnlen(at, 6) == 6 && at[3] == 'x';
-    if (mmap.is_executable) {
-        mmap.file_offset = strtoull(at + 5, &at, 16);
-        mmap.major = (uint32_t)strtoul(at, &at, 16);
-        mmap.minor = (uint32_t)strtoul(at + 1, &at, 16);
-        mmap.inode = strtoull(at, &at, 10);
-        at[strcspn(at, "\n")] = '\0';
-        mmap.path = at + strspn(at, " ");
-    }
-    return mmap;
-}
-
-/* False if the thread shows no memory at all. */
-static bool scan_through(struct maps *maps, int tid)
-{
-    char path[64];
-    char *line = NULL;
-    size_t room = 0;
-    size_t count = 0;
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-
-    snprintf(path, sizeof path, "/proc/%d/maps", tid);
-
-    FILE *file = fopen(path, "re");
-
-    if (!file)
-        return false;
-    for (; maps->slots.count < MAPPING_LIMIT && getline(&line, &room, file) > 0; count++) {
-        struct record_mmap mmap = parse_maps_line(line);
-
-        add(maps, &mmap, now_ns, false);
-    }
-    free(line);
-    fclose(file);
-    if (count)
-        maps->live_tid = tid;
-    return count;
-}
-
 static void scan(struct maps *maps)
 {
-    struct id_list threads = {0};
-
     maps->needs_scan = false;
-    if (scan_through(maps, maps->pid))
-        return;
-    proc_list_threads(&threads, maps->pid);
-    vec_each (tid, &threads.ids)
-        if (*tid != maps->pid && scan_through(maps, *tid))
-            break;
-    vec_free(&threads.ids);
+    if (maps->dsos->system->scan_maps)
+        maps->dsos->system->scan_maps(maps);
 }
 
 void maps_copy(struct maps *child, struct maps *parent, int pid)
@@ -271,17 +211,6 @@ void maps_copy(struct maps *child, struct maps *parent, int pid)
             mapping.dso = NULL;
         vec_push(&child->slots, slot_of(&mapping));
     }
-}
-
-/* On the wall clock, and rather too early than too late. */
-static uint64_t process_start_ns(int pid)
-{
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-    struct proc_stat stat;
-
-    if (!proc_read_stat(&stat, pid, pid))
-        return now_ns - RECORD_LAG_NS;
-    return now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S + stat.start_ns;
 }
 
 /* What tells the runtime: the JVM's library, or else the lowest file, which is the program. */
@@ -311,10 +240,8 @@ static struct dso *jit_of(struct maps *maps)
     dso->jit.pid = maps->pid;
     dso->jit.dump_path = xstrdup(maps->jitdump_path);
     dso->jit.program = xstrdup(program_of(maps));
-    if (!dsos->offline.is_on) {
-        dso->jit.since_ns = process_start_ns(maps->pid);
-        dso->binary.fs_view = fs_view_of_process(maps->pid);
-    }
+    if (dsos->system->locate_jit)
+        dsos->system->locate_jit(dso);
     return maps->jit = dso;
 }
 
@@ -354,6 +281,13 @@ struct place maps_place(struct maps *maps, uint64_t address)
     const struct mapping *mapping = maps_find(maps, address);
 
     return mapping ? mapping_place(mapping, address) : place_of_mark(FILE_MARK, "[unknown]");
+}
+
+size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size)
+{
+    const struct system_ops *system = maps->dsos->system;
+
+    return system->read_memory ? system->read_memory(maps->live_tid, address, bytes, size) : 0;
 }
 
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias)

@@ -4,6 +4,9 @@
 #include "base/vec.h"
 #include "collect/dso/dso.h"
 
+/* Above the kernel's default vm.max_map_count. There is no record of an unmapping. */
+#define MAPPING_LIMIT 131072
+
 struct mapping {
     uint64_t start;
     uint64_t end;
@@ -34,7 +37,7 @@ struct maps {
     char *jitdump_path;
 };
 
-/* `needs_scan`: the process is older than our records. Ignored offline. It may be moved. */
+/* `needs_scan`: the process is older than our records. It may be moved. */
 void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan);
 
 /* For a fork. `child` is not initialised yet. */
@@ -55,6 +58,9 @@ void maps_map(struct maps *maps, const struct record_mmap *mmap);
 /* The same with the record's own time, or 0 for now. A file written since then is another. */
 void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t time_ns);
 
+/* The same on the wall clock. `is_new`: it was made then, and not just found to be there. */
+void maps_add(struct maps *maps, const struct record_mmap *mmap, uint64_t mapped_ns, bool is_new);
+
 /* NULL if no code is there. Opens the file on first need. Valid while the generation stands. */
 const struct mapping *maps_find(struct maps *maps, uint64_t address);
 
@@ -66,6 +72,9 @@ struct place maps_place(struct maps *maps, uint64_t address);
  * "[lock 0xADDRESS]". Valid until the next call, for any process.
  */
 struct place maps_lock_place(struct maps *maps, uint64_t address);
+
+/* Reads the process's memory, as far as it is mapped. Gives the bytes read: none if recorded. */
+size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size);
 
 /* What is added to the file's addresses in this process. False if the file cannot tell. */
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/sorted.h"
-#include "collect/dso/dso.h"
+#include "collect/dso/system.h"
 
 #include <stdio.h>
 
@@ -59,7 +59,7 @@ static void refresh(struct dsos *dsos)
     dsos->modules.list.count = 0;
     dsos->modules.read_at_ns = monotonic_ns();
     dsos->modules.is_checked = true;
-    modules_read(&dsos->modules.list);
+    dsos->system->read_modules(&dsos->modules.list);
 }
 
 static struct dso *module_at(struct dsos *dsos, uint64_t address)
@@ -94,7 +94,7 @@ struct place dsos_kernel_place(struct dsos *dsos, uint64_t address)
     if (address < dsos->modules.core_start || address >= dsos->modules.core_end) {
         module = module_at(dsos, address);
         /* Once an interval, check that no other module has taken the place of one. */
-        if (!dsos->offline.is_on &&
+        if (dsos->system->read_modules &&
             (module ? !dsos->modules.is_checked : may_be_new_module(dsos, address))) {
             refresh(dsos);
             module = module_at(dsos, address);
@@ -109,19 +109,8 @@ void modules_flush(struct dsos *dsos)
     map_clear(&dsos->modules.seen_pages);
 }
 
-void dsos_map_kernel(struct dsos *dsos, const struct record_mmap *mmap)
+void modules_map(struct module_list *modules, const struct record_mmap *mmap)
 {
-    size_t length = strlen(KERNEL_RECORDED_PATH);
-
-    if (!strncmp(mmap->path, KERNEL_RECORDED_PATH, length)) {
-        free(dsos->offline.anchor_name);
-        dsos->offline.anchor_name = xstrdup(mmap->path + length);
-        dsos->offline.anchor_address = mmap->file_offset;
-        if (mmap->build_id_size)
-            dsos_expect(dsos, KERNEL_RECORDED_PATH, mmap->build_id, mmap->build_id_size);
-        return;
-    }
-
     /* "[xfs]" or "/lib/modules/.../nf-nat.ko.xz"; other names are BPF programs and trampolines. */
     if (mmap->path[0] != '[' && !strstr(mmap->path, ".ko"))
         return;
@@ -131,7 +120,7 @@ void dsos_map_kernel(struct dsos *dsos, const struct record_mmap *mmap)
     name[strcspn(name, ".]")] = '\0';
     for (char *dash = name; (dash = strchr(dash, '-'));)
         *dash = '_';
-    add_module(&dsos->modules.list, name, mmap->start, mmap->length);
-    vec_sort(&dsos->modules.list, by_start);
+    add_module(modules, name, mmap->start, mmap->length);
+    vec_sort(modules, by_start);
     free(name);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "collect/abi/record.h"
 
 #include <stdint.h>
 
@@ -22,3 +23,6 @@ struct module_list {
 
 /* Adds those loaded now, without DSOs; none where their addresses are hidden. Any thread. */
 void modules_read(struct module_list *modules);
+
+/* Adds a recorded mapping, if it is a module's. */
+void modules_map(struct module_list *modules, const struct record_mmap *mmap);

@@ -1,6 +1,7 @@
 #include "collect/pipeline/pipeline.h"
 
 #include "base/clock.h"
+#include "collect/dso/system.h"
 #include "collect/tasks/target.h"
 
 #include <sys/param.h>
@@ -9,21 +10,35 @@
 #define SLICES_UNSEEN 4096
 #define SLICES_SEEN 65536
 
-void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
-                   uint64_t start_ns, uint64_t wall_offset_ns)
+static void init(struct pipeline *pipeline, const struct collect_config *config,
+                 const struct proc_ops *proc, uint64_t start_ns, uint64_t wall_offset_ns)
 {
     *pipeline = (struct pipeline){0};
     builder_init(&pipeline->builder, start_ns, wall_offset_ns);
     dsos_init(&pipeline->dsos);
-    tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->dsos, config);
+    tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->dsos, config, proc);
     sched_init(&pipeline->sched, &pipeline->tasks);
     proc_poll_init(&pipeline->proc_poll, &pipeline->sched);
     pipeline->unwinder = unwinder_new(&pipeline->dsos);
     pipeline->symbolizer = symbolizer_new(&pipeline->dsos, &pipeline->builder);
     samplers_init(&pipeline->samplers, &pipeline->sched, pipeline->unwinder);
     pipeline->sched.slices.limit = SLICES_SEEN;
-    if (!config)
-        return;
+}
+
+void pipeline_init_recorded(struct pipeline *pipeline, struct recorded_time time, uint64_t start_ns,
+                            uint64_t wall_offset_ns)
+{
+    static const struct collect_config everything;
+
+    init(pipeline, &everything, &absent_proc, start_ns, wall_offset_ns);
+    dsos_set_recorded(&pipeline->dsos, time);
+}
+
+void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
+                   uint64_t start_ns, uint64_t wall_offset_ns)
+{
+    init(pipeline, config, proc_is_ours() ? &live_proc : &absent_proc, start_ns, wall_offset_ns);
+    pipeline->tasks.in_pid_namespace = proc_in_pid_namespace();
     target_resolve(&pipeline->tasks, &pipeline->target_error);
     cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, NULL, start_ns);
     pipeline_request(pipeline, &config->request);
@@ -71,6 +86,7 @@ static void note_loss(struct pipeline *pipeline, const struct record *record)
 
 void pipeline_record(struct pipeline *pipeline, const struct record *record)
 {
+    const struct system_ops *system = pipeline->dsos.system;
     struct task *task;
 
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
@@ -79,8 +95,8 @@ void pipeline_record(struct pipeline *pipeline, const struct record *record)
         note_loss(pipeline, record);
     else if (record->type == PERF_RECORD_THROTTLE)
         builder_health(&pipeline->builder, HEALTH_THROTTLES, 1);
-    else if (record->type == PERF_RECORD_MMAP && record->pid == -1 && !pipeline->tasks.target)
-        dsos_map_kernel(&pipeline->dsos, &record->mmap);
+    else if (record->type == PERF_RECORD_MMAP && record->pid == -1 && system->map_kernel)
+        system->map_kernel(&pipeline->dsos, &record->mmap);
     else if ((task = tasks_record(&pipeline->tasks, record)))
         sched_follow(&pipeline->sched, record, task);
 }
@@ -197,7 +213,7 @@ struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
 
     if (end_ns <= pipeline->builder.start_ns)
         end_ns = pipeline->builder.start_ns + 1;
-    if (tasks->target)
+    if (!pipeline->dsos.system->is_recorded)
         cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->filter.cpus, end_ns);
     for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
         if (cpu_times_has_left(&pipeline->cpu_times, cpu))

@@ -25,9 +25,12 @@ struct pipeline {
     bool samples_follow_time;
 };
 
-/* `config` is NULL for a file; otherwise it outlives the pipeline, which must not be moved. */
+/* For the running system. `config` outlives the pipeline, which must not be moved. */
 void pipeline_init(struct pipeline *pipeline, const struct collect_config *config,
                    uint64_t start_ns, uint64_t wall_offset_ns);
+/* For a file. */
+void pipeline_init_recorded(struct pipeline *pipeline, struct recorded_time time, uint64_t start_ns,
+                            uint64_t wall_offset_ns);
 void pipeline_fini(struct pipeline *pipeline);
 
 /* Live only: 0 if pipeline_init() found the target, or else -1. */

@@ -37,7 +37,7 @@ struct local_code *local_code_new(void)
     struct local_code *code = xcalloc(1, sizeof *code);
 
     dsos_init(&code->dsos);
-    dsos_set_offline(&code->dsos, (struct recorded_time){0});
+    dsos_set_recorded(&code->dsos, (struct recorded_time){0});
     builder_init(&code->builder, 0, 0);
     code->symbolizer = symbolizer_new(&code->dsos, &code->builder);
     return code;

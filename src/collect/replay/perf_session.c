@@ -74,8 +74,8 @@ struct session *session_new(const struct perf_header *header, struct range_filte
     session->now_ns = start_ns;
     session->is_foreign =
         header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
-    pipeline_init(&session->pipeline, NULL, start_ns, header->wall_offset_ns);
-    dsos_set_offline(&session->pipeline.dsos, recorded_time_of(start_ns, written_ns));
+    pipeline_init_recorded(&session->pipeline, recorded_time_of(start_ns, written_ns), start_ns,
+                           header->wall_offset_ns);
     usage_init(&session->usage, &session->pipeline, header);
 
     /* A file has waits wherever it has such samples. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "collect/dso/system.h"
 
 #include <inttypes.h>
 
@@ -56,9 +57,9 @@ struct symbol_job *dso_job(struct dso *dso, enum job_kind kind)
 
 static struct jit_source jit_source_of(const struct dsos *dsos, const struct dso *dso)
 {
-    uint64_t written_ns = dsos->offline.time.written_ns;
+    uint64_t written_ns = dsos->recorded.time.written_ns;
     const char *kernel = dsos_expected(dsos, KERNEL_RECORDED_PATH);
-    uint64_t since_ns = !dsos->offline.is_on                   ? dso->jit.since_ns
+    uint64_t since_ns = !dsos->system->is_recorded             ? dso->jit.since_ns
                         : kernel && !kernel_is_running(kernel) ? UINT64_MAX /* another machine's */
                                                                : written_ns - RECORDED_MAP_AGE_NS;
 
@@ -75,10 +76,10 @@ static struct kernel_identity kernel_identity_of(const struct dsos *dsos)
 {
     return (struct kernel_identity){
         .file_key = dsos->kernel->file.key,
-        .is_recorded = dsos->offline.is_on,
+        .is_recorded = dsos->system->is_recorded,
         .build_id = xstrdup(dsos_expected(dsos, KERNEL_RECORDED_PATH)),
-        .anchor_name = xstrdup(dsos->offline.anchor_name),
-        .anchor_address = dsos->offline.anchor_address,
+        .anchor_name = xstrdup(dsos->recorded.anchor_name),
+        .anchor_address = dsos->recorded.anchor_address,
     };
 }
 
@@ -166,7 +167,7 @@ void dso_symbols_take(struct dsos *dsos, struct builder *builder, struct symbol_
     job->tables = (struct tables){0};
     symbols->job = NULL;
     symbols->used_ns = monotonic_ns();
-    if (!answers->may_improve || dsos->offline.is_on)
+    if (!answers->may_improve || dsos->system->is_recorded)
         symbols->polls_left = 0;
     if (answers->advice || dso->kind == DSO_JIT)
         dso_symbols_advise(dso, builder, answers->advice);

@@ -71,7 +71,7 @@ static void meet(struct tasks *tasks, struct task *task)
     struct proc_schedstat schedstat = {0};
 
     task->is_known = true;
-    if (tasks->reads_proc && proc_read_stat(&stat, task->process->pid, task->tid)) {
+    if (tasks->proc->read_stat(&stat, task->process->pid, task->tid)) {
         if (!task->comm[0])
             memcpy(task->comm, stat.comm, sizeof task->comm);
         task_read_scheduling(tasks, task);
@@ -146,7 +146,7 @@ void task_read_scheduling(const struct tasks *tasks, struct task *task)
     const struct cpu_set *watched = tasks->filter.cpus;
     struct cpu_set allowed = {0};
 
-    if (!proc_read_priority(&task->priority, task->tid) || !watched ||
+    if (!tasks->proc->read_priority(&task->priority, task->tid) || !watched ||
         sched_getaffinity(task->tid, sizeof allowed, (cpu_set_t *)&allowed) < 0)
         return;
     task->may_stray = false;
@@ -238,11 +238,11 @@ void process_read_details(struct tasks *tasks, struct task_process *process)
     struct proc_status status;
 
     process->has_details = true;
-    if (!tasks->reads_proc || process->is_replaced)
+    if (process->is_replaced)
         return;
     if (tasks->reads_args && process->kind == THREAD_KIND_USER)
         process_read_args(tasks, process);
-    if (!proc_read_status(&status, process->pid))
+    if (!tasks->proc->read_status(&status, process->pid))
         return;
     process_set_user(tasks, process, status.uid);
     /* One that has no memory is ending, unless it is the kernel's. */

@@ -22,7 +22,7 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     struct task_process *process = registry_add_process(tasks, pid);
 
     if (!task_is_real(creator)) {
-        maps_init(&process->maps, tasks->dsos, pid, tasks->reads_proc);
+        maps_init(&process->maps, tasks->dsos, pid, tasks->proc->is_present);
         return process;
     }
     if (creator->is_target && !parent->has_details)
@@ -61,35 +61,35 @@ static void adopt(struct task_process *process, struct task_process *parent)
 static struct task *follow_fork(struct tasks *tasks, const struct record *record)
 {
     /* perf writes such a record for each task that was there before it began. */
-    bool is_made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC || !record->time_ns;
+    bool is_synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC || !record->time_ns;
     bool is_process = record->pid != record->other.pid;
     struct task *creator = tasks_get(tasks, record->other.pid, record->other.tid, record->cpu);
     struct task_process *process = tasks_find_process(tasks, record->pid);
     struct task *task = tasks_find(tasks, record->tid);
 
     /* /proc is read ahead of the records, so we may have met it already. */
-    bool is_met = process && (is_made_up || process->alive_ns > record->time_ns);
+    bool is_met = process && (is_synthesized || process->alive_ns > record->time_ns);
 
     if (!is_process)
         process = tasks_get_process(tasks, record->pid);
     else if (!is_met)
-        process = fork_process(tasks, creator, record->pid, !is_made_up);
+        process = fork_process(tasks, creator, record->pid, !is_synthesized);
     else
         adopt(process, creator->process);
     if (!task || task->process != process || task->exit_ns)
         task = registry_add_task(tasks, process, record->tid);
     if (task_is_real(creator)) {
-        if (creator->is_target && tasks->reads_proc)
+        if (creator->is_target && tasks->proc->is_present)
             task_id(tasks, creator);
         if (!task->comm[0] && creator->comm[0])
             task_rename(task, creator->comm);
-        if (!task->is_known && creator->is_known && !is_made_up && tasks->reads_proc) {
+        if (!task->is_known && creator->is_known && !is_synthesized && tasks->proc->is_present) {
             task->is_known = task->has_times = task->has_sched_totals = true;
             task->priority = creator->priority;
             task->may_stray = creator->may_stray;
         }
     }
-    if (!is_made_up)
+    if (!is_synthesized)
         task->birth_ns = record->time_ns;
     return task;
 }
@@ -128,7 +128,7 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
     process->args_size = 0;
     process->kind = THREAD_KIND_USER;
     process->has_exited = process->has_details = false;
-    if (!tasks->reads_proc || (!task->is_target && process->passes_filters))
+    if (!task->is_target && process->passes_filters)
         return task;
 
     struct kept_id id = process->id;
@@ -177,8 +177,7 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
         return task;
     case PERF_RECORD_MMAP:
         task = tasks_get(tasks, record->pid, record->tid, record->cpu);
-        /* A perf.data may be from another boot, so its times are not on our clock. */
-        maps_map_at(&task->process->maps, &record->mmap, tasks->target ? record->time_ns : 0);
+        maps_map_at(&task->process->maps, &record->mmap, record->time_ns);
         return task;
     default:
         return NULL;
@@ -187,9 +186,8 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
 
 void tasks_note_loss(struct tasks *tasks, uint64_t time_ns)
 {
-    if (tasks->target)
-        tasks_release_command(tasks);
-    tasks->has_new_loss = tasks->reads_proc;
+    tasks_release_command(tasks);
+    tasks->has_new_loss = tasks->proc->is_present;
     if (tasks->has_new_loss && (!tasks->losses || time_ns >= tasks->loss_ns + RESCAN_PERIOD_NS)) {
         tasks->losses++;
         tasks->loss_ns = time_ns;
@@ -247,12 +245,12 @@ static bool is_gone(const struct tasks *tasks, const struct task_process *proces
 {
     if (process->task_count || process->pid <= 0)
         return false;
-    if (!tasks->reads_proc || process->is_replaced)
+    if (!tasks->proc->is_present || process->is_replaced)
         return process->has_exited;
     if (!process->has_exited && !checks)
         return false;
     return !proc_exists(process->pid, process->pid) ||
-           (process->has_exited && process_has_lost_pid(process));
+           (process->has_exited && process_has_lost_pid(tasks, process));
 }
 
 static void retire_processes(struct tasks *tasks, bool checks)
@@ -287,7 +285,7 @@ static void retire_processes(struct tasks *tasks, bool checks)
 
 void tasks_retire(struct tasks *tasks, uint64_t end_ns)
 {
-    bool checks = tasks->reads_proc && end_ns >= tasks->checked_ns + CHECK_PERIOD_NS;
+    bool checks = tasks->proc->is_present && end_ns >= tasks->checked_ns + CHECK_PERIOD_NS;
 
     if (checks)
         tasks->checked_ns = end_ns;

@@ -258,7 +258,7 @@ static void fill_row(struct proc_poll *proc_poll, struct proc_poll_entry *runner
     struct task *task = runner->task;
     bool has_switches =
         proc_poll->sched->mode != SWITCHES_OFF && proc_poll->sched->mode_ns < end_ns;
-    bool can_ask = tasks->reads_proc && task_is_real(task) && !task->exit_ns;
+    bool can_ask = tasks->proc->is_present && task_is_real(task) && !task->exit_ns;
     bool has_moved = runner->run_ns || task->queued_ns;
     bool is_read = can_ask && rank < READ_LIMIT && (has_moved || task->state_letter == 'R');
     int64_t values[ROW_VALUES];
@@ -312,12 +312,12 @@ void proc_poll_flush(struct proc_poll *proc_poll, uint64_t end_ns, bool samples_
 {
     struct tasks *tasks = proc_poll->tasks;
 
-    if (tasks->reads_proc && !proc_poll->has_listed)
+    if (tasks->proc->is_present && !proc_poll->has_listed)
         meet_sleepers(proc_poll);
     find_runners(proc_poll);
     add_sleepers(proc_poll);
     vec_sort(&proc_poll->runners, busiest_first);
-    if (tasks->reads_proc)
+    if (tasks->proc->is_present)
         proc_poll_processes(proc_poll, end_ns);
     for (size_t i = 0; i < proc_poll->runners.count; i++)
         fill_row(proc_poll, &proc_poll->runners.items[i], i, end_ns, samples_follow_time);

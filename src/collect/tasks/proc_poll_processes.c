@@ -66,7 +66,7 @@ void proc_poll_begin_details(struct proc_poll *proc_poll, int pid)
     struct task_process *process = tasks_find_process(tasks, pid);
 
     proc_poll->details_pid = pid;
-    if (process && tasks->reads_proc && process->io_read_ns < tasks->builder->start_ns)
+    if (process && tasks->proc->is_present && process->io_read_ns < tasks->builder->start_ns)
         read_io(tasks, process, monotonic_ns());
 }
 

@@ -6,7 +6,7 @@
 #define ANCESTOR_LIMIT 64
 
 /* Whether /proc shows another process under its pid. */
-bool process_has_lost_pid(const struct task_process *process);
+bool process_has_lost_pid(const struct tasks *tasks, const struct task_process *process);
 
 /* Each takes its number from whatever held it. The process's maps are not initialised. */
 struct task_process *registry_add_process(struct tasks *tasks, int pid);

@@ -11,7 +11,8 @@
 static struct task_process *process_with(struct tasks *tasks, int tid)
 {
     struct proc_status status = {.pid = tid};
-    bool is_there = tasks->reads_proc ? proc_read_status(&status, tid) : proc_exists(tid, tid);
+    bool is_there =
+        tasks->proc->is_present ? proc_read_status(&status, tid) : proc_exists(tid, tid);
 
     return is_there && status.pid > 0 ? tasks_get_process(tasks, (int)status.pid) : NULL;
 }
@@ -121,7 +122,7 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list)
     struct id_list pids = {0};
 
     list->threads.count = 0;
-    if (tasks->reads_proc && needs_search(tasks))
+    if (tasks->proc->is_present && needs_search(tasks))
         proc_list_processes(&pids);
     else
         map_each (entry, &tasks->by_pid)
@@ -131,7 +132,7 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list)
 
         if (process->is_chosen || process->has_exited)
             process = tasks_get_present_process(tasks, *pid);
-        if (tasks->reads_proc)
+        if (tasks->proc->is_present)
             target_add_threads(tasks, process, list);
         else if (process->is_chosen)
             vec_push(&list->threads, (struct thread_number){*pid, *pid});
@@ -143,7 +144,7 @@ static bool is_alive(const struct tasks *tasks, int pid, int tid, uint64_t alive
 {
     struct proc_stat stat;
 
-    if (!tasks->reads_proc)
+    if (!tasks->proc->is_present)
         return proc_exists(pid, tid);
     return proc_read_stat(&stat, pid, tid) && stat.state != 'Z' && stat.state != 'X' &&
            !proc_started_after(&stat, alive_ns);

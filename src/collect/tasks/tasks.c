@@ -10,15 +10,14 @@
 #define STAND_IN_KEY(name) (hash_text(name) | id_pair(2, 0))
 
 void tasks_init(struct tasks *tasks, struct builder *builder, struct dsos *dsos,
-                const struct collect_config *config)
+                const struct collect_config *config, const struct proc_ops *proc)
 {
     *tasks = (struct tasks){
         .builder = builder,
         .dsos = dsos,
-        .target = config ? &config->target : NULL,
-        .reads_proc = config && proc_is_ours(),
-        .reads_args = config && config->reads_args,
-        .in_pid_namespace = config && proc_in_pid_namespace(),
+        .target = &config->target,
+        .proc = proc,
+        .reads_args = config->reads_args && proc->is_present,
         .now_ns = builder->start_ns,
         .checked_ns = builder->start_ns,
         .deadline_ns = UINT64_MAX,
@@ -173,11 +172,11 @@ struct task_process *tasks_find_process(const struct tasks *tasks, int pid)
     return map_pointer(&tasks->by_pid, (uint32_t)pid);
 }
 
-bool process_has_lost_pid(const struct task_process *process)
+bool process_has_lost_pid(const struct tasks *tasks, const struct task_process *process)
 {
     struct proc_stat stat;
 
-    return proc_read_stat(&stat, process->pid, process->pid) &&
+    return tasks->proc->read_stat(&stat, process->pid, process->pid) &&
            proc_started_after(&stat, process->alive_ns);
 }
 
@@ -185,7 +184,7 @@ bool process_has_lost_pid(const struct task_process *process)
 static bool recheck_process(struct tasks *tasks, struct task_process *process)
 {
     process->losses_seen = tasks->losses;
-    if (process_has_lost_pid(process))
+    if (process_has_lost_pid(tasks, process))
         return false;
     if (process->kind == THREAD_KIND_USER && proc_exists(process->pid, process->pid))
         maps_rescan(&process->maps);
@@ -202,7 +201,7 @@ static struct task_process *get_process(struct tasks *tasks, int pid, int depth)
     if (process && (process->losses_seen == tasks->losses || recheck_process(tasks, process)))
         return process;
 
-    bool is_there = tasks->reads_proc && proc_read_stat(&stat, pid, pid);
+    bool is_there = tasks->proc->read_stat(&stat, pid, pid);
     struct task_process *parent = NULL;
 
     /* Ancestors come first, so that no loop can form. */
@@ -230,7 +229,7 @@ struct task_process *tasks_get_present_process(struct tasks *tasks, int pid)
 {
     struct task_process *process = tasks_find_process(tasks, pid);
 
-    if (process && tasks->reads_proc && process_has_lost_pid(process))
+    if (process && process_has_lost_pid(tasks, process))
         give_up_pid(tasks, process);
     return tasks_get_process(tasks, pid);
 }
@@ -278,7 +277,7 @@ static bool recheck_task(struct tasks *tasks, struct task *task)
     task->losses_seen = tasks->losses;
     if (tasks_get_process(tasks, task->process->pid) != task->process)
         return false;
-    if (!task->is_target || !proc_read_stat(&stat, task->process->pid, task->tid))
+    if (!task->is_target || !tasks->proc->read_stat(&stat, task->process->pid, task->tid))
         return true;
     if (proc_started_after(&stat, task->alive_ns))
         return false;

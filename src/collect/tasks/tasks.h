@@ -7,7 +7,7 @@
 #include "collect/config.h"
 #include "collect/dso/maps.h"
 #include "collect/tasks/cgroups.h"
-#include "os/procfs.h"
+#include "collect/tasks/proc_ops.h"
 
 struct task_process {
     int pid;
@@ -114,10 +114,10 @@ struct task_observer {
 struct tasks {
     struct builder *builder;
     struct dsos *dsos;
-    const struct target *target; /* NULL for a file: all are in it, and /proc is never read */
+    const struct target *target; /* a file's is empty: all are in it */
     struct target_filter filter;
     struct id_list focus; /* the processes that the user looks at; none for the whole target */
-    bool reads_proc;
+    const struct proc_ops *proc;
     bool has_records;  /* births are reported, and need not be searched for */
     bool seemed_ended; /* the target, when last asked */
     bool reads_args;
@@ -147,9 +147,8 @@ struct tasks {
     size_t slots_size; /* of each task's */
 };
 
-/* `config` is NULL for a file. */
 void tasks_init(struct tasks *tasks, struct builder *builder, struct dsos *dsos,
-                const struct collect_config *config);
+                const struct collect_config *config, const struct proc_ops *proc);
 void tasks_fini(struct tasks *tasks);
 
 /*

@@ -1,9 +1,8 @@
 #include "collect/unwind/rules.h"
 
 #include "base/hash.h"
+#include "collect/dso/system.h"
 #include "collect/unwind/table.h"
-
-#include <sys/uio.h>
 
 /* Past these, rules are forgotten and looked up again. */
 #define OFFSET_LIMIT 90000
@@ -29,19 +28,6 @@ void rules_fini(struct rules *rules)
     map_fini(&rules->starts);
     vec_free(&rules->distinct);
     *rules = (struct rules){0};
-}
-
-size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size)
-{
-    struct iovec local = {bytes, size};
-    struct iovec remote = {(void *)address, size};
-
-    if (maps->dsos->offline.is_on)
-        return 0;
-
-    ssize_t count = process_vm_readv(maps->live_tid, &local, 1, &remote, 1, 0);
-
-    return count < 0 ? 0 : (size_t)count;
 }
 
 bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc, struct code *code)
@@ -109,7 +95,7 @@ static struct rule look_up(struct maps *maps, const struct mapping *mapping, uin
 {
     return mapping_is_jit(mapping) ? jit_rule(maps, mapping, pc, is_return)
                                    : table_rule(mapping->dso, mapping_offset(mapping, pc),
-                                                is_return, maps->dsos->offline.is_on);
+                                                is_return, maps->dsos->system->is_recorded);
 }
 
 const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct mapping *mapping,

@@ -33,6 +33,3 @@ bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t
 /* The code around an address, from its file or from the living process. */
 bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc,
              struct code *code);
-
-/* Reads the memory of a live process, as far as it is mapped. Gives the bytes read. */
-size_t memory_read(const struct maps *maps, uint64_t address, void *bytes, size_t size);

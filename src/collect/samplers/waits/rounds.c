@@ -29,7 +29,7 @@ void rounds_restart(struct waits *waits, uint64_t now_ns)
     waits->needs_list = true;
     waits->listed_ns = waits->rounds = 0;
     waits->round_ns = now_ns;
-    waits->sampler.deadline_ns = waits->sampler.tasks->reads_proc ? now_ns : UINT64_MAX;
+    waits->sampler.deadline_ns = waits->sampler.tasks->proc->is_present ? now_ns : UINT64_MAX;
 }
 
 static void list_threads(struct waits *waits, uint64_t now_ns)
@@ -210,6 +210,6 @@ void rounds_report(struct waits *waits, uint64_t end_ns)
     builder_notice(builder, NOTICE_WAITS, *text ? text : NULL);
     free(text);
     /* Stacks are forgotten with the builder's ids, and waits with lost records. */
-    if (waits->sampler.tasks->reads_proc && waits->sampler.deadline_ns > end_ns + NS_PER_S)
+    if (waits->sampler.tasks->proc->is_present && waits->sampler.deadline_ns > end_ns + NS_PER_S)
         waits->sampler.deadline_ns = end_ns;
 }

@@ -1,6 +1,6 @@
 /* Opens and closes waits as threads leave and regain their CPUs. */
 #include "base/hash.h"
-#include "collect/dso/kallsyms.h"
+#include "collect/dso/system.h"
 #include "collect/samplers/waits/sleeper.h"
 #include "collect/samplers/waits/state.h"
 #include "collect/unwind/registers.h"
@@ -148,9 +148,9 @@ static void take_request(struct sampler *sampler, const struct collect_request *
     }
 }
 
-static void read_kernel(struct waits *waits)
+static void read_kernel(struct waits *waits, const char *path)
 {
-    FILE *kallsyms = fopen(KALLSYMS_PATH, "re");
+    FILE *kallsyms = fopen(path, "re");
 
     waits->has_read_kernel = true;
     if (kallsyms) {
@@ -162,13 +162,14 @@ static void read_kernel(struct waits *waits)
 static void set_event(struct sampler *sampler, bool is_open, uint64_t time_ns)
 {
     struct waits *waits = (struct waits *)sampler;
+    const char *kallsyms_path = sampler->tasks->dsos->system->kallsyms_path;
 
     if (is_open == waits->has_samples)
         return;
     start_over(sampler, time_ns);
     waits->has_samples = is_open;
-    if (is_open && waits->sampler.tasks->target && !waits->has_read_kernel)
-        read_kernel(waits);
+    if (is_open && kallsyms_path && !waits->has_read_kernel)
+        read_kernel(waits, kallsyms_path);
 }
 
 static int64_t call_in_code(struct waits *waits, const struct task *task, uint64_t pc)
@@ -196,7 +197,7 @@ static enum wait_kind kind_of_sample(struct waits *waits, const struct task *tas
         return kernel_waits_kind(&waits->kernel, sample);
     if (!call)
         return WAIT_OTHER;
-    if (call->number >= 0 || !waits->sampler.tasks->target)
+    if (call->number >= 0 || !task->process->maps.dsos->system->read_memory)
         return wait_kind_of_call(call->number);
     registers_of_sample(&registers, sample);
     return wait_kind_of_call(call_in_code(waits, task, registers.value[REGISTER_PC]));
@@ -210,7 +211,7 @@ static uint32_t repaired_stack(struct waits *waits, struct task *task,
     uint32_t stack = 0;
 
     registers_of_sample(&registers, sample);
-    if (waits->sampler.tasks->reads_proc && registers_have(&registers, REGISTER_SP) &&
+    if (waits->sampler.tasks->proc->is_present && registers_have(&registers, REGISTER_SP) &&
         waits->repairs++ < REPAIR_LIMIT)
         sleeper_stack(waits->sampler.tasks, waits->sampler.unwinder, task,
                       registers.value[REGISTER_SP], &stack);
