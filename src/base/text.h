@@ -1,5 +1,8 @@
-/* Other people's text, made safe to print. */
+/* Strings, and other people's text made safe to print. */
 #pragma once
+
+#include <stdbool.h>
+#include <string.h>
 
 /* Room for the name of a thread. */
 #define COMM_SIZE 64
@@ -9,3 +12,8 @@
  * stray byte becomes '?'. The caller frees it. NULL gives NULL.
  */
 char *text_clean(const char *text);
+
+static inline bool text_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}

@@ -52,8 +52,7 @@ struct reading counts_table_reading(const struct plan *plan, const struct plan_c
 /* Tells the plan which counters are silent or starved. Adds to the silence if `is_final`. */
 void counts_table_review(struct counts_table *counts_table, bool is_final);
 
-/* Reviews, writes the readings into the interval, and clears the counts table. Before each flush.
- */
+/* Before each flush: reviews, writes the readings into the interval, and clears the table. */
 void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks);
 
 void counts_table_clear(struct counts_table *counts_table);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static bool open_groups(struct inherit_group *inherit_group, const struct plan *plan,
+static bool open_groups(struct inherit_group *shared, const struct plan *plan,
                         struct group_place place)
 {
     for (size_t index = 0; index < plan->groups.count; index++) {
@@ -14,7 +14,7 @@ static bool open_groups(struct inherit_group *inherit_group, const struct plan *
         if (place.cpu >= 0 && !plan_group_is_on(plan, &plan->groups.items[index], place.cpu))
             continue;
         if (group_open(&group, plan, index, &place) == 0)
-            vec_push(&inherit_group->groups, group);
+            vec_push(&shared->groups, group);
         else if (index == SOFTWARE_GROUP)
             return false;
     }
@@ -24,84 +24,83 @@ static bool open_groups(struct inherit_group *inherit_group, const struct plan *
 struct inherit_group *inherit_group_open(const struct plan *plan, int32_t pid,
                                          struct group_place place, const struct cpu_set *cpus)
 {
-    struct inherit_group *inherit_group = xcalloc(1, sizeof *inherit_group);
+    struct inherit_group *shared = xcalloc(1, sizeof *shared);
     bool is_open = true;
 
-    *inherit_group = (struct inherit_group){.pid = pid, .tid = place.tid};
+    *shared = (struct inherit_group){.pid = pid, .tid = place.tid};
     place.cpu = cpus ? cpu_set_next(cpus, -1) : -1;
     do
-        is_open = open_groups(inherit_group, plan, place);
+        is_open = open_groups(shared, plan, place);
     while (is_open && cpus && (place.cpu = cpu_set_next(cpus, place.cpu)) >= 0);
-    inherit_group->opened_ns = monotonic_ns();
+    shared->opened_ns = monotonic_ns();
     if (is_open)
-        return inherit_group;
-    inherit_group_free(inherit_group);
+        return shared;
+    inherit_group_free(shared);
     return NULL;
 }
 
-void inherit_group_free(struct inherit_group *inherit_group)
+void inherit_group_free(struct inherit_group *shared)
 {
-    vec_each (group, &inherit_group->groups)
+    vec_each (group, &shared->groups)
         group_close(group);
-    vec_free(&inherit_group->groups);
-    vec_free(&inherit_group->run_slices);
-    map_fini(&inherit_group->run_slice_indices);
-    free(inherit_group);
+    vec_free(&shared->groups);
+    vec_free(&shared->run_slices);
+    map_fini(&shared->run_slice_indices);
+    free(shared);
 }
 
-size_t inherit_group_descriptors(const struct inherit_group *inherit_group)
+size_t inherit_group_descriptors(const struct inherit_group *shared)
 {
     size_t count = 0;
 
-    vec_each (group, &inherit_group->groups)
+    vec_each (group, &shared->groups)
         count += group->fds.count;
     return count;
 }
 
-void inherit_group_enable(const struct inherit_group *inherit_group)
+void inherit_group_enable(const struct inherit_group *shared)
 {
-    vec_each (group, &inherit_group->groups)
+    vec_each (group, &shared->groups)
         group_enable(group);
 }
 
-void inherit_group_read(struct inherit_group *inherit_group)
+void inherit_group_read(struct inherit_group *shared)
 {
-    vec_each (group, &inherit_group->groups) {
+    vec_each (group, &shared->groups) {
         group_read(group);
-        inherit_group->is_unreadable |= group->snapshot->count != group->width;
+        shared->is_unreadable |= group->snapshot->count != group->width;
     }
 }
 
-struct run_slice *inherit_group_run_slice(struct inherit_group *inherit_group, struct task *task,
-                                          int cpu)
+struct run_slice *inherit_group_run_slice(struct inherit_group *shared, struct task *task, int cpu)
 {
     struct map_entry *entry =
-        map_insert(&inherit_group->run_slice_indices, hash_pair(task->key, (uint64_t)cpu));
+        map_insert(&shared->run_slice_indices, hash_pair(task->key, (uint64_t)cpu));
 
     if (!entry->value) {
-        vec_push(&inherit_group->run_slices, (struct run_slice){.task = task, .cpu = cpu});
-        entry->value = inherit_group->run_slices.count;
+        vec_push(&shared->run_slices, (struct run_slice){.task = task, .cpu = cpu});
+        entry->value = shared->run_slices.count;
     }
-    return &inherit_group->run_slices.items[entry->value - 1];
+    return &shared->run_slices.items[entry->value - 1];
 }
 
-bool inherit_group_has_run(const struct inherit_group *inherit_group)
+bool inherit_group_has_run(const struct inherit_group *shared)
 {
-    vec_each (group, &inherit_group->groups)
+    vec_each (group, &shared->groups)
         if (group->snapshot->count && group->snapshot->running_ns > group->last->running_ns)
             return true;
     return false;
 }
 
 /* The group's deltas as one account, for the caller to free. */
-static struct account *take_totals(struct inherit_group *inherit_group, const struct plan *plan)
+static struct account *take_totals(struct inherit_group *shared, const struct plan *plan)
 {
     struct account *totals =
         xcalloc(1, sizeof *totals + plan->natives.count * sizeof(struct count_cell));
     size_t software_groups = 0;
     uint64_t enabled_ns = 0;
 
-    vec_each (group, &inherit_group->groups) {
+    vec_each (group, &shared->groups) {
         const struct group_values *delta = group_take_snapshot(group);
 
         if (delta && group->index == SOFTWARE_GROUP) {
@@ -132,48 +131,47 @@ static uint64_t part_of(uint64_t total, double from, double to)
 }
 
 /* What the records count of a native, or NULL if they do not. */
-static const uint64_t *recorded(const struct run_slice *run_slice, enum native_kind kind,
+static const uint64_t *recorded(const struct run_slice *slice, enum native_kind kind,
                                 struct evidence evidence)
 {
     if (kind == NATIVE_FAULTS && evidence.faults && evidence.is_complete)
-        return &run_slice->faults;
+        return &slice->faults;
     if (kind == NATIVE_SWITCHES && evidence.switches)
-        return &run_slice->switches;
+        return &slice->switches;
     if (kind == NATIVE_MIGRATIONS && evidence.switches)
-        return &run_slice->migrations;
+        return &slice->migrations;
     return NULL;
 }
 
-void inherit_group_settle(struct inherit_group *inherit_group, struct counts *counts,
+void inherit_group_settle(struct inherit_group *shared, struct counts *counts,
                           struct evidence evidence)
 {
     const struct plan *plan = counts->counts_table->plan;
-    struct account *totals = take_totals(inherit_group, plan);
+    struct account *totals = take_totals(shared, plan);
     bool is_shared = false;
     double all_ns = 0;
     double before_ns = 0;
 
     /* One is added to each run slice's time, so that none has no share at all. */
-    vec_each (run_slice, &inherit_group->run_slices) {
-        all_ns += (double)run_slice->run_ns + 1;
-        is_shared |= run_slice->task != inherit_group->run_slices.items[0].task;
+    vec_each (slice, &shared->run_slices) {
+        all_ns += (double)slice->run_ns + 1;
+        is_shared |= slice->task != shared->run_slices.items[0].task;
     }
 
-    bool is_timed = evidence.switches && evidence.is_complete &&
-                    all_ns > (double)inherit_group->run_slices.count;
+    bool is_timed =
+        evidence.switches && evidence.is_complete && all_ns > (double)shared->run_slices.count;
 
-    vec_each (run_slice, &inherit_group->run_slices) {
+    vec_each (slice, &shared->run_slices) {
         struct account *account =
-            counts_table_account(counts->counts_table, run_slice->task, run_slice->cpu);
+            counts_table_account(counts->counts_table, slice->task, slice->cpu);
         double from = before_ns / all_ns;
-        double to = (before_ns += (double)run_slice->run_ns + 1) / all_ns;
-        uint64_t run_ns = is_timed || !inherit_group->groups.count
-                              ? run_slice->run_ns
-                              : part_of(totals->run_ns, from, to);
+        double to = (before_ns += (double)slice->run_ns + 1) / all_ns;
+        uint64_t run_ns =
+            is_timed || !shared->groups.count ? slice->run_ns : part_of(totals->run_ns, from, to);
 
         counts_run(counts, account, run_ns, is_shared && !is_timed);
         for (size_t native = 0; native < plan->natives.count; native++) {
-            const uint64_t *count = recorded(run_slice, plan->natives.items[native].kind, evidence);
+            const uint64_t *count = recorded(slice, plan->natives.items[native].kind, evidence);
             const struct count_cell *total = &totals->cells[native];
 
             if (count) {
@@ -189,6 +187,6 @@ void inherit_group_settle(struct inherit_group *inherit_group, struct counts *co
         }
     }
     free(totals);
-    vec_free(&inherit_group->run_slices);
-    map_fini(&inherit_group->run_slice_indices);
+    vec_free(&shared->run_slices);
+    map_fini(&shared->run_slice_indices);
 }

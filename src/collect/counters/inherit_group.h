@@ -41,19 +41,18 @@ struct evidence {
 /* Disabled. `cpus` is NULL for any. NULL if the kernel refuses the thread. */
 struct inherit_group *inherit_group_open(const struct plan *plan, int32_t pid,
                                          struct group_place place, const struct cpu_set *cpus);
-void inherit_group_free(struct inherit_group *inherit_group);
+void inherit_group_free(struct inherit_group *shared);
 
-size_t inherit_group_descriptors(const struct inherit_group *inherit_group);
-void inherit_group_enable(const struct inherit_group *inherit_group);
-void inherit_group_read(struct inherit_group *inherit_group);
+size_t inherit_group_descriptors(const struct inherit_group *shared);
+void inherit_group_enable(const struct inherit_group *shared);
+void inherit_group_read(struct inherit_group *shared);
 
 /* Added if new. Valid until the next call. */
-struct run_slice *inherit_group_run_slice(struct inherit_group *inherit_group, struct task *task,
-                                          int cpu);
+struct run_slice *inherit_group_run_slice(struct inherit_group *shared, struct task *task, int cpu);
 
 /* The last reading shows that some member has run. */
-bool inherit_group_has_run(const struct inherit_group *inherit_group);
+bool inherit_group_has_run(const struct inherit_group *shared);
 
 /* Divides the last reading between the run slices, and forgets them. */
-void inherit_group_settle(struct inherit_group *inherit_group, struct counts *counts,
+void inherit_group_settle(struct inherit_group *shared, struct counts *counts,
                           struct evidence evidence);

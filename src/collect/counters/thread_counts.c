@@ -14,8 +14,8 @@ struct counted_thread {
     int32_t tid;
     int last_cpu;
     uint64_t birth_ns;
-    struct inherit_group *inherit_group;
-    struct inherit_group *heir; /* takes over at the next settling */
+    struct inherit_group *shared;
+    struct inherit_group *successor; /* takes over at the next settling */
     bool is_refused;
 };
 
@@ -39,13 +39,13 @@ struct thread_counts {
     bool samples_faults;
 };
 
-static void move(struct counted_thread *member, struct inherit_group *inherit_group)
+static void move(struct counted_thread *member, struct inherit_group *shared)
 {
-    if (member->inherit_group)
-        member->inherit_group->members--;
-    member->inherit_group = inherit_group;
-    if (inherit_group)
-        inherit_group->members++;
+    if (member->shared)
+        member->shared->members--;
+    member->shared = shared;
+    if (shared)
+        shared->members++;
 }
 
 static struct counted_thread *member_of(struct thread_counts *self, int32_t pid, int32_t tid)
@@ -73,19 +73,18 @@ static void forget(struct thread_counts *self, int32_t tid)
 }
 
 /* NULL for a thread outside the target. */
-static struct run_slice *run_slice_of(struct thread_counts *self,
-                                      struct inherit_group *inherit_group, int32_t pid, int32_t tid,
-                                      int cpu)
+static struct run_slice *run_slice_of(struct thread_counts *self, struct inherit_group *shared,
+                                      int32_t pid, int32_t tid, int cpu)
 {
     struct tasks *tasks = &self->counts.pipeline->tasks;
     struct task *task = tasks_get(tasks, pid, tid, cpu);
 
-    return task->is_target ? inherit_group_run_slice(inherit_group, task, cpu) : NULL;
+    return task->is_target ? inherit_group_run_slice(shared, task, cpu) : NULL;
 }
 
 static struct run_slice *run_slice_in(struct thread_counts *self, const struct record *record)
 {
-    return run_slice_of(self, member_of(self, record->pid, record->tid)->inherit_group, record->pid,
+    return run_slice_of(self, member_of(self, record->pid, record->tid)->shared, record->pid,
                         record->tid, record->cpu);
 }
 
@@ -101,11 +100,11 @@ static void hand_over(struct thread_counts *self, int cpu, int32_t tid, uint64_t
 {
     struct running *running = running_on(self, cpu);
     const struct counted_thread *member = map_pointer(&self->members, (uint64_t)running->tid);
-    struct run_slice *run_slice =
-        member ? run_slice_of(self, member->inherit_group, member->pid, member->tid, cpu) : NULL;
+    struct run_slice *slice =
+        member ? run_slice_of(self, member->shared, member->pid, member->tid, cpu) : NULL;
 
-    if (run_slice && time_ns > running->since_ns)
-        run_slice->run_ns += time_ns - running->since_ns;
+    if (slice && time_ns > running->since_ns)
+        slice->run_ns += time_ns - running->since_ns;
     *running = (struct running){tid, true, time_ns};
 }
 
@@ -132,31 +131,31 @@ static void see_switch(struct thread_counts *self, const struct record *record)
     hand_over(self, record->cpu, is_out ? 0 : record->tid, record->time_ns);
     member->last_cpu = record->cpu;
 
-    struct run_slice *run_slice = is_out || has_moved ? run_slice_in(self, record) : NULL;
+    struct run_slice *slice = is_out || has_moved ? run_slice_in(self, record) : NULL;
 
-    if (run_slice)
-        (*(is_out ? &run_slice->switches : &run_slice->migrations))++;
+    if (slice)
+        (*(is_out ? &slice->switches : &slice->migrations))++;
 }
 
 static void see_sample(struct thread_counts *self, const struct evsel *evsel,
                        const struct record *record)
 {
-    struct run_slice *run_slice;
+    struct run_slice *slice;
 
     if (self->evidence.switches)
         see_running(self, record);
-    if (evsel->role == EVSEL_SWITCHES && (run_slice = run_slice_in(self, record)))
-        run_slice->faults++;
+    if (evsel->role == EVSEL_SWITCHES && (slice = run_slice_in(self, record)))
+        slice->faults++;
     else if (evsel->role == EVSEL_SAMPLING && !self->evidence.switches &&
-             (run_slice = run_slice_in(self, record)))
-        run_slice->run_ns += NS_PER_MS; /* only the proportions matter */
+             (slice = run_slice_in(self, record)))
+        slice->run_ns += NS_PER_MS; /* only the proportions matter */
 }
 
 static void see_birth(struct thread_counts *self, const struct record *record)
 {
     const struct counted_thread *known = map_pointer(&self->members, (uint64_t)record->tid);
 
-    if (!self->config.inherits || (known && known->inherit_group->opened_ns > record->time_ns))
+    if (!self->config.inherits || (known && known->shared->opened_ns > record->time_ns))
         return;
     forget(self, record->tid);
 
@@ -164,10 +163,10 @@ static void see_birth(struct thread_counts *self, const struct record *record)
     struct counted_thread *child = member_of(self, record->pid, record->tid);
 
     child->birth_ns = record->time_ns;
-    if (parent && parent->inherit_group->opened_ns <= record->time_ns)
-        move(child, parent->inherit_group);
-    if (parent && parent->heir && parent->heir->opened_ns <= record->time_ns)
-        child->heir = parent->heir;
+    if (parent && parent->shared->opened_ns <= record->time_ns)
+        move(child, parent->shared);
+    if (parent && parent->successor && parent->successor->opened_ns <= record->time_ns)
+        child->successor = parent->successor;
 }
 
 static void see_record(struct counts *counts, const struct evsel *evsel,
@@ -194,8 +193,8 @@ static void see_record(struct counts *counts, const struct evsel *evsel,
     }
 }
 
-static struct inherit_group *found_inherit_group(struct thread_counts *self,
-                                                 struct counted_thread *member, bool waits_for_exec)
+static struct inherit_group *open_inherit_group(struct thread_counts *self,
+                                                struct counted_thread *member, bool waits_for_exec)
 {
     struct group_place place = {
         .tid = member->tid,
@@ -204,29 +203,29 @@ static struct inherit_group *found_inherit_group(struct thread_counts *self,
         .leaves_out_switches =
             self->evidence.switches || !self->counts.counts_table->plan->access.kernel,
     };
-    struct inherit_group *inherit_group =
+    struct inherit_group *shared =
         inherit_group_open(self->counts.counts_table->plan, member->pid, place, self->config.cpus);
 
-    member->is_refused = !inherit_group;
-    if (inherit_group) {
-        self->descriptors += inherit_group_descriptors(inherit_group);
-        vec_push(&self->inherit_groups, inherit_group);
+    member->is_refused = !shared;
+    if (shared) {
+        self->descriptors += inherit_group_descriptors(shared);
+        vec_push(&self->inherit_groups, shared);
     }
-    return inherit_group;
+    return shared;
 }
 
 void thread_counts_add(struct counts *counts, int32_t pid, int32_t tid, bool waits_for_exec)
 {
     struct thread_counts *self = (struct thread_counts *)counts;
     struct counted_thread *member = member_of(self, pid, tid);
-    struct inherit_group *inherit_group = found_inherit_group(self, member, waits_for_exec);
+    struct inherit_group *shared = open_inherit_group(self, member, waits_for_exec);
 
     if (waits_for_exec)
         self->awaits_exec = tid;
-    if (inherit_group)
-        move(member, inherit_group);
-    if (inherit_group && self->enabled_ns)
-        inherit_group_enable(inherit_group);
+    if (shared)
+        move(member, shared);
+    if (shared && self->enabled_ns)
+        inherit_group_enable(shared);
 }
 
 static void enable(struct counts *counts, uint64_t now_ns)
@@ -234,9 +233,9 @@ static void enable(struct counts *counts, uint64_t now_ns)
     struct thread_counts *self = (struct thread_counts *)counts;
 
     self->enabled_ns = now_ns;
-    vec_each (inherit_group, &self->inherit_groups)
-        if ((*inherit_group)->tid != self->awaits_exec)
-            inherit_group_enable(*inherit_group);
+    vec_each (shared, &self->inherit_groups)
+        if ((*shared)->tid != self->awaits_exec)
+            inherit_group_enable(*shared);
 }
 
 /* Marks the inherit groups whose members should part, as far as descriptors last. */
@@ -249,18 +248,17 @@ static void choose_endings(struct thread_counts *self, uint64_t now_ns)
     self->orphans->is_ending = false;
     map_each (entry, &self->members) {
         const struct counted_thread *member = entry->pointer;
-        struct inherit_group *inherit_group = member->inherit_group;
-        bool is_misplaced = inherit_group == self->orphans
+        struct inherit_group *shared = member->shared;
+        bool is_misplaced = shared == self->orphans
                                 ? !member->is_refused
-                                : inherit_group->members > 1 && member->tid != inherit_group->tid;
+                                : shared->members > 1 && member->tid != shared->tid;
 
-        if (inherit_group->is_ending ||
-            descriptors + inherit_group->members * each > self->config.descriptor_limit)
+        if (shared->is_ending ||
+            descriptors + shared->members * each > self->config.descriptor_limit)
             continue;
-        if (inherit_group->is_unreadable ||
-            (is_misplaced && member->birth_ns + OF_AGE_NS < now_ns)) {
-            inherit_group->is_ending = true;
-            descriptors += inherit_group->members * each;
+        if (shared->is_unreadable || (is_misplaced && member->birth_ns + OF_AGE_NS < now_ns)) {
+            shared->is_ending = true;
+            descriptors += shared->members * each;
         }
     }
 }
@@ -274,8 +272,8 @@ static void read_all(struct counts *counts)
     map_each (entry, &self->members) {
         struct counted_thread *member = entry->pointer;
 
-        if (member->inherit_group->is_ending && !member->is_refused)
-            member->heir = found_inherit_group(self, member, false);
+        if (member->shared->is_ending && !member->is_refused)
+            member->successor = open_inherit_group(self, member, false);
     }
     for (size_t i = 0; i < old_count; i++)
         inherit_group_read(self->inherit_groups.items[i]);
@@ -304,12 +302,12 @@ static void close_empty_groups(struct thread_counts *self)
 {
     size_t kept = 0;
 
-    vec_each (inherit_group, &self->inherit_groups) {
-        if ((*inherit_group)->members) {
-            self->inherit_groups.items[kept++] = *inherit_group;
+    vec_each (shared, &self->inherit_groups) {
+        if ((*shared)->members) {
+            self->inherit_groups.items[kept++] = *shared;
         } else {
-            self->descriptors -= inherit_group_descriptors(*inherit_group);
-            inherit_group_free(*inherit_group);
+            self->descriptors -= inherit_group_descriptors(*shared);
+            inherit_group_free(*shared);
         }
     }
     self->inherit_groups.count = kept;
@@ -323,20 +321,20 @@ static void settle(struct counts *counts, uint64_t now_ns)
         if (self->cpus.items[cpu].tid)
             hand_over(self, (int)cpu, self->cpus.items[cpu].tid, now_ns);
     vec_each (each, &self->inherit_groups) {
-        struct inherit_group *inherit_group = *each;
+        struct inherit_group *shared = *each;
 
-        if (!inherit_group->run_slices.count && inherit_group_has_run(inherit_group))
-            run_slice_of(self, inherit_group, inherit_group->pid, inherit_group->tid, CPU_UNKNOWN);
-        if (inherit_group->run_slices.count)
-            inherit_group_settle(inherit_group, counts, self->evidence);
+        if (!shared->run_slices.count && inherit_group_has_run(shared))
+            run_slice_of(self, shared, shared->pid, shared->tid, CPU_UNKNOWN);
+        if (shared->run_slices.count)
+            inherit_group_settle(shared, counts, self->evidence);
     }
     inherit_group_settle(self->orphans, counts, self->evidence);
     map_each (entry, &self->members) {
         struct counted_thread *member = entry->pointer;
 
-        if (member->heir || member->inherit_group->is_ending)
-            move(member, member->heir ? member->heir : self->orphans);
-        member->heir = NULL;
+        if (member->successor || member->shared->is_ending)
+            move(member, member->successor ? member->successor : self->orphans);
+        member->successor = NULL;
     }
     forget_the_dead(self);
     close_empty_groups(self);
@@ -353,8 +351,8 @@ static void close_all(struct counts *counts, uint64_t now_ns)
     (void)now_ns;
     map_each (entry, &self->members)
         free(entry->pointer);
-    vec_each (inherit_group, &self->inherit_groups)
-        inherit_group_free(*inherit_group);
+    vec_each (shared, &self->inherit_groups)
+        inherit_group_free(*shared);
     inherit_group_free(self->orphans);
     map_fini(&self->members);
     vec_free(&self->inherit_groups);

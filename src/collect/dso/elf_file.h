@@ -17,8 +17,7 @@ Elf *elf_open(int fd);
 /* Gives back the memory of the pages that have been read. They return when touched. */
 void elf_release_pages(Elf *elf);
 
-/* The same in the middle of a job, where faulting them in again is worth it only for a large file.
- */
+/* The same in mid-job, where faulting them in again is worth it only for a large file. */
 void elf_limit_pages(Elf *elf);
 
 /* The address that the file's own tables use for an offset, and back. False outside its code. */

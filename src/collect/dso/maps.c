@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/sorted.h"
+#include "base/text.h"
 #include "collect/dso/system.h"
 
 #include <fnmatch.h>
@@ -112,18 +113,13 @@ static struct mapping *mapping_at(const struct maps *maps, uint64_t address)
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
 static bool is_anonymous(const char *path)
 {
     static const char *const starts[] = {"//anon", "[anon",          "[heap]",   "[stack",
                                          "/SYSV",  "/anon_hugepage", "/dev/zero"};
 
     for (size_t i = 0; i < LENGTH(starts); i++)
-        if (starts_with(path, starts[i]))
+        if (text_starts_with(path, starts[i]))
             return true;
     return !*path;
 }
@@ -252,7 +248,7 @@ static void resolve(struct maps *maps, struct mapping *mapping)
     struct dso *dso = mapping->dso_id ? dso_id_resolve(maps->dsos, mapping->dso_id, &where) : NULL;
 
     /* Some runtimes compile into a memory file, to map it both writable and executable. */
-    if (!dso || (starts_with(dso->file.path, "/memfd:") && !dso_elf(dso))) {
+    if (!dso || (text_starts_with(dso->file.path, "/memfd:") && !dso_elf(dso))) {
         dso = jit_of(maps);
         mapping->file_offset = mapping->start;
     }

@@ -20,8 +20,7 @@ struct maps {
     struct dsos *dsos;
     int pid;
 
-    /* Changes whenever a mapping is replaced or dropped. Never 0, and no two processes share one.
-     */
+    /* Changes when a mapping is replaced or dropped. Never 0, and no two processes share one. */
     uint64_t generation;
 
     /* The rest is for this folder. */

@@ -10,8 +10,7 @@
 #define MODULE_LIMIT 4096
 #define READ_GAP_NS (20 * NS_PER_MS)
 
-/* While the kernel's names are hidden or not loaded, every page of its own looks like a module's.
- */
+/* While the kernel's names are hidden or not loaded, each of its pages looks like a module's. */
 #define BLIND_READ_GAP_NS (5 * NS_PER_S)
 
 static int by_start(const void *a, const void *b)

@@ -1,6 +1,7 @@
 /* Splits a list of events into groups, names, terms and modifiers. */
 #include "collect/events/events.h"
 
+#include "base/text.h"
 #include "collect/events/generic.h"
 #include "collect/events/lookup.h"
 #include "collect/events/modifiers.h"
@@ -64,7 +65,7 @@ static char *trim(char *text)
 /* A breakpoint's one slash encloses nothing. */
 static bool is_breakpoint(const char *text)
 {
-    return strncmp(text + strspn(text, SPACES), "mem:", strlen("mem:")) == 0;
+    return text_starts_with(text + strspn(text, SPACES), "mem:");
 }
 
 /* Like strsep() at commas, but not at those inside braces or between slashes. */

@@ -1,5 +1,6 @@
 #include "collect/events/lookup.h"
 
+#include "base/text.h"
 #include "collect/events/core.h"
 #include "collect/events/generic.h"
 #include "collect/events/presets.h"
@@ -92,7 +93,7 @@ static enum lookup add_breakpoint(struct event *event, const char *text, struct 
 static enum lookup add_by_name(struct event *event, const struct pmu_list *cores, const char *name,
                                struct error *error)
 {
-    if (strncmp(name, "mem:", strlen("mem:")) == 0)
+    if (text_starts_with(name, "mem:"))
         return add_breakpoint(event, name + strlen("mem:"), error);
     if (add_software(event, name) || add_tracepoint(event, name))
         return LOOKUP_FOUND;
@@ -164,7 +165,7 @@ static void set_name(struct event *event, const char *text)
 static int apply_term(struct event *event, const struct pmu_list *cores, const struct pmu *pmu,
                       const char *term, struct error *error)
 {
-    if (strncmp(term, "name=", strlen("name=")) == 0 && term[strlen("name=")]) {
+    if (text_starts_with(term, "name=") && term[strlen("name=")]) {
         set_name(event, term + strlen("name="));
         return 0;
     }

@@ -1,5 +1,6 @@
 #include "collect/events/native.h"
 
+#include "base/text.h"
 #include "os/library.h"
 
 #include <dlfcn.h>
@@ -46,7 +47,7 @@ static void load(void)
         pfm_pmu_info_t info = {.size = sizeof info};
 
         if (pfm.get_pmu_info((pfm_pmu_t)id, &info) == PFM_SUCCESS && info.is_present &&
-            info.type == PFM_PMU_TYPE_CORE && strncmp(info.name, "perf", strlen("perf")) != 0)
+            info.type == PFM_PMU_TYPE_CORE && !text_starts_with(info.name, "perf"))
             vec_push(&pfm.models, info);
     }
 }

@@ -1,5 +1,6 @@
 #include "collect/host/host.h"
 
+#include "base/text.h"
 #include "collect/host/arch.h"
 #include "collect/host/pmu.h"
 #include "os/sysfs.h"
@@ -87,7 +88,7 @@ static const char *kind_name(const struct pmu *pmu)
     };
 
     for (size_t i = 0; i < LENGTH(kinds); i++)
-        if (strncmp(pmu->name, kinds[i].prefix, strlen(kinds[i].prefix)) == 0)
+        if (text_starts_with(pmu->name, kinds[i].prefix))
             return kinds[i].name ? kinds[i].name : pmu->name + strlen(kinds[i].prefix);
     return pmu->name;
 }

@@ -1,5 +1,6 @@
 #include "collect/host/pmu.h"
 
+#include "base/text.h"
 #include "os/sysfs.h"
 
 #include <stdio.h>
@@ -35,7 +36,7 @@ static void find_pmus(struct pmu_list *list, bool wants_all)
     *list = (struct pmu_list){0};
     vec_each (name, &names.names) {
         /* A server has a hundred of these, and none is worth a look at start-up. */
-        if (!wants_all && strncmp(*name, "uncore_", strlen("uncore_")) == 0)
+        if (!wants_all && text_starts_with(*name, "uncore_"))
             continue;
         if (pmu_find(&pmu, *name) && (wants_all || pmu.kind == PMU_CORE))
             vec_push(&list->pmus, pmu);

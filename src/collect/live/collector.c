@@ -15,8 +15,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* On the screen there should soon be something to read, at the start and after a change of events.
- */
+/* The screen should soon have something to read, at the start and after a change of events. */
 #define SHORT_INTERVAL_NS (200 * NS_PER_MS)
 #define TARGET_CHECK_NS (240 * NS_PER_MS)
 #define RETRY_NS (50 * NS_PER_MS) /* while the queue is full, or the last names are awaited */
@@ -78,8 +77,7 @@ static void send_names(struct collector *collector)
         channel_send(&collector->updates, update);
 }
 
-/* Sleeps until the deadline or until there is work, and serves requests and names. True to drain.
- */
+/* Sleeps until the deadline or some work, and serves requests and names. True to drain. */
 static bool wait_until(struct collector *collector, uint64_t deadline_ns)
 {
     struct pollfd fds[] = {
@@ -181,8 +179,8 @@ static void measure(struct collector *collector)
         /* With the queue full the interval grows, and nothing is lost. */
         uint64_t flush_ns = has_room(collector) ? collector->flush_ns : UINT64_MAX;
         uint64_t due_ns = MIN(flush_ns, collector->drain_ns);
-        uint64_t tick_ns = pipeline_deadline_ns(pipeline);
-        bool has_work = wait_until(collector, MIN(due_ns, tick_ns));
+        uint64_t timer_ns = pipeline_deadline_ns(pipeline);
+        bool has_work = wait_until(collector, MIN(due_ns, timer_ns));
         uint64_t now_ns = monotonic_ns();
 
         if (has_work || now_ns >= due_ns) {

@@ -119,8 +119,7 @@ int choose_counted(struct evlist *evlist, struct error *error)
     size_t asked_groups = evlist->plan.groups.count;
 
     count(evlist, screen, NULL);
-    /* The hardware events of -e are not multiplexed with those of a screen that nobody asked for.
-     */
+    /* The hardware events of -e are multiplexed with a screen's only if that was asked for. */
     if (!is_screen_wanted && asked_groups > 1 && evlist->plan.groups.count > asked_groups)
         result = plan_asked_events(evlist, error);
     /* Beside a screen's events, more would only have them multiplexed. */

@@ -1,5 +1,4 @@
-/* Opens each part of an evlist, in the governor's mode. evlist.c puts them in the old ones' place.
- */
+/* Opens each part of an evlist, in the governor's mode. evlist.c swaps them in. */
 #pragma once
 
 #include "collect/live/evlist.h"
@@ -7,8 +6,7 @@
 /* Lists the threads that the parts are to be opened on, if that is the mode. */
 void evlist_choose_threads(struct evlist *evlist);
 
-/* Each may close the evsel that it replaces, to make room. NULL where the mode has no such evsel.
- */
+/* Each may close the evsel that it replaces, to make room. NULL where the mode has none. */
 struct evsel *evlist_new_sideband(struct evlist *evlist);
 struct evsel *evlist_new_switches(struct evlist *evlist);
 struct evsel *evlist_new_sampling(struct evlist *evlist, bool waits_for_exec);

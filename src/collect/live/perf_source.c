@@ -17,8 +17,7 @@
 #define FIRST_DRAIN_NS (20 * NS_PER_MS) /* early, so that files start to load */
 #define DRAIN_NS (250 * NS_PER_MS)
 
-/* After side-band records, more is left to gather for so long. A command line is gone with its
- * process. */
+/* After side-band records, more may gather for so long. A command line ends with its process. */
 #define SIDEBAND_PAUSE_NS (25 * NS_PER_MS)
 #define SIDEBAND_PAUSE_FOR_ARGS_NS (5 * NS_PER_MS)
 
@@ -158,8 +157,7 @@ static void run_bursts(struct perf_source *self, uint64_t now_ns)
         rings_close(&evlist->evsels.rings);
 }
 
-/* Finds dead counters, and gives a new program's threads their own groups, without waiting for a
- * flush. */
+/* Ahead of the flush, finds dead counters, and gives a new program's threads their own groups. */
 static void check_up(struct perf_source *self, uint64_t now_ns)
 {
     struct evlist *evlist = &self->evlist;

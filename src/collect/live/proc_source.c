@@ -5,8 +5,7 @@
 #include "collect/tasks/registry.h"
 #include "collect/tasks/target.h"
 
-/* At the start, faults and switches are read for so many threads. The rest get them once they run.
- */
+/* Faults and switches are read for so many threads at the start, and for the rest as they run. */
 #define BASE_LIMIT 1000
 
 /* A thread's totals at the last reading. MISSING until they have been read. */

@@ -17,12 +17,10 @@ struct thread_map {
 
 void thread_map_fini(struct thread_map *thread_map);
 
-/* Lists the threads afresh. If they do not all fit, it leaves room for those that get busy later.
- */
+/* Lists the threads afresh. If not all fit, it leaves room for those that get busy later. */
 void thread_map_choose(struct thread_map *thread_map, struct tasks *tasks);
 
-/* Lists those that should have events by now: all, or else the ones that were busy since last time.
- */
+/* Lists those that should have events by now: all, or else those busy since last time. */
 void thread_map_list_worthy(struct thread_map *thread_map, struct tasks *tasks,
                             struct thread_list *list);
 

@@ -172,8 +172,7 @@ struct update *local_code_answer(struct local_code *code)
         return NULL;
     if (update->annotation && map_find(&code->by_dso, update->annotation->file_key))
         update->annotation->file_key = code->request.annotate_file_key;
-    /* The copy here may be stripped, so only a name that brings a line replaces the recorded one.
-     */
+    /* The copy here may be stripped, so only a name with a line replaces the recorded one. */
     vec_each (name, &update->names) {
         const struct recorded_file *file = map_pointer(&code->by_dso, name->file_key);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "collect/replay/perf_usage.h"
 #include "collect/samplers/branches.h"
 #include "collect/samplers/waits/waits.h"
@@ -49,8 +50,7 @@ static bool samples_switches(const struct recorded_event *event)
     return !attr->freq && attr->sample_period == 1 && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
            (attr->type == PERF_TYPE_SOFTWARE
                 ? attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES
-                : event->name &&
-                      strncmp(event->name, SWITCH_TRACEPOINT, strlen(SWITCH_TRACEPOINT)) == 0);
+                : event->name && text_starts_with(event->name, SWITCH_TRACEPOINT));
 }
 
 /* perf's clock counts from a boot, which was no later than this one. */

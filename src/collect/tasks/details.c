@@ -64,6 +64,16 @@ uint32_t task_process_id(struct tasks *tasks, struct task_process *process)
     return process->id.id;
 }
 
+void task_take_stat(const struct tasks *tasks, struct task *task, const struct proc_stat *stat)
+{
+    task_read_scheduling(tasks, task);
+    task->priority = stat->priority;
+    task->state_letter = stat->state;
+    task->has_times = true;
+    task->user_total_ns = stat->user_ns;
+    task->system_total_ns = stat->system_ns;
+}
+
 /* Looks at a thread that is older than the records. Its totals so far are not ours to count. */
 static void meet(struct tasks *tasks, struct task *task)
 {
@@ -74,12 +84,7 @@ static void meet(struct tasks *tasks, struct task *task)
     if (tasks->proc->read_stat(&stat, task->process->pid, task->tid)) {
         if (!task->comm[0])
             memcpy(task->comm, stat.comm, sizeof task->comm);
-        task_read_scheduling(tasks, task);
-        task->priority = stat.priority;
-        task->state_letter = stat.state;
-        task->has_times = true;
-        task->user_total_ns = stat.user_ns;
-        task->system_total_ns = stat.system_ns;
+        task_take_stat(tasks, task, &stat);
         task->has_sched_totals = proc_read_schedstat(&schedstat, task->process->pid, task->tid);
         task->run_total_ns = schedstat.run_ns;
         task->queued_total_ns = schedstat.queued_ns;

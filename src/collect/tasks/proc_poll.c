@@ -167,12 +167,7 @@ static void read_stat(struct tasks *tasks, struct task *task, int64_t *values)
         values[THREAD_USER_NS] = (int64_t)(stat.user_ns - task->user_total_ns);
         values[THREAD_SYSTEM_NS] = (int64_t)(stat.system_ns - task->system_total_ns);
     }
-    task_read_scheduling(tasks, task);
-    task->priority = stat.priority;
-    task->state_letter = stat.state;
-    task->has_times = true;
-    task->user_total_ns = stat.user_ns;
-    task->system_total_ns = stat.system_ns;
+    task_take_stat(tasks, task, &stat);
 }
 
 /* Runs whose records were lost would count as blocked time. The kernel's own total has them. */

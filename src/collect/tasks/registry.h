@@ -29,5 +29,8 @@ void process_set_user(struct tasks *tasks, struct task_process *process, int64_t
 /* Priority and affinity, which need no file. */
 void task_read_scheduling(const struct tasks *tasks, struct task *task);
 
+/* The same, with its state, and its times as the base for the next reading. */
+void task_take_stat(const struct tasks *tasks, struct task *task, const struct proc_stat *stat);
+
 /* Defines it again if the model has heard of it. */
 void process_redefine(struct tasks *tasks, struct task_process *process);

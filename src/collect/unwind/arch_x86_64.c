@@ -41,8 +41,7 @@ static const uint8_t *skip_landing_pad(const struct code *code)
     return STARTS_WITH(here, ENDBR64) ? here + 4 : here;
 }
 
-/* The instructions of HotSpot's prologues and epilogues at which the frame is not yet or no more.
- */
+/* The instructions of HotSpot's prologues and epilogues at which there is no frame. */
 static enum shape hotspot_shape(const uint8_t *here)
 {
     bool follows_probe = STARTS_WITH(here - 7, STACK_PROBE);

@@ -22,8 +22,7 @@ struct rules {
 
 void rules_fini(struct rules *rules);
 
-/* `is_return`: `pc` is a return address, and `mapping` holds the byte before. Valid for one call.
- */
+/* `is_return`: `pc` is a return address, and `mapping` has the byte before. Valid for a call. */
 const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct mapping *mapping,
                             uint64_t pc, bool is_return);
 

@@ -82,8 +82,7 @@ static bool step_by_frame_size(struct walk *walk, const struct rule *rule)
            step_by_offsets(walk, rule);
 }
 
-/* HotSpot's interpreter grows its caller's frame, and keeps the old stack pointer under its record.
- */
+/* HotSpot's interpreter grows its caller's frame, and keeps the old sp under its record. */
 static void undo_interpreter_room(struct walk *walk)
 {
     uint64_t *sp = &walk->registers.value[REGISTER_SP];

@@ -136,7 +136,24 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     assert_near(waited_ms(scene, interval, "[preempted]"), 0, 0);
 }
 
-TEST_MAIN(cmocka_unit_test(a_futex_s_arguments_tell_locks_from_conditions),
+static void a_sampler_that_is_off_keeps_nothing_in_a_task(void **state)
+{
+    struct scene *scene = *state;
+    struct who who = {10, 10};
+
+    pipeline_switches(&scene->pipeline, SWITCHES_PER_TASK, scene->now_ns);
+    scene_in(scene, 0, who);
+    scene_sample(scene, 0, who, false);
+    scene_out(scene, 0, who, true);
+    assert_null(tasks_find(&scene->pipeline.tasks, who.tid)->slots);
+    assert_null(scene->pipeline.tasks.observer.state_change);
+    pipeline_request(&scene->pipeline, &(struct collect_request){.waits = true});
+    scene_in(scene, 0, who);
+    assert_non_null(tasks_find(&scene->pipeline.tasks, who.tid)->slots);
+}
+
+TEST_MAIN(scene_test(a_sampler_that_is_off_keeps_nothing_in_a_task),
+          cmocka_unit_test(a_futex_s_arguments_tell_locks_from_conditions),
           cmocka_unit_test(calls_have_kinds),
           cmocka_unit_test(the_outermost_telling_function_gives_the_kind),
           cmocka_unit_test(the_syscall_file_has_four_forms),

@@ -10,6 +10,5 @@ struct line_table {
     int32_t first_line;
 };
 
-/* The line of the instruction so many bytes into the bytecode; the nearest before if it has none.
- */
+/* The line of the instruction at that byte of the bytecode, or else of the nearest before. */
 uint32_t line_at(const struct line_table *table, int minor, uint64_t position);

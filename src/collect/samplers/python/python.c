@@ -170,8 +170,7 @@ static bool find_runtime(struct python *python, struct task *task, struct runtim
 
     uint64_t count = ++seen->value;
 
-    /* A program may load the interpreter at any time, so the search is repeated, ever more rarely.
-     */
+    /* A program may load the interpreter at any time, so search again, ever more rarely. */
     if ((count & (count - 1) && count % SEARCH_STRIDE) ||
         !finder_search(&python->finder, &process->maps, &symbols))
         return false;

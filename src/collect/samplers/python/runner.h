@@ -10,8 +10,7 @@ struct runner {
     int inner_tid; /* in its own pid namespace */
     int stat_fd;
 
-    /* /proc calls a thread running while it waits for a CPU too. This much of that time it has one.
-     */
+    /* /proc calls a thread running while it waits for a CPU too. It has one for this share. */
     double share;
     uint64_t run_ns;
     uint64_t queued_ns;

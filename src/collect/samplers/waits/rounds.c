@@ -19,8 +19,7 @@
 #define REST_WHEN_FINDING 4
 #define WORK_MEMORY 32 /* timers */
 
-/* Records trail the present by less than this, so an older wait that they have not ended goes on.
- */
+/* Records lag by less than this, so an older wait that they have not ended goes on. */
 #define RECORD_LAG_NS (250 * NS_PER_MS)
 
 void rounds_restart(struct waits *waits, uint64_t now_ns)
@@ -172,8 +171,7 @@ void rounds_timer(struct sampler *sampler, uint64_t now_ns)
     if (is_sampled || waits->rounds == 1) {
         waits->sampler.deadline_ns = now_ns + work_ns * REST_WHEN_FINDING;
     } else {
-        /* A new wait is more expensive to look at. A rest that followed each cost would skip short
-         * ones. */
+        /* A new wait costs more to look at. A rest after each cost would skip short ones. */
         waits->usual_work_ns = (waits->usual_work_ns * (WORK_MEMORY - 1) + work_ns) / WORK_MEMORY;
         waits->sampler.deadline_ns = now_ns + waits->usual_work_ns * REST_WHEN_POLLING;
     }

@@ -53,10 +53,9 @@ void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t 
 }
 
 /* Charges the wait that records tell of, up to that time. */
-static void charge_open(struct waits *waits, struct task *task, uint64_t time_ns)
+static void charge_open(struct waits *waits, struct task *task, struct task_wait *wait,
+                        uint64_t time_ns)
 {
-    struct task_wait *wait = sampler_slot(&waits->sampler, task);
-
     if (wait->since_ns && wait->since_ns < time_ns) {
         waits_add(waits, task, wait->is_queued, wait->since_ns, time_ns);
         wait->since_ns = time_ns;
@@ -78,7 +77,7 @@ static void settle(struct waits *waits, uint64_t time_ns)
 
         if (!wait || !waits_cover(waits, task))
             continue;
-        charge_open(waits, task, time_ns);
+        charge_open(waits, task, wait, time_ns);
         if (wait->was_asleep) {
             waits_add(waits, task, false, wait->polled_ns, time_ns);
             wait->polled_ns = MAX(wait->polled_ns, time_ns);
@@ -97,7 +96,7 @@ static void state_change(struct sampler *sampler, struct task *task, uint64_t ti
 
     /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
     if (task->state == TASK_RUNNING)
-        charge_open(waits, task, time_ns);
+        charge_open(waits, task, wait, time_ns);
     wait->is_queued = is_queued;
     wait->since_ns = opens && waits_cover(waits, task) ? time_ns : 0;
     if (!wait->since_ns && is_sampled)

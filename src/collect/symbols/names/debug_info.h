@@ -7,8 +7,7 @@
 
 struct debug_info;
 
-/* From the separate debug file, if `debug_fd` is not -1, or else the binary. NULL if it has none.
- */
+/* From the separate debug file, or the binary if `debug_fd` is -1. NULL if it has none. */
 struct debug_info *debug_info_new(const struct binary *binary, int debug_fd,
                                   atomic_bool *is_cancelled);
 void debug_info_free(struct debug_info *info);

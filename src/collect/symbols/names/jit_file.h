@@ -26,8 +26,7 @@ struct jit_file {
     VEC(struct jit_entry) entries; /* oldest first; the oldest are dropped past a limit */
 };
 
-/* Takes in what is new, or all if the file was rewritten. Gives the index of the first new entry.
- */
+/* Reads what is new, or all if the file was rewritten. Gives the first new entry's index. */
 size_t jit_file_update(struct jit_file *file);
 
 /* For the caller to free. NULL if it cannot be read. */
