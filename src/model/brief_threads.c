@@ -66,7 +66,9 @@ static void retire(struct catalog *catalog, const struct map *brief, struct inte
     vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
         if (map_find(brief, catalog->threads.items[row->id].key)) {
             row->id = stand_in(catalog, row->id);
-            values_clear(row->value + THREAD_PRIORITY, THREAD_VALUE_COUNT - THREAD_PRIORITY);
+            vec_each (field, &entity_fields[ENTITY_THREAD])
+                if (field->over_time == MERGE_LAST)
+                    row->value[field->index] = MISSING;
         }
     }
 }

@@ -42,7 +42,7 @@ void builder_fini(struct builder *builder)
 }
 
 /* Finds or gives out the id for a key. True if it is new. */
-static bool dso_id(struct builder *builder, enum id_kind kind, uint64_t key, uint32_t *id)
+static bool claim_id(struct builder *builder, enum id_kind kind, uint64_t key, uint32_t *id)
 {
     size_t known = builder->ids[kind].keys.count;
 
@@ -54,7 +54,7 @@ uint32_t builder_counter(struct builder *builder, const char *name, bool is_time
 {
     uint32_t id;
 
-    if (dso_id(builder, ID_COUNTER, hash_text(name), &id))
+    if (claim_id(builder, ID_COUNTER, hash_text(name), &id))
         vec_push(&builder->update->counters, (struct counter){id, is_time, xstrdup(name)});
     return id;
 }
@@ -63,7 +63,7 @@ uint32_t builder_cgroup(struct builder *builder, const char *path, const char *l
 {
     uint32_t id;
 
-    if (dso_id(builder, ID_CGROUP, hash_text(path), &id))
+    if (claim_id(builder, ID_CGROUP, hash_text(path), &id))
         vec_push(&builder->update->cgroups, (struct cgroup){id, xstrdup(path), xstrdup(label)});
     return id;
 }
@@ -72,7 +72,7 @@ uint32_t builder_process(struct builder *builder, const struct process *process)
 {
     struct process copy = *process;
 
-    dso_id(builder, ID_PROCESS, process->key, &copy.id);
+    claim_id(builder, ID_PROCESS, process->key, &copy.id);
     copy.name = xstrdup(process->name);
     copy.user = xstrdup(process->user);
     copy.args = process->args ? xmemdup(process->args, process->args_size) : NULL;
@@ -96,9 +96,9 @@ static uint32_t define_frame(struct builder *builder, const struct place *place)
     struct file file = *place->file;
     uint32_t id;
 
-    if (!dso_id(builder, ID_FRAME, hash_pair(file.key, place->offset), &id))
+    if (!claim_id(builder, ID_FRAME, hash_pair(file.key, place->offset), &id))
         return id;
-    if (dso_id(builder, ID_FILE, file.key, &file.id)) {
+    if (claim_id(builder, ID_FILE, file.key, &file.id)) {
         file.path = xstrdup(file.path);
         file.build_id = xstrdup(file.build_id);
         vec_push(&update->files, file);
@@ -127,7 +127,7 @@ static uint32_t define_stack(struct builder *builder, uint64_t key, uint32_t cal
 {
     uint32_t stack;
 
-    if (dso_id(builder, ID_STACK, key, &stack)) {
+    if (claim_id(builder, ID_STACK, key, &stack)) {
         uint32_t frame = define_frame(builder, place);
 
         vec_push(&builder->update->stacks, (struct stack){stack, callers, frame});
@@ -193,9 +193,7 @@ void builder_sample(struct builder *builder, const struct sample *sample, uint64
 
 int64_t *builder_values(struct builder *builder, enum entity entity, uint32_t id, int cpu)
 {
-    size_t row = draft_row(&builder->draft, entity, id, cpu);
-
-    return builder_interval(builder)->tables[entity].rows.items[row].value;
+    return draft_values(&builder->draft, entity, id, cpu);
 }
 
 void builder_count(struct builder *builder, enum entity entity, uint32_t id, int cpu,

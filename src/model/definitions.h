@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define STACK_DEPTH_LIMIT 4096
 
@@ -32,6 +33,12 @@ struct counter {
     bool is_time; /* counts nanoseconds */
     char *name;
 };
+
+/* Whether its samples fall where the time goes, as those of misses and faults need not. */
+static inline bool counter_follows_time(const struct counter *counter)
+{
+    return counter->is_time || strncmp(counter->name, "cycles", strlen("cycles")) == 0;
+}
 
 /* Its path is its identity. */
 struct cgroup {

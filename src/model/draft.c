@@ -5,14 +5,14 @@
 void draft_begin(struct draft *draft, struct interval *interval)
 {
     draft->interval = interval;
-    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+    for (int entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
         map_clear(&draft->rows[entity]);
     map_clear(&draft->samples);
 }
 
 void draft_fini(struct draft *draft)
 {
-    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+    for (int entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
         map_fini(&draft->rows[entity]);
     map_fini(&draft->samples);
 }
@@ -24,6 +24,16 @@ size_t draft_row(struct draft *draft, enum entity entity, uint32_t id, int cpu)
     if (!entry->value)
         entry->value = interval_add_row(draft->interval, entity, id, cpu) + 1;
     return entry->value - 1;
+}
+
+int64_t *draft_values(struct draft *draft, enum entity entity, uint32_t id, int cpu)
+{
+    if (entity >= ENTITY_TABLE_COUNT)
+        return entity == ENTITY_MACHINE ? draft->interval->machine : draft->interval->health;
+
+    size_t row = draft_row(draft, entity, id, cpu);
+
+    return draft->interval->tables[entity].rows.items[row].value;
 }
 
 uint32_t draft_add_sample(struct draft *draft, const struct sample *sample)

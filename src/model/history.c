@@ -89,5 +89,12 @@ void span_health(struct span span, int64_t health[HEALTH_VALUE_COUNT])
 {
     values_clear(health, HEALTH_VALUE_COUNT);
     span_each (interval, span)
-        health_merge(health, interval->health);
+        values_merge(ENTITY_HEALTH, health, interval->health);
+}
+
+void span_machine(struct span span, int64_t machine[MACHINE_VALUE_COUNT])
+{
+    values_clear(machine, MACHINE_VALUE_COUNT);
+    span_each (interval, span)
+        values_merge(ENTITY_MACHINE, machine, interval->machine);
 }

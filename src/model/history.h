@@ -47,6 +47,7 @@ uint64_t span_end_ns(struct span span);
 uint64_t span_duration_ns(struct span span);
 
 void span_health(struct span span, int64_t health[HEALTH_VALUE_COUNT]);
+void span_machine(struct span span, int64_t machine[MACHINE_VALUE_COUNT]);
 
 /* One interval with the same totals and no detail, for the caller to free. `span` is not empty. */
 struct interval *span_merge(struct span span);

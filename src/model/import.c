@@ -107,7 +107,7 @@ static void check_interval(struct import_job *job, const struct interval *interv
           "an interval that does not end after it starts");
     check(job, accounting == MISSING || (accounting >= 0 && accounting <= ACCOUNTING_PROC),
           "an unknown kind of accounting");
-    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++) {
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++) {
         const struct table *table = &interval->tables[entity];
         size_t width = entity_has_readings(entity) ? interval->counters.count : 0;
 
@@ -133,7 +133,7 @@ void interval_visit_ids(struct interval *interval,
                         uint32_t (*visit)(void *context, enum id_kind kind, uint32_t id),
                         void *context)
 {
-    static const enum id_kind row_kinds[ENTITY_COUNT] = {
+    static const enum id_kind row_kinds[ENTITY_TABLE_COUNT] = {
         [ENTITY_THREAD] = ID_THREAD,
         [ENTITY_PROCESS] = ID_PROCESS,
         [ENTITY_CGROUP] = ID_CGROUP,
@@ -143,7 +143,7 @@ void interval_visit_ids(struct interval *interval,
         interval->sampled_counter = visit(context, ID_COUNTER, interval->sampled_counter);
     vec_each (counter, &interval->counters)
         *counter = visit(context, ID_COUNTER, *counter);
-    for (enum entity entity = ENTITY_THREAD; entity < ENTITY_COUNT; entity++)
+    for (enum entity entity = ENTITY_THREAD; entity < ENTITY_TABLE_COUNT; entity++)
         vec_each (row, &interval->tables[entity].rows)
             row->id = visit(context, row_kinds[entity], row->id);
     vec_each (sample, &interval->samples) {

@@ -1,29 +1,16 @@
 #include "model/interval.h"
 
-#define BIT(index) (1U << (index))
-
-/* The values that are levels. All others are amounts. */
-static const unsigned level_values[ENTITY_COUNT] = {
-    [ENTITY_THREAD] =
-        BIT(THREAD_PRIORITY) | BIT(THREAD_NICE) | BIT(THREAD_STATE) | BIT(THREAD_EXIT_NS),
-    [ENTITY_PROCESS] = BIT(PROCESS_RSS_BYTES) | BIT(PROCESS_PEAK_BYTES) |
-                       BIT(PROCESS_SHARED_BYTES) | BIT(PROCESS_SWAP_BYTES) |
-                       BIT(PROCESS_VIRTUAL_BYTES) | BIT(PROCESS_ANON_BYTES),
-};
-static const unsigned level_health = BIT(HEALTH_OWN_RSS_BYTES) | BIT(HEALTH_SAMPLE_HZ) |
-                                     BIT(HEALTH_SAMPLE_PERIOD) | BIT(HEALTH_ACCOUNTING);
-
 /* Applies a macro to each array of an interval. */
-#define EACH_ARRAY(apply)                                       \
-    do {                                                        \
-        apply(counters);                                        \
-        apply(samples);                                         \
-        apply(sample_times);                                    \
-        apply(slices);                                          \
-        for (int entity = 0; entity < ENTITY_COUNT; entity++) { \
-            apply(tables[entity].rows);                         \
-            apply(tables[entity].readings);                     \
-        }                                                       \
+#define EACH_ARRAY(apply)                                             \
+    do {                                                              \
+        apply(counters);                                              \
+        apply(samples);                                               \
+        apply(sample_times);                                          \
+        apply(slices);                                                \
+        for (int entity = 0; entity < ENTITY_TABLE_COUNT; entity++) { \
+            apply(tables[entity].rows);                               \
+            apply(tables[entity].readings);                           \
+        }                                                             \
     } while (0)
 
 struct interval *interval_new(uint64_t start_ns, uint64_t end_ns)
@@ -32,6 +19,7 @@ struct interval *interval_new(uint64_t start_ns, uint64_t end_ns)
 
     interval->start_ns = start_ns;
     interval->end_ns = end_ns;
+    values_clear(interval->machine, MACHINE_VALUE_COUNT);
     values_clear(interval->health, HEALTH_VALUE_COUNT);
     return interval;
 }
@@ -112,36 +100,6 @@ size_t interval_counter_column(struct interval *interval, uint32_t counter)
     add_column(&interval->tables[ENTITY_THREAD], width);
     vec_push(&interval->counters, counter);
     return width;
-}
-
-void values_clear(int64_t *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        values[i] = MISSING;
-}
-
-static void merge(int64_t *into, const int64_t *later, unsigned count, unsigned levels)
-{
-    for (unsigned i = 0; i < count; i++) {
-        if (!(levels & BIT(i)))
-            value_add(&into[i], later[i]);
-        else if (later[i] != MISSING)
-            into[i] = later[i];
-    }
-}
-
-void values_merge(enum entity entity, int64_t *into, const int64_t *later)
-{
-    merge(into, later, ROW_VALUES, level_values[entity]);
-}
-
-void health_merge(int64_t *into, const int64_t *later)
-{
-    int64_t accounting = into[HEALTH_ACCOUNTING];
-
-    merge(into, later, HEALTH_VALUE_COUNT, level_health);
-    if (accounting > into[HEALTH_ACCOUNTING])
-        into[HEALTH_ACCOUNTING] = accounting;
 }
 
 void reading_add(struct reading *into, struct reading part)

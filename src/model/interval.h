@@ -1,66 +1,10 @@
 /* One refresh period's measurements. Nothing changes an interval once it is in the history. */
 #pragma once
 
-#include "base/missing.h"
 #include "base/vec.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/fields.h"
 
 #define CPU_UNKNOWN (-1)
-
-/* Recordings store the numbers of every enum here: add at the end. */
-enum entity {
-    ENTITY_CPU,     /* row.id is 0. A CPU that is offline or not watched has no row */
-    ENTITY_THREAD,  /* a row for each (thread, CPU) that ran; sleepers may have one too */
-    ENTITY_PROCESS, /* row.cpu is CPU_UNKNOWN, as for cgroups */
-    ENTITY_CGROUP,
-    ENTITY_COUNT,
-};
-
-/* The whole CPU, whatever the target. */
-enum cpu_value {
-    CPU_ONLINE_NS, /* the time that the other values cover */
-    CPU_BUSY_NS,
-    CPU_USER_NS, /* user and system give proportions: they need not add up to busy */
-    CPU_SYSTEM_NS,
-    CPU_IOWAIT_NS,
-    CPU_STEAL_NS,
-};
-
-/* All but the running time may be in any one of the thread's rows. */
-enum thread_value {
-    THREAD_RUN_NS,
-    THREAD_USER_NS, /* user and system give proportions: they need not add up to the run time */
-    THREAD_SYSTEM_NS,
-    THREAD_PREEMPTED_NS, /* waiting for a CPU. The rest of a thread's life counts as blocked */
-    THREAD_PRIORITY,     /* as in /proc: 20 + nice, or negative for real time */
-    THREAD_NICE,
-    THREAD_STATE,   /* the letter in /proc, at the interval's end */
-    THREAD_EXIT_NS, /* wall clock */
-    THREAD_VALUE_COUNT,
-};
-
-enum process_value {
-    PROCESS_RSS_BYTES,
-    PROCESS_PEAK_BYTES,
-    PROCESS_SHARED_BYTES,
-    PROCESS_SWAP_BYTES,
-    PROCESS_VIRTUAL_BYTES,
-    PROCESS_ANON_BYTES,
-    PROCESS_IO_NS, /* the time that the next four cover */
-    PROCESS_READ_CALLS,
-    PROCESS_READ_BYTES,
-    PROCESS_WRITE_CALLS,
-    PROCESS_WRITE_BYTES,
-    PROCESS_VALUE_COUNT,
-};
-
-enum cgroup_value {
-    CGROUP_THROTTLED_NS,
-};
-
-#define ROW_VALUES PROCESS_VALUE_COUNT
 
 struct row {
     uint32_t id;
@@ -80,6 +24,7 @@ struct table {
     VEC(struct reading) readings; /* for CPUs and threads: the interval's counters, row by row */
 };
 
+/* Recordings store the numbers of every enum here: add at the end. */
 enum layer {
     LAYER_CPU,        /* weight: the sampled event's period */
     LAYER_WAIT,       /* weight: nanoseconds off the CPU */
@@ -133,25 +78,6 @@ enum accounting {
     ACCOUNTING_PROC,
 };
 
-enum health_value {
-    HEALTH_SAMPLES, /* of all sampled events */
-    HEALTH_LOST,
-    HEALTH_THROTTLES,
-    HEALTH_STACKS_WHOLE,
-    HEALTH_STACKS_JOINED,
-    HEALTH_STACKS_TRUNCATED,
-    HEALTH_PYTHON_SAMPLES,
-    HEALTH_PYTHON_TORN,
-    HEALTH_OWN_CPU_NS,
-    HEALTH_OWN_RSS_BYTES,
-    HEALTH_SAMPLE_HZ,     /* the rate in force; MISSING with a fixed period */
-    HEALTH_SAMPLE_PERIOD, /* the fixed period */
-    HEALTH_ACCOUNTING,    /* enum accounting */
-    HEALTH_WAITS_NS,      /* the time for which waits were collected */
-    HEALTH_TIMES_DROPPED, /* the interval ran out of room for them, and has only the first */
-    HEALTH_VALUE_COUNT,
-};
-
 #define COUNTER_LIMIT 255 /* ids must fit sample.counter */
 
 struct interval {
@@ -159,8 +85,9 @@ struct interval {
     uint64_t end_ns;
     uint32_t sampled_counter; /* the event that stacks are shown for; 0 if there are none */
     VEC(uint32_t) counters;
-    struct table tables[ENTITY_COUNT];
+    struct table tables[ENTITY_TABLE_COUNT];
     VEC(struct sample) samples;
+    int64_t machine[MACHINE_VALUE_COUNT];
     int64_t health[HEALTH_VALUE_COUNT];
 
     /* Detail: optional, capped, and the first thing that an ageing interval loses. */
@@ -168,7 +95,7 @@ struct interval {
     VEC(struct slice) slices;             /* in order of time for each CPU */
 };
 
-/* Empty, with all health MISSING. */
+/* Empty, with every value MISSING. */
 struct interval *interval_new(uint64_t start_ns, uint64_t end_ns);
 struct interval *interval_copy(const struct interval *interval);
 void interval_free(struct interval *interval);
@@ -202,12 +129,6 @@ static inline uint64_t interval_duration_ns(const struct interval *interval)
 {
     return interval->end_ns - interval->start_ns;
 }
-
-void values_clear(int64_t *values, size_t count);
-
-/* Folds in a later row's values: amounts add up, and for levels the later one stands. */
-void values_merge(enum entity entity, int64_t *into, const int64_t *later);
-void health_merge(int64_t *into, const int64_t *later);
 
 /* Adds another part of the same entity's count. Coverage is that of the worse part. */
 void reading_add(struct reading *into, struct reading part);

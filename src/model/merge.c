@@ -60,11 +60,12 @@ struct interval *span_merge(struct span span)
     struct draft draft = {0};
 
     draft_begin(&draft, merged);
+    span_machine(span, merged->machine);
     span_health(span, merged->health);
     span_each (interval, span) {
         if (interval->sampled_counter)
             merged->sampled_counter = interval->sampled_counter;
-        for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+        for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
             merge_table(&draft, entity, interval);
     }
     merge_samples(&draft, span);

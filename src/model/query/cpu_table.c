@@ -48,7 +48,7 @@ static size_t row_of(struct cpu_query *query, int32_t cpu)
         if (!entry->value) {
             struct cpu_row row = {.group = group, .first_cpu = cpu, .is_offline = true};
 
-            values_clear(row.value, ROW_VALUES);
+            values_clear(row.value, CPU_VALUE_COUNT);
             vec_push(&query->table->rows, row);
             entry->value = query->table->rows.count;
         }
@@ -56,6 +56,21 @@ static size_t row_of(struct cpu_query *query, int32_t cpu)
         known->value = entry->value;
     }
     return known->value - 1;
+}
+
+static void join_cpus(struct cpu_query *query)
+{
+    struct draft cpus = members_over(query->scope->span, ENTITY_CPU);
+
+    vec_each (cpu, &cpus.interval->tables[ENTITY_CPU].rows) {
+        size_t at = map_get(&query->by_cpu, (uint32_t)cpu->cpu);
+        int64_t *group = at ? query->table->rows.items[at - 1].value : NULL;
+
+        if (group)
+            values_join(ENTITY_CPU, group, cpu->value, values_are_missing(group, CPU_VALUE_COUNT),
+                        false);
+    }
+    members_fini(&cpus);
 }
 
 static void find_top_threads(struct cpu_query *query)
@@ -116,11 +131,12 @@ void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_gro
 
             size_t at = row_of(&query, row->cpu);
 
-            values_merge(ENTITY_CPU, table->rows.items[at].value, row->value);
             table->rows.items[at].is_offline &= interval->end_ns != span_end_ns(scope->span);
             tally_add(&tally, at, interval, ENTITY_CPU, i, row->value[CPU_ONLINE_NS]);
         }
     }
+    join_cpus(&query);
+    span_machine(scope->span, table->machine);
     find_top_threads(&query);
     table->totals = tally_finish(&tally, table->rows.count);
     for (size_t i = 0; i < table->rows.count; i++)
@@ -135,4 +151,17 @@ void cpu_table_fini(struct cpu_table *table)
     vec_free(&table->rows);
     free(table->totals);
     table->totals = NULL;
+}
+
+struct row_values cpu_row_values(const struct cpu_table *table, const struct cpu_row *row)
+{
+    return (struct row_values){{[ENTITY_CPU] = row->value, [ENTITY_MACHINE] = table->machine},
+                               table->duration_ns,
+                               row->totals,
+                               table->counter_count};
+}
+
+double cpu_figure(const int64_t values[CPU_VALUE_COUNT], enum cpu_value which)
+{
+    return field_figure(&cpu_fields[which], &(struct row_values){.of[ENTITY_CPU] = values});
 }

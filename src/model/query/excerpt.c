@@ -4,7 +4,7 @@ struct sieve {
     const struct interval *from;
     struct interval *into;
     struct thread_filter threads;
-    struct map owners[ENTITY_COUNT]; /* the processes and cgroups of the threads in focus */
+    struct map owners[ENTITY_TABLE_COUNT]; /* the processes and cgroups of the threads in focus */
 };
 
 static bool is_narrowed(const struct focus *focus)
@@ -79,10 +79,10 @@ struct interval *excerpt_of(const struct scope *scope)
 
     focus.shows_idle = true;
     thread_filter_init(&sieve.threads, &(struct scope){scope->model, scope->span, &focus});
-    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
         sift_table(&sieve, entity);
     sift_samples(&sieve);
-    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
         map_fini(&sieve.owners[entity]);
     thread_filter_fini(&sieve.threads);
     return sieve.into;

@@ -76,7 +76,4 @@ struct bound_metric metric_bind(const struct metric *metric, const struct catalo
  * The value is NAN if anything in it is missing or it divides by zero. The coverage is that of the
  * worst counter, and it is an estimate if any of them is.
  */
-struct total metric_of_task(const struct bound_metric *bound, const struct task_table *table,
-                            const struct task_row *row);
-struct total metric_of_cpu(const struct bound_metric *bound, const struct cpu_table *table,
-                           const struct cpu_row *row);
+struct total metric_evaluate(const struct bound_metric *bound, const struct row_values *row);

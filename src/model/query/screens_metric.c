@@ -6,29 +6,15 @@
 #include <math.h>
 #include <strings.h>
 
-enum variable {
-    VARIABLE_SECONDS,
-    VARIABLE_RUN_NS,
-    VARIABLE_PREEMPTED_NS,
-    VARIABLE_BLOCKED_NS,
-    VARIABLE_RSS_BYTES,
-    VARIABLE_SWAP_BYTES,
-    VARIABLE_COUNT,
-};
+/* A name's source is one of these, a counter's id, or 0 if there is none. */
+#define SOURCE_SECONDS (-1)
+#define SOURCE_FIELD (-2)
 
-static const char *const variable_names[VARIABLE_COUNT] = {
-    [VARIABLE_SECONDS] = "seconds",           [VARIABLE_RUN_NS] = "run_ns",
-    [VARIABLE_PREEMPTED_NS] = "preempted_ns", [VARIABLE_BLOCKED_NS] = "blocked_ns",
-    [VARIABLE_RSS_BYTES] = "rss_bytes",       [VARIABLE_SWAP_BYTES] = "swap_bytes",
-};
-
-/* A name's source is a counter's id, or -1 - variable, or 0 if there is none. */
 static int32_t variable_source(const char *name)
 {
-    for (int32_t variable = 0; variable < VARIABLE_COUNT; variable++)
-        if (strcasecmp(name, variable_names[variable]) == 0)
-            return -1 - variable;
-    return 0;
+    if (strcasecmp(name, "seconds") == 0)
+        return SOURCE_SECONDS;
+    return field_of_variable(name, NULL) ? SOURCE_FIELD : 0;
 }
 
 bool metric_name_is_variable(const char *name)
@@ -78,8 +64,7 @@ struct bound_metric metric_bind(const struct metric *metric, const struct catalo
     return bound;
 }
 
-static struct total evaluate(const struct bound_metric *bound, const struct total *totals,
-                             size_t counter_count, const double variables[VARIABLE_COUNT])
+struct total metric_evaluate(const struct bound_metric *bound, const struct row_values *row)
 {
     const struct formula *formula = &bound->metric->formula;
     struct total result = {.coverage = 1};
@@ -87,49 +72,18 @@ static struct total evaluate(const struct bound_metric *bound, const struct tota
 
     for (size_t i = 0; i < formula->names.count; i++) {
         int32_t source = bound->source[i];
+        const struct field_spec *field =
+            source == SOURCE_FIELD ? field_of_variable(formula->names.items[i], row) : NULL;
 
-        if (source < 0) {
-            values[i] = variables[-1 - source];
-        } else if (source == 0 || (size_t)source >= counter_count) {
-            values[i] = NAN;
-        } else {
-            values[i] = totals[source].value;
-            result.coverage = fminf(result.coverage, totals[source].coverage);
-            result.is_estimated |= totals[source].is_estimated;
+        values[i] = source == SOURCE_SECONDS ? (double)row->duration_ns / NS_PER_S : NAN;
+        if (field && row->of[field->entity][field->index] != MISSING) {
+            values[i] = (double)row->of[field->entity][field->index];
+        } else if (source > 0 && (size_t)source < row->counter_count) {
+            values[i] = row->totals[source].value;
+            result.coverage = fminf(result.coverage, row->totals[source].coverage);
+            result.is_estimated |= row->totals[source].is_estimated;
         }
     }
     result.value = formula_evaluate(formula, values);
     return isnan(result.value) ? (struct total){.value = NAN} : result;
-}
-
-static double measured(int64_t value)
-{
-    return value == MISSING ? NAN : (double)value;
-}
-
-struct total metric_of_task(const struct bound_metric *bound, const struct task_table *table,
-                            const struct task_row *row)
-{
-    const double variables[VARIABLE_COUNT] = {
-        [VARIABLE_SECONDS] = (double)table->duration_ns / NS_PER_S,
-        [VARIABLE_RUN_NS] = measured(row->value[THREAD_RUN_NS]),
-        [VARIABLE_PREEMPTED_NS] = measured(row->value[THREAD_PREEMPTED_NS]),
-        [VARIABLE_BLOCKED_NS] = measured(row->blocked_ns),
-        [VARIABLE_RSS_BYTES] = measured(row->process_value[PROCESS_RSS_BYTES]),
-        [VARIABLE_SWAP_BYTES] = measured(row->process_value[PROCESS_SWAP_BYTES]),
-    };
-
-    return evaluate(bound, row->totals, table->counter_count, variables);
-}
-
-struct total metric_of_cpu(const struct bound_metric *bound, const struct cpu_table *table,
-                           const struct cpu_row *row)
-{
-    double variables[VARIABLE_COUNT];
-
-    for (size_t i = 0; i < VARIABLE_COUNT; i++)
-        variables[i] = NAN;
-    variables[VARIABLE_SECONDS] = (double)table->duration_ns / NS_PER_S;
-    variables[VARIABLE_RUN_NS] = measured(row->value[CPU_BUSY_NS]);
-    return evaluate(bound, row->totals, table->counter_count, variables);
 }

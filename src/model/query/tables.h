@@ -26,11 +26,11 @@ struct task_row {
     uint32_t process; /* that thread's, or the tree's */
     uint32_t members; /* threads */
     int32_t cpu;      /* where it ran longest in its last interval, or CPU_UNKNOWN */
-    int64_t value[ROW_VALUES];         /* enum thread_value; EXIT_NS only if all have exited */
-    int64_t process_value[ROW_VALUES]; /* enum process_value, each process counted once */
-    int64_t blocked_ns;
-    int64_t throttled_ns; /* of its cgroup */
-    struct total *totals; /* by counter id */
+    int64_t value[THREAD_VALUE_COUNT];
+    int64_t process_value[PROCESS_VALUE_COUNT]; /* each process counted once */
+    int64_t cgroup_value[CGROUP_VALUE_COUNT];   /* likewise */
+    int64_t blocked_ns;                         /* value[THREAD_BLOCKED_NS] */
+    struct total *totals;                       /* by counter id */
 
     uint64_t parent_key;   /* BY_TREE: the parent's row, or 0 for a root */
     int64_t own_run_ns;    /* BY_TREE: without descendants */
@@ -44,6 +44,7 @@ struct task_table {
     uint64_t duration_ns;
     size_t counter_count; /* the length of each row's totals */
     struct total *totals;
+    int64_t machine[MACHINE_VALUE_COUNT];
 };
 
 void tasks_query(struct task_table *table, const struct scope *scope, enum task_grouping grouping);
@@ -52,6 +53,7 @@ void tasks_query(struct task_table *table, const struct scope *scope, enum task_
 void tasks_find_hot_functions(struct task_table *table, const struct scope *scope);
 
 void task_table_fini(struct task_table *table);
+struct row_values task_row_values(const struct task_table *table, const struct task_row *row);
 
 /* The key of the row that a thread counts in. */
 uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread);
@@ -69,10 +71,10 @@ struct cpu_row {
     int32_t group; /* the number of the CPU, core, cache, node or kind; its key */
     int32_t first_cpu;
     uint32_t members;
-    bool is_offline;           /* at the span's end */
-    int64_t value[ROW_VALUES]; /* enum cpu_value; divide by CPU_ONLINE_NS */
-    struct total *totals;      /* by counter id */
-    uint32_t top_thread;       /* the thread in focus that ran longest here, or 0 */
+    bool is_offline; /* at the span's end */
+    int64_t value[CPU_VALUE_COUNT];
+    struct total *totals; /* by counter id */
+    uint32_t top_thread;  /* the thread in focus that ran longest here, or 0 */
     int64_t top_thread_ns;
 };
 
@@ -81,10 +83,15 @@ struct cpu_table {
     uint64_t duration_ns;
     size_t counter_count;
     struct total *totals;
+    int64_t machine[MACHINE_VALUE_COUNT];
 };
 
 void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_grouping grouping);
 void cpu_table_fini(struct cpu_table *table);
+struct row_values cpu_row_values(const struct cpu_table *table, const struct cpu_row *row);
+
+/* A figure of a CPU, or of a group of them. */
+double cpu_figure(const int64_t values[CPU_VALUE_COUNT], enum cpu_value which);
 
 /* The row that a CPU counts in. */
 int32_t machine_cpu_group(const struct machine *machine, enum cpu_grouping grouping, int32_t cpu);
@@ -92,6 +99,3 @@ int32_t machine_cpu_group(const struct machine *machine, enum cpu_grouping group
 /* Narrows a focus to one row. */
 void focus_on_cpus(struct focus *focus, const struct machine *machine, enum cpu_grouping grouping,
                    const struct cpu_row *row);
-
-/* 100 * part / whole; NAN if either is MISSING or the whole is not positive. */
-double percent_of(int64_t part, int64_t whole);

@@ -4,6 +4,7 @@
 #include "model/query/totals.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread)
 {
@@ -55,7 +56,7 @@ void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task
 struct row_member {
     size_t row;
     uint32_t thread;
-    int64_t value[ROW_VALUES];
+    int64_t value[THREAD_VALUE_COUNT];
     const struct interval *last;
     int64_t longest_ns; /* on one CPU, in that interval */
     int32_t cpu;
@@ -80,9 +81,10 @@ static size_t row_of(struct task_query *query, uint64_t key)
     if (!entry->value) {
         struct task_row row = {.key = key, .cpu = CPU_UNKNOWN};
 
-        values_clear(row.value, ROW_VALUES);
-        values_clear(row.process_value, ROW_VALUES);
-        row.blocked_ns = row.throttled_ns = row.own_run_ns = MISSING;
+        values_clear(row.value, THREAD_VALUE_COUNT);
+        values_clear(row.process_value, PROCESS_VALUE_COUNT);
+        values_clear(row.cgroup_value, CGROUP_VALUE_COUNT);
+        row.own_run_ns = MISSING;
         vec_push(&query->table->rows, row);
         entry->value = query->table->rows.count;
     }
@@ -104,7 +106,7 @@ static const size_t *members_of(struct task_query *query, uint32_t thread)
                 &query->members, hash_pair(member.row, query->catalog->threads.items[thread].key));
 
             if (!entry->value) {
-                values_clear(member.value, ROW_VALUES);
+                values_clear(member.value, THREAD_VALUE_COUNT);
                 vec_push(&query->member_list, member);
                 entry->value = query->member_list.count;
             }
@@ -125,9 +127,9 @@ static void add_thread_row(struct task_query *query, const struct interval *inte
         struct row_member *member = &query->member_list.items[list[i]];
 
         if (!is_on_cpu_in_focus) {
-            for (int level = THREAD_PRIORITY; level < THREAD_VALUE_COUNT; level++)
-                if (row->value[level] != MISSING)
-                    member->value[level] = row->value[level];
+            vec_each (field, &entity_fields[ENTITY_THREAD])
+                if (field->over_time == MERGE_LAST)
+                    value_merge(MERGE_LAST, &member->value[field->index], row->value[field->index]);
             continue;
         }
         values_merge(ENTITY_THREAD, member->value, row->value);
@@ -168,90 +170,62 @@ static int64_t blocked_ns(const struct task_query *query, const struct row_membe
     return active_ns >= 0 && life_ns > active_ns ? life_ns - active_ns : 0;
 }
 
-/* Each process's or cgroup's values over the span. */
-struct levels {
-    struct map index;
-    VEC(struct row) rows;
-    struct map counted; /* by row and id */
+/* The processes or cgroups of the threads. */
+struct owners {
+    enum entity entity;
+    struct draft members;
+    struct map joined; /* by row and id */
 };
 
-static void levels_gather(struct levels *levels, struct span span, enum entity entity)
+/* Adds an owner to a row, unless the row has had it. */
+static void join_owner(struct owners *owners, const struct row_member *member, uint32_t id,
+                       int64_t *group, bool is_first)
 {
-    span_each (interval, span) {
-        vec_each (row, &interval->tables[entity].rows) {
-            struct map_entry *entry = map_insert(&levels->index, row->id);
+    struct map_entry *entry = map_insert(&owners->joined, id_pair((uint32_t)member->row, id));
+    bool has_exited = member->value[THREAD_EXIT_NS] != MISSING;
+    const int64_t *values = draft_values(&owners->members, owners->entity, id, CPU_UNKNOWN);
 
-            if (entry->value) {
-                values_merge(entity, levels->rows.items[entry->value - 1].value, row->value);
-            } else {
-                vec_push(&levels->rows, *row);
-                entry->value = levels->rows.count;
-            }
-        }
-    }
-}
-
-/* Adds the first `count` values, unless this row has had them. */
-static void levels_add_once(struct levels *levels, size_t row, uint32_t id, int64_t *into,
-                            size_t count)
-{
-    uint64_t at = map_get(&levels->index, id);
-
-    if (at && !map_insert(&levels->counted, id_pair((uint32_t)row, id))->value++)
-        for (size_t i = 0; i < count; i++)
-            value_add(&into[i], levels->rows.items[at - 1].value[i]);
-}
-
-static void levels_fini(struct levels *levels)
-{
-    map_fini(&levels->index);
-    map_fini(&levels->counted);
-    vec_free(&levels->rows);
-}
-
-static void add_member(const struct task_query *query, struct task_row *row,
-                       const struct row_member *member)
-{
-    const struct thread *thread = &query->catalog->threads.items[member->thread];
-    bool has_living = member->value[THREAD_EXIT_NS] == MISSING ||
-                      (row->members && row->value[THREAD_EXIT_NS] == MISSING);
-    int64_t state = row->value[THREAD_STATE];
-
-    values_merge(ENTITY_THREAD, row->value, member->value);
-    if (has_living)
-        row->value[THREAD_EXIT_NS] = MISSING;
-    if (state == 'R' || (state != MISSING && member->value[THREAD_EXIT_NS] != MISSING))
-        row->value[THREAD_STATE] = state;
-    value_add(&row->blocked_ns, blocked_ns(query, member));
-    row->members++;
-    if (task_key(query->catalog, query->table->grouping, member->thread) == row->key) {
-        value_add(&row->own_run_ns, member->value[THREAD_RUN_NS]);
-        row->thread = member->thread;
-        row->process = thread->process;
-        row->cpu = member->cpu;
-    }
+    /* The entry is 1 while only exited threads of it have come, and 2 after a living one. */
+    if (!entry->value)
+        values_join(owners->entity, group, values, is_first, has_exited);
+    else if (entry->value == 1 && !has_exited)
+        vec_each (field, &entity_fields[owners->entity])
+            if (field->over_group == MERGE_SUM_LIVING)
+                value_add(&group[field->index], values[field->index]);
+    entry->value = MAX(entry->value, has_exited ? 1U : 2U);
 }
 
 static void add_members(struct task_query *query)
 {
-    struct levels processes = {0};
-    struct levels cgroups = {0};
+    struct span span = query->scope->span;
+    struct owners processes = {ENTITY_PROCESS, .members = members_over(span, ENTITY_PROCESS)};
+    struct owners cgroups = {ENTITY_CGROUP, .members = members_over(span, ENTITY_CGROUP)};
 
-    levels_gather(&processes, query->scope->span, ENTITY_PROCESS);
-    levels_gather(&cgroups, query->scope->span, ENTITY_CGROUP);
     vec_each (member, &query->member_list) {
         struct task_row *row = &query->table->rows.items[member->row];
         const struct thread *thread = &query->catalog->threads.items[member->thread];
+        bool is_first = !row->members;
 
         if (!member->last)
             continue;
-        add_member(query, row, member);
-        levels_add_once(&processes, member->row, thread->process, row->process_value,
-                        PROCESS_VALUE_COUNT);
-        levels_add_once(&cgroups, member->row, thread->cgroup, &row->throttled_ns, 1);
+        member->value[THREAD_BLOCKED_NS] = blocked_ns(query, member);
+        values_join(ENTITY_THREAD, row->value, member->value, is_first,
+                    member->value[THREAD_EXIT_NS] != MISSING);
+        join_owner(&processes, member, thread->process, row->process_value, is_first);
+        join_owner(&cgroups, member, thread->cgroup, row->cgroup_value, is_first);
+        row->blocked_ns = row->value[THREAD_BLOCKED_NS];
+        row->members++;
+        if (task_key(query->catalog, query->table->grouping, member->thread) == row->key) {
+            value_add(&row->own_run_ns, member->value[THREAD_RUN_NS]);
+            row->thread = member->thread;
+            row->process = thread->process;
+            row->cpu = member->cpu;
+        }
     }
-    levels_fini(&processes);
-    levels_fini(&cgroups);
+    members_fini(&processes.members);
+    members_fini(&cgroups.members);
+    map_fini(&processes.joined);
+    map_fini(&cgroups.joined);
 }
 
 static int busiest_first(const void *first, const void *second)
@@ -301,6 +275,7 @@ void tasks_query(struct task_table *table, const struct scope *scope, enum task_
         .duration_ns = span_duration_ns(scope->span),
         .counter_count = catalog->counters.count,
     };
+    span_machine(scope->span, table->machine);
     tally_init(&query.tally, catalog);
     thread_filter_init(&filter, scope);
     span_each (interval, scope->span) {
@@ -326,4 +301,15 @@ void task_table_fini(struct task_table *table)
     vec_free(&table->rows);
     free(table->totals);
     table->totals = NULL;
+}
+
+struct row_values task_row_values(const struct task_table *table, const struct task_row *row)
+{
+    return (struct row_values){{[ENTITY_THREAD] = row->value,
+                                [ENTITY_PROCESS] = row->process_value,
+                                [ENTITY_CGROUP] = row->cgroup_value,
+                                [ENTITY_MACHINE] = table->machine},
+                               table->duration_ns,
+                               row->totals,
+                               table->counter_count};
 }

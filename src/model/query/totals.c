@@ -62,7 +62,18 @@ struct total *tally_finish(struct tally *tally, size_t rows)
     return tally->totals.items;
 }
 
-double percent_of(int64_t part, int64_t whole)
+struct draft members_over(struct span span, enum entity entity)
 {
-    return part == MISSING || whole <= 0 ? NAN : 100.0 * (double)part / (double)whole;
+    struct draft members = {.interval = interval_new(0, 0)};
+
+    span_each (interval, span)
+        vec_each (row, &interval->tables[entity].rows)
+            values_merge(entity, draft_values(&members, entity, row->id, row->cpu), row->value);
+    return members;
+}
+
+void members_fini(struct draft *members)
+{
+    interval_free(members->interval);
+    draft_fini(members);
 }

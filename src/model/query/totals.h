@@ -1,6 +1,7 @@
-/* Adds up counter readings over a span, for the tables of tables.h. */
+/* Adds up values and counter readings over a span, for the tables of tables.h. */
 #pragma once
 
+#include "model/draft.h"
 #include "model/query/tables.h"
 
 /*
@@ -23,3 +24,7 @@ void tally_add(struct tally *tally, size_t into, const struct interval *interval
 
 /* Ends the tally. The totals of `rows` rows, for the caller to free. */
 struct total *tally_finish(struct tally *tally, size_t rows);
+
+/* Each CPU's, process's or cgroup's values, merged over the span. */
+struct draft members_over(struct span span, enum entity entity);
+void members_fini(struct draft *members);

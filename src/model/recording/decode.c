@@ -179,7 +179,7 @@ static void check_values(struct decoder *decoder)
     if (!update->interval)
         return;
     check(decoder, update->interval->counters.count <= COUNTER_LIMIT, "more than 255 events");
-    for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
         vec_each (reading, &update->interval->tables[entity].readings)
             check(decoder, reading->coverage >= 0 && reading->coverage <= 1,
                   "a coverage that is not a share");

@@ -121,6 +121,10 @@ static void put_table(struct encoder *encoder, const struct schema_table *table,
 
     if (!items || !rows.count)
         return;
+    if (table->is_holder && table->tag >= FIRST_SPARSE_TAG &&
+        values_are_missing((const void *)(holder + table->columns->offset),
+                           table->columns->repeats))
+        return;
     for (const struct schema_column *column = table->columns; column->size; column++)
         width += column->repeats;
     put_number(encoder->out, table->tag);

@@ -68,6 +68,7 @@ COLUMNS(notice_columns, COLUMN(UNSIGNED, topic), COLUMN(TEXT, text));
 COLUMNS(interval_columns, COLUMN(UNSIGNED, start_ns), COLUMN(UNSIGNED, end_ns),
         COLUMN(UNSIGNED, sampled_counter));
 COLUMNS(health_columns, VALUES(health));
+COLUMNS(machine_value_columns, VALUES(machine));
 #undef ROW
 COLUMNS(id_columns, {CODING_UNSIGNED, 0, sizeof(uint32_t), 1});
 #define ROW struct row
@@ -122,5 +123,6 @@ const struct schema_table schema_tables[] = {
     {23, OF_INTERVAL(samples), sample_columns},
     {24, OF_INTERVAL(sample_times), sample_time_columns},
     {25, OF_INTERVAL(slices), slice_columns},
+    {26, ITSELF(IN_INTERVAL), machine_value_columns},
     {0},
 };

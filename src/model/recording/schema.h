@@ -40,6 +40,9 @@ struct schema_table {
     const struct schema_column *columns; /* ends with one of size 0 */
 };
 
+/* From this tag on, a holder's table is an array of values, and left out if all are MISSING. */
+#define FIRST_SPARSE_TAG 26
+
 /* By rising tag. Ends with a tag of 0. */
 extern const struct schema_table schema_tables[];
 

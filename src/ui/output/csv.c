@@ -32,8 +32,7 @@ static void put_header(const struct writer_run *run, const struct columns *colum
 {
     fputs("time,duration_s", run->out);
     vec_each (column, &columns->list) {
-        bool is_event = !column->metric.metric && strstr(column->title, "/s");
-        char *key = xasprintf("%s%s", column->key, is_event ? "_per_s" : "");
+        char *key = xasprintf("%s%s", column->key, column->is_event_rate ? "_per_s" : "");
 
         putc(',', run->out);
         if (key[strcspn(key, ",;\"")] || starts_formula(key))
@@ -50,7 +49,7 @@ static void put_figure(FILE *out, const struct column *column, struct figure fig
     putc(',', out);
     if (figure.text)
         put_text(out, figure.text);
-    else if (isfinite(figure.number) && column->format == format_letter)
+    else if (isfinite(figure.number) && column->field && column->field->unit == UNIT_LETTER)
         put_text(out, format_letter(figure.number).text);
     else if (isfinite(figure.number))
         fprintf(out, "%.15g", round(figure.number * 1e3) / 1e3);

@@ -47,14 +47,25 @@ static json_t *count_of(double value)
     return value < 0x1p63 ? json_integer(llround(value)) : json_real(value);
 }
 
-/* User and system time are proportions, so they are scaled to add up to `of_pct`. */
-static void set_modes(json_t *object, int64_t user_ns, int64_t system_ns, double of_pct)
+/* Gives keys their places, which they keep when they are set. */
+static void set_order(json_t *object, const char *const *keys, size_t count)
 {
-    int64_t both_ns = user_ns;
+    for (size_t i = 0; i < count; i++)
+        set(object, keys[i], NULL);
+}
 
-    value_add(&both_ns, system_ns);
-    set(object, "user_pct", percent(percent_of(user_ns, both_ns) * of_pct / 100));
-    set(object, "system_pct", percent(percent_of(system_ns, both_ns) * of_pct / 100));
+static json_t *set_fields(json_t *object, enum entity entity, const struct row_values *row)
+{
+    vec_each (field, &entity_fields[entity]) {
+        const char *key = field->json_key ? field->json_key : field->key;
+        bool is_whole = field->unit == UNIT_NUMBER || field->unit == UNIT_BYTES;
+
+        if (key && *key)
+            set(object, key,
+                is_whole ? whole(row->of[entity][field->index])
+                         : rounded(field_figure(field, row), 1e3));
+    }
+    return object;
 }
 
 static void set_counters(const struct report *report, json_t *object, const struct total *totals)
@@ -100,14 +111,10 @@ static json_t *cpus_of(const struct report *report)
     columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->run->config));
     vec_each (row, &table.rows) {
         json_t *cpu = json_object();
-        int64_t online_ns = row->value[CPU_ONLINE_NS];
-        double busy_pct = percent_of(row->value[CPU_BUSY_NS], online_ns);
+        struct row_values values = cpu_row_values(&table, row);
 
         set(cpu, "cpu", json_integer(row->group));
-        set(cpu, "busy_pct", percent(busy_pct));
-        set_modes(cpu, row->value[CPU_USER_NS], row->value[CPU_SYSTEM_NS], busy_pct);
-        set(cpu, "iowait_pct", percent(percent_of(row->value[CPU_IOWAIT_NS], online_ns)));
-        set(cpu, "steal_pct", percent(percent_of(row->value[CPU_STEAL_NS], online_ns)));
+        set_fields(cpu, ENTITY_CPU, &values);
         set_counters(report, cpu, row->totals);
         set(cpu, "metrics", metrics_of(&columns, &context, row));
         json_array_append_new(list, cpu);
@@ -132,15 +139,17 @@ static json_t *name_of(const struct catalog *catalog, uint32_t function)
     return function ? json_string(catalog->functions.items[function].name) : NULL;
 }
 
-static json_t *thread_of(const struct report *report, const struct task_row *row)
+static json_t *thread_of(const struct report *report, const struct task_table *table,
+                         const struct task_row *row)
 {
+    static const char *const order[] = {"cpu_pct",   "user_pct",      "system_pct",  "priority",
+                                        "nice",      "preempted_pct", "blocked_pct", "exited",
+                                        "rss_bytes", "cgroup"};
     const struct catalog *catalog = report->catalog;
     const struct thread *entry = &catalog->threads.items[row->thread];
     const struct process *process = &catalog->processes.items[row->process];
     const struct process *parent = &catalog->processes.items[catalog_parent(catalog, row->process)];
-    const int64_t *value = row->value;
-    int64_t duration_ns = (int64_t)interval_duration_ns(report->interval);
-    double cpu_pct = percent_of(value[THREAD_RUN_NS], duration_ns);
+    struct row_values values = task_row_values(table, row);
     json_t *thread = json_object();
 
     set(thread, "pid", json_integer(process->pid));
@@ -151,16 +160,12 @@ static json_t *thread_of(const struct report *report, const struct task_row *row
     if (report->run->config->writes_args)
         set(thread, "args", args_of(process));
     set(thread, "cpu", row->cpu == CPU_UNKNOWN ? NULL : json_integer(row->cpu));
-    set(thread, "cpu_pct", percent(cpu_pct));
-    set_modes(thread, value[THREAD_USER_NS], value[THREAD_SYSTEM_NS], cpu_pct);
-    set(thread, "priority", whole(value[THREAD_PRIORITY]));
-    set(thread, "nice", whole(value[THREAD_NICE]));
-    set(thread, "preempted_pct", percent(percent_of(value[THREAD_PREEMPTED_NS], duration_ns)));
-    set(thread, "blocked_pct", percent(percent_of(row->blocked_ns, duration_ns)));
-    set(thread, "exited", json_boolean(value[THREAD_EXIT_NS] != MISSING));
-    set(thread, "rss_bytes", whole(row->process_value[PROCESS_RSS_BYTES]));
+    set_order(thread, order, LENGTH(order));
+    set_fields(thread, ENTITY_THREAD, &values);
+    set_fields(thread, ENTITY_PROCESS, &values);
+    set_fields(thread, ENTITY_CGROUP, &values);
+    set(thread, "exited", json_boolean(row->value[THREAD_EXIT_NS] != MISSING));
     set(thread, "cgroup", json_string(catalog->cgroups.items[entry->cgroup].path));
-    set(thread, "throttled_pct", percent(percent_of(row->throttled_ns, duration_ns)));
     set(thread, "hot_function", name_of(catalog, row->hot_function));
     set_counters(report, thread, row->totals);
     return thread;
@@ -173,7 +178,7 @@ static json_t *threads_of(const struct report *report)
 
     thread_report_query(&threads, report->scope, report->run->config);
     vec_each (row, &threads.table.rows) {
-        json_t *thread = thread_of(report, row);
+        json_t *thread = thread_of(report, &threads.table, row);
 
         set(thread, "metrics", metrics_of(&threads.columns, &threads.context, row));
         json_array_append_new(list, thread);
@@ -238,31 +243,16 @@ static json_t *hot_chains_of(const struct profile *profile)
     return list;
 }
 
-static json_t *health_of(const struct interval *interval)
+static json_t *health_of(const struct row_values *values)
 {
-    static const char *const counts[HEALTH_VALUE_COUNT] = {
-        [HEALTH_SAMPLES] = "samples",
-        [HEALTH_LOST] = "lost",
-        [HEALTH_THROTTLES] = "throttles",
-        [HEALTH_STACKS_WHOLE] = "stacks_whole",
-        [HEALTH_STACKS_JOINED] = "stacks_joined",
-        [HEALTH_STACKS_TRUNCATED] = "stacks_cut",
-        [HEALTH_PYTHON_SAMPLES] = "python_samples",
-        [HEALTH_PYTHON_TORN] = "python_torn",
-        [HEALTH_OWN_RSS_BYTES] = "own_rss_bytes",
-        [HEALTH_SAMPLE_HZ] = "sample_hz",
-        [HEALTH_SAMPLE_PERIOD] = "sample_period",
-    };
-    const int64_t *value = interval->health;
-    json_t *health = json_object();
+    const int64_t *value = values->of[ENTITY_HEALTH];
+    json_t *health = set_fields(json_object(), ENTITY_HEALTH, values);
+    const char *own_cpu = health_fields[HEALTH_OWN_CPU_NS].key;
 
-    for (size_t i = 0; i < LENGTH(counts); i++)
-        if (counts[i])
-            set(health, counts[i], whole(value[i]));
+    json_object_del(health, own_cpu); /* its place is further down */
     set(health, "stacks_whole_pct", percent(stacks_percent(value, HEALTH_STACKS_WHOLE)));
     set(health, "stacks_joined_pct", percent(stacks_percent(value, HEALTH_STACKS_JOINED)));
-    set(health, "own_cpu_pct",
-        percent(percent_of(value[HEALTH_OWN_CPU_NS], (int64_t)interval_duration_ns(interval))));
+    set(health, own_cpu, percent(field_figure(&health_fields[HEALTH_OWN_CPU_NS], values)));
     set(health, "accounting", json_string(accounting_name(value)));
     return health;
 }
@@ -270,6 +260,7 @@ static json_t *health_of(const struct interval *interval)
 static int write_interval(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct report report = {run, scope, &scope->model->catalog, scope->span.items[0]};
+    struct row_values values = interval_values(report.interval);
     json_t *line = json_object();
     struct profile profile;
 
@@ -278,11 +269,13 @@ static int write_interval(struct writer_run *run, const struct scope *scope, str
     set(line, "time", rounded((double)report.interval->end_ns / NS_PER_S, 1e3));
     set(line, "duration_s", in_units((int64_t)profile.duration_ns, NS_PER_S));
     set(line, "event", *profile.unit.name ? json_string(profile.unit.name) : NULL);
+    if (!values_are_missing(report.interval->machine, MACHINE_VALUE_COUNT))
+        set(line, "machine", set_fields(json_object(), ENTITY_MACHINE, &values));
     set(line, "cpus", cpus_of(&report));
     set(line, "threads", threads_of(&report));
     set(line, "functions", functions_of(&report, &profile));
     set(line, "chains", hot_chains_of(&profile));
-    set(line, "health", health_of(report.interval));
+    set(line, "health", health_of(&values));
 
     char *text = must(json_dumps(line, JSON_REAL_PRECISION(15)));
 

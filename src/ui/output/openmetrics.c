@@ -49,10 +49,11 @@ struct series {
     double value;
 };
 
-/* A metric's series. Those with the same labels add up, since a repeat would void the file. */
+/* A metric's series. Those with the same labels merge, since a repeat would void the file. */
 struct metric_family {
     VEC(struct series) series;
-    struct map index; /* + 1, by the labels' hash */
+    struct map index;     /* + 1, by the labels' hash */
+    enum merge_rule rule; /* for series with the same labels */
 };
 
 /* What was not measured has no series. */
@@ -64,26 +65,34 @@ static void family_add(struct metric_family *family, const struct labels *labels
     struct map_entry *entry = map_insert(&family->index, hash_text(labels->text));
 
     if (!entry->value) {
-        vec_push(&family->series, (struct series){xstrdup(labels->text), 0});
+        vec_push(&family->series, (struct series){xstrdup(labels->text), value});
         entry->value = family->series.count;
+        return;
     }
-    family->series.items[entry->value - 1].value += value;
+
+    double *known = &family->series.items[entry->value - 1].value;
+
+    if (family->rule == MERGE_SUM || family->rule == MERGE_SUM_LIVING)
+        *known += value;
+    else
+        *known = family->rule == MERGE_MAX ? fmax(*known, value) : value;
 }
 
-/* Leaves the family empty. */
-static void family_write(struct metric_family *family, FILE *out, const char *name,
-                         const char *help)
+/* Frees the family. */
+static void family_write(struct metric_family *family, FILE *out, const char *prefix,
+                         const char *name, const char *help)
 {
     if (family->series.count)
-        fprintf(out, "# HELP pmutop_%s %s\n# TYPE pmutop_%s gauge\n", name, help, name);
+        fprintf(out, "# HELP pmutop_%s%s %s\n# TYPE pmutop_%s%s gauge\n", prefix, name, help,
+                prefix, name);
     vec_each (series, &family->series) {
-        fprintf(out, *series->labels ? "pmutop_%s{%s}" : "pmutop_%s%s", name, series->labels);
+        fprintf(out, *series->labels ? "pmutop_%s%s{%s}" : "pmutop_%s%s%s", prefix, name,
+                series->labels);
         fprintf(out, " %.*g\n", series->value < 1e6 ? 6 : 13, series->value);
         free(series->labels);
     }
     vec_free(&family->series);
     map_fini(&family->index);
-    family->index = (struct map){0};
 }
 
 static void write_one(FILE *out, const char *name, const char *help, double value)
@@ -91,51 +100,66 @@ static void write_one(FILE *out, const char *name, const char *help, double valu
     struct metric_family family = {0};
 
     family_add(&family, &(struct labels){""}, value);
-    family_write(&family, out, name, help);
+    family_write(&family, out, "", name, help);
 }
 
-static double ratio(int64_t part, int64_t whole)
+struct labelled_row {
+    struct labels labels;
+    struct row_values values;
+};
+
+/* The rows of a table, and what the names of its families start with. */
+struct gauge_table {
+    const char *prefix;
+    VEC(struct labelled_row) rows;
+};
+
+static void write_field(FILE *out, const struct gauge_table *table, const struct field_spec *field)
 {
-    return percent_of(part, whole) / 100;
+    struct metric_family family = {.rule = field->over_group};
+
+    if (!field->gauge)
+        return;
+    vec_each (row, &table->rows)
+        family_add(&family, &row->labels,
+                   field_figure(field, &row->values) / (field->unit == UNIT_TIME_SHARE ? 100 : 1));
+    family_write(&family, out, table->prefix, field->gauge, field->gauge_help);
 }
 
-static double per_second(double amount, uint64_t duration_ns)
+static void write_fields(FILE *out, const struct gauge_table *table, enum entity entity)
 {
-    return amount * NS_PER_S / (double)duration_ns;
+    vec_each (field, &entity_fields[entity])
+        write_field(out, table, field);
 }
 
-static void add_events(struct metric_family *family, const struct labels *entity,
-                       const struct scope *scope, const struct total *totals)
+static void write_events(FILE *out, const struct gauge_table *table, const struct catalog *catalog,
+                         const char *help)
 {
-    const struct catalog *catalog = &scope->model->catalog;
+    struct metric_family family = {0};
 
-    for (size_t id = 1; id < catalog->counters.count; id++) {
-        struct labels labels = *entity;
+    vec_each (row, &table->rows) {
+        for (size_t id = 1; id < row->values.counter_count; id++) {
+            struct labels labels = row->labels;
 
-        add_label(&labels, "event", catalog->counters.items[id].name);
-        family_add(family, &labels, per_second(totals[id].value, span_duration_ns(scope->span)));
+            add_label(&labels, "event", catalog->counters.items[id].name);
+            family_add(&family, &labels,
+                       row->values.totals[id].value * NS_PER_S / (double)row->values.duration_ns);
+        }
     }
+    family_write(&family, out, table->prefix, "events_per_second", help);
 }
 
 static void write_cpus(FILE *out, const struct scope *scope)
 {
     const struct catalog *catalog = &scope->model->catalog;
-    struct metric_family busy = {0};
-    struct metric_family events = {0};
+    struct gauge_table gauges = {.prefix = "cpu_"};
     struct metric_family coverage = {0};
     struct cpu_table table;
 
     cpus_query(&table, scope, BY_CPU);
-    vec_each (row, &table.rows) {
-        char number[16];
-
-        snprintf(number, sizeof number, "%d", row->group);
-
-        struct labels labels = label("cpu", number);
-
-        family_add(&busy, &labels, ratio(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]));
-        add_events(&events, &labels, scope, row->totals);
-    }
+    vec_each (row, &table.rows)
+        vec_push(&gauges.rows, (struct labelled_row){label("cpu", format_integer(row->group).text),
+                                                     cpu_row_values(&table, row)});
     for (size_t id = 1; id < table.counter_count; id++) {
         struct labels labels = label("event", catalog->counters.items[id].name);
         double least = NAN;
@@ -145,48 +169,38 @@ static void write_cpus(FILE *out, const struct scope *scope)
                 least = fmin(least, row->totals[id].coverage);
         family_add(&coverage, &labels, least);
     }
-    family_write(&busy, out, "cpu_busy_ratio", "Share of the interval that the CPU was busy.");
-    family_write(&events, out, "cpu_events_per_second", "Events counted on the CPU.");
-    family_write(&coverage, out, "event_coverage_ratio",
+    write_fields(out, &gauges, ENTITY_CPU);
+    write_events(out, &gauges, catalog, "Events counted on the CPU.");
+    family_write(&coverage, out, "", "event_coverage_ratio",
                  "Least share of the time that a CPU counted the event; below 1 it is scaled.");
+    vec_free(&gauges.rows);
     cpu_table_fini(&table);
 }
 
 /* The busiest rows under their names, and the rest as one. */
 static void write_tasks(FILE *out, const struct scope *scope, enum task_grouping grouping)
 {
-    static const struct {
-        const char *label, *cpu, *preempted, *events, *throttled;
-    } names[TASK_GROUPING_COUNT] = {
-        [BY_NAME] = {"comm", "comm_cpu_ratio", "comm_preempted_ratio", "comm_events_per_second",
-                     NULL},
-        [BY_CGROUP] = {"cgroup", "cgroup_cpu_ratio", "cgroup_preempted_ratio",
-                       "cgroup_events_per_second", "cgroup_throttled_ratio"},
-    };
     const struct catalog *catalog = &scope->model->catalog;
-    struct metric_family cpu = {0}, preempted = {0}, events = {0}, throttled = {0};
+    bool by_name = grouping == BY_NAME;
+    struct gauge_table gauges = {.prefix = by_name ? "comm_" : "cgroup_"};
     struct task_table table;
 
     tasks_query(&table, scope, grouping);
     vec_each (row, &table.rows) {
         const struct thread *thread = &catalog->threads.items[row->thread];
-        const char *name =
-            grouping == BY_NAME ? thread->comm : catalog->cgroups.items[thread->cgroup].path;
+        const char *name = by_name ? thread->comm : catalog->cgroups.items[thread->cgroup].path;
         bool is_named = row - table.rows.items < SERIES_LIMIT && name && *name;
-        struct labels labels = label(names[grouping].label, is_named ? name : OTHER);
-        int64_t duration_ns = (int64_t)table.duration_ns;
 
-        family_add(&cpu, &labels, ratio(row->value[THREAD_RUN_NS], duration_ns));
-        family_add(&preempted, &labels, ratio(row->value[THREAD_PREEMPTED_NS], duration_ns));
-        add_events(&events, &labels, scope, row->totals);
-        if (names[grouping].throttled)
-            family_add(&throttled, &labels, ratio(row->throttled_ns, duration_ns));
+        vec_push(&gauges.rows,
+                 (struct labelled_row){label(by_name ? "comm" : "cgroup", is_named ? name : OTHER),
+                                       task_row_values(&table, row)});
     }
-    family_write(&cpu, out, names[grouping].cpu, "Time on a CPU; 1 is one CPU.");
-    family_write(&preempted, out, names[grouping].preempted,
-                 "Time spent waiting for a CPU; 1 is one thread all the time.");
-    family_write(&events, out, names[grouping].events, "Events counted in the threads.");
-    family_write(&throttled, out, names[grouping].throttled, "Time held back by a CPU quota.");
+    write_fields(out, &gauges, ENTITY_THREAD);
+    write_fields(out, &gauges, ENTITY_PROCESS);
+    write_events(out, &gauges, catalog, "Events counted in the threads.");
+    if (!by_name)
+        write_fields(out, &gauges, ENTITY_CGROUP);
+    vec_free(&gauges.rows);
     task_table_fini(&table);
 }
 
@@ -207,30 +221,39 @@ static void write_functions(FILE *out, const struct scope *scope)
         if (row->self.weight)
             family_add(&self, &labels, profile_percent(&profile, row->self.weight) / 100);
     }
-    family_write(&self, out, "function_self_ratio", "Share of the samples in the function itself.");
+    family_write(&self, out, "", "function_self_ratio",
+                 "Share of the samples in the function itself.");
     vec_free(&table.rows);
     profile_fini(&profile);
 }
 
-static void write_health(FILE *out, const struct scope *scope)
+static void write_machine_and_health(FILE *out, const struct scope *scope)
 {
-    int64_t duration_ns = (int64_t)span_duration_ns(scope->span);
+    int64_t machine[MACHINE_VALUE_COUNT];
     int64_t health[HEALTH_VALUE_COUNT];
+    struct labelled_row row = {
+        .values = {.of = {[ENTITY_MACHINE] = machine, [ENTITY_HEALTH] = health},
+                   .duration_ns = span_duration_ns(scope->span)}};
+    struct gauge_table gauges = {"machine_", {&row, 1, 1}};
 
+    span_machine(scope->span, machine);
     span_health(scope->span, health);
+    write_fields(out, &gauges, ENTITY_MACHINE);
     write_one(out, "interval_end_timestamp_seconds", "When the interval ended.",
               (double)span_end_ns(scope->span) / NS_PER_S);
     write_one(out, "interval_duration_seconds", "The time that these figures cover.",
-              (double)duration_ns / NS_PER_S);
-    write_one(out, "interval_samples", "Samples taken.", ratio(health[HEALTH_SAMPLES], 1));
-    write_one(out, "interval_lost_records", "Records that the kernel dropped.",
-              ratio(health[HEALTH_LOST], 1));
-    write_one(out, "stacks_whole_ratio", "Share of the stacks that reach their outermost frame.",
-              stacks_percent(health, HEALTH_STACKS_WHOLE) / 100);
-    write_one(out, "accounting_exact", "1 if the threads' figures are exact, 0 if estimated.",
-              health[HEALTH_ACCOUNTING] == ACCOUNTING_EXACT);
-    write_one(out, "own_cpu_ratio", "pmutop's own time on a CPU; 1 is one CPU.",
-              ratio(health[HEALTH_OWN_CPU_NS], duration_ns));
+              (double)row.values.duration_ns / NS_PER_S);
+    gauges.prefix = "";
+    vec_each (field, &entity_fields[ENTITY_HEALTH]) {
+        write_field(out, &gauges, field);
+        if (field->index != HEALTH_STACKS_WHOLE)
+            continue;
+        write_one(out, "stacks_whole_ratio",
+                  "Share of the stacks that reach their outermost frame.",
+                  stacks_percent(health, HEALTH_STACKS_WHOLE) / 100);
+        write_one(out, "accounting_exact", "1 if the threads' figures are exact, 0 if estimated.",
+                  health[HEALTH_ACCOUNTING] == ACCOUNTING_EXACT);
+    }
 }
 
 static int write_snapshot(struct writer_run *run, const struct scope *scope, struct error *error)
@@ -240,7 +263,7 @@ static int write_snapshot(struct writer_run *run, const struct scope *scope, str
     write_tasks(run->out, scope, BY_NAME);
     write_tasks(run->out, scope, BY_CGROUP);
     write_functions(run->out, scope);
-    write_health(run->out, scope);
+    write_machine_and_health(run->out, scope);
     fputs("# EOF\n", run->out);
     return 0;
 }

@@ -21,6 +21,13 @@ const char *accounting_name(const int64_t *health)
     return accounting < LENGTH(names) ? names[accounting] : NULL;
 }
 
+struct row_values interval_values(const struct interval *interval)
+{
+    return (struct row_values){
+        .of = {[ENTITY_MACHINE] = interval->machine, [ENTITY_HEALTH] = interval->health},
+        .duration_ns = interval_duration_ns(interval)};
+}
+
 static bool has_run(const struct task_table *table, const struct task_row *row)
 {
     for (size_t id = 1; id < table->counter_count; id++)

@@ -10,6 +10,9 @@ double stacks_percent(const int64_t *health, enum health_value which);
 /* "exact", "estimated" or "proc"; NULL if unknown. */
 const char *accounting_name(const int64_t *health);
 
+/* The machine's and the health values of one interval. */
+struct row_values interval_values(const struct interval *interval);
+
 /* The counter columns that --screen and -e ask for. */
 struct counter_choice counter_choice_of(const struct ui_config *config);
 

@@ -177,6 +177,19 @@ static void put_summary(FILE *out, const struct scope *scope, const struct unit 
     putc('\n', out);
 }
 
+static void put_machine(FILE *out, const struct interval *interval)
+{
+    struct row_values values = interval_values(interval);
+    int written = 0;
+
+    vec_each (field, &entity_fields[ENTITY_MACHINE])
+        if (field->title && !isnan(field_figure(field, &values)))
+            fprintf(out, "%s%s %s", written++ ? ", " : "", field->title,
+                    field_format(field, &values).text);
+    if (written)
+        putc('\n', out);
+}
+
 static int write_tables(struct writer_run *run, const struct scope *scope, struct error *error)
 {
     struct profile profile;
@@ -186,6 +199,7 @@ static int write_tables(struct writer_run *run, const struct scope *scope, struc
     if (run->written)
         putc('\n', run->out);
     put_summary(run->out, scope, &profile.unit);
+    put_machine(run->out, scope->span.items[0]);
     put_cpus(run, scope);
     put_threads(run, scope);
     if (profile.nodes.items[0].total.weight) {

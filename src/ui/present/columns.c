@@ -3,6 +3,15 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
+
+#define FIELD_WIDTH 5
+
+static struct short_text (*const unit_formats[])(double) = {
+    [UNIT_NUMBER] = format_integer, [UNIT_LETTER] = format_letter,
+    [UNIT_BYTES] = format_bytes,    [UNIT_TIME_SHARE] = format_percent,
+    [UNIT_RATE] = format_count,     [UNIT_BYTE_RATE] = format_bytes,
+};
 
 struct figure figure_of(double number)
 {
@@ -31,11 +40,60 @@ void table_context_fini(struct table_context *context)
     context_text(context, NULL);
 }
 
+struct row_values context_values(const struct table_context *context, const void *row)
+{
+    return context->tasks ? task_row_values(context->tasks, row)
+                          : cpu_row_values(context->cpus, row);
+}
+
+struct short_text field_format(const struct field_spec *field, const struct row_values *row)
+{
+    return unit_formats[field->unit](field_figure(field, row));
+}
+
+static struct figure field_value(const struct column *column, struct table_context *context,
+                                 const void *row)
+{
+    struct row_values values = context_values(context, row);
+
+    return figure_of(field_figure(column->field, &values));
+}
+
+static void add_column(struct columns *columns, struct column column)
+{
+    const struct field_spec *field = column.field;
+
+    if (field) {
+        column.key = field->key;
+        column.title = field->title;
+        column.help = field->help;
+        column.format = unit_formats[field->unit];
+        column.width = field->width ? field->width : MAX((int)strlen(field->title), FIELD_WIDTH);
+        column.rank = field->rank;
+        column.hides_zero = field->hides_zero;
+        column.value = column.value ? column.value : field_value;
+    }
+    vec_push(&columns->list, column);
+}
+
 void columns_add(struct columns *columns, const struct column *rows, size_t count, int grouping)
 {
     for (size_t i = 0; i < count; i++)
         if (!rows[i].groupings || rows[i].groupings >> grouping & 1)
-            vec_push(&columns->list, rows[i]);
+            add_column(columns, rows[i]);
+}
+
+void columns_add_fields(struct columns *columns, enum entity entity, const struct column *placed,
+                        size_t count)
+{
+    vec_each (field, &entity_fields[entity]) {
+        size_t at = 0;
+
+        while (at < count && placed[at].field != field)
+            at++;
+        if (field->title && at == count)
+            add_column(columns, (struct column){.field = field});
+    }
 }
 
 void columns_insert(struct columns *columns, const char *after, const struct column *column)

@@ -23,7 +23,17 @@ struct table_context {
     char *scratch;
 };
 
+/* The columns that a view treats specially. */
+enum column_role {
+    ROLE_NONE,
+    ROLE_NAME,
+    ROLE_HOT_FUNCTION,
+};
+
 struct column {
+    const struct field_spec
+        *field; /* or NULL; gives the key, texts, format, width, rank and value */
+    enum column_role role;
     const char *key; /* for -s and as CSV's header; NULL for a picture */
     const char *title;
     const char *help;
@@ -33,6 +43,7 @@ struct column {
     int rank;           /* where room is short the highest go first; 0 stays, even if empty */
     bool ascends;       /* a number whose smallest comes first, as with text */
     bool hides_zero;    /* all zero is as good as empty */
+    bool is_event_rate; /* its key is the event's name */
     unsigned groupings; /* bits of the groupings that it is for; 0 for all */
     int index;          /* for value() */
 
@@ -71,6 +82,10 @@ void columns_of_cpus(struct columns *columns, const struct catalog *catalog,
 /* Appends those of the rows that are for the grouping. */
 void columns_add(struct columns *columns, const struct column *rows, size_t count, int grouping);
 
+/* Appends a column for each of the entity's titled fields, but for those among the `placed`. */
+void columns_add_fields(struct columns *columns, enum entity entity, const struct column *placed,
+                        size_t count);
+
 /* Puts a column after the one with the key, or last. */
 void columns_insert(struct columns *columns, const char *after, const struct column *column);
 void columns_fini(struct columns *columns);
@@ -104,6 +119,9 @@ void column_sort(const struct column *column, struct table_context *context, str
 
 /* A number as the column shows it; an estimate starts with '~'. */
 struct short_text column_format(const struct column *column, struct figure figure);
+
+struct short_text field_format(const struct field_spec *field, const struct row_values *row);
+struct row_values context_values(const struct table_context *context, const void *row);
 
 /* For value() functions. context_text() takes the text, and frees it when the next one comes. */
 struct figure figure_of(double number);

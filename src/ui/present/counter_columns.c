@@ -19,24 +19,22 @@ static struct figure figure_of_total(struct total total, double scale)
 static struct figure metric_value(const struct column *column, struct table_context *context,
                                   const void *row)
 {
+    struct row_values values = context_values(context, row);
+
     if (!column->metric.is_available)
         return figure_of(NAN);
-    return figure_of_total(context->tasks ? metric_of_task(&column->metric, context->tasks, row)
-                                          : metric_of_cpu(&column->metric, context->cpus, row),
-                           1);
+    return figure_of_total(metric_evaluate(&column->metric, &values), 1);
 }
 
 static struct figure event_rate(const struct column *column, struct table_context *context,
                                 const void *row)
 {
-    const struct total *totals = context->tasks ? ((const struct task_row *)row)->totals
-                                                : ((const struct cpu_row *)row)->totals;
-    uint64_t duration_ns =
-        context->tasks ? context->tasks->duration_ns : context->cpus->duration_ns;
+    struct row_values values = context_values(context, row);
 
-    if (!column->index || !duration_ns)
+    if (!column->index || !values.duration_ns)
         return figure_of(NAN);
-    return figure_of_total(totals[column->index], (double)NS_PER_S / (double)duration_ns);
+    return figure_of_total(values.totals[column->index],
+                           (double)NS_PER_S / (double)values.duration_ns);
 }
 
 static const char *keep(struct columns *columns, char *text)
@@ -82,6 +80,7 @@ static void add_event(struct columns *columns, const struct catalog *catalog, co
                  .format = id && catalog->counters.items[id].is_time ? format_time : format_count,
                  .width = MAX((int)strlen(title), FIGURE_WIDTH),
                  .rank = 1,
+                 .is_event_rate = true,
                  .value = event_rate,
                  .index = (int)id,
              });

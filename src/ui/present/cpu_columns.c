@@ -32,27 +32,6 @@ static struct figure kind(const struct column *column, struct table_context *con
     return figure_of_text(NULL);
 }
 
-static struct figure time_share(const struct column *column, struct table_context *context,
-                                const void *item)
-{
-    const struct cpu_row *row = item;
-
-    (void)context;
-    return figure_of(percent_of(row->value[column->index], row->value[CPU_ONLINE_NS]));
-}
-
-static struct figure mode_share(const struct column *column, struct table_context *context,
-                                const void *item)
-{
-    const struct cpu_row *row = item;
-    int64_t both_ns = row->value[CPU_USER_NS];
-
-    (void)context;
-    value_add(&both_ns, row->value[CPU_SYSTEM_NS]);
-    return figure_of(percent_of(row->value[column->index], both_ns) / 100 *
-                     percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]));
-}
-
 static struct figure top_thread(const struct column *column, struct table_context *context,
                                 const void *item)
 {
@@ -70,7 +49,7 @@ static struct figure top_thread(const struct column *column, struct table_contex
 }
 
 /* clang-format off */
-static const struct column before_counters[] = {
+static const struct column before_fields[] = {
     {.key = "id", .help = "its number",
      .format = format_integer, .width = 5, .ascends = true, .value = number},
     {.key = "cpus", .title = "CPUS", .help = "the CPUs in the group",
@@ -78,17 +57,6 @@ static const struct column before_counters[] = {
     {.key = "kind", .title = "KIND", .help = "the kind of core",
      .width = 8, .rank = 1, .groupings = 1U << BY_CPU | 1U << BY_CORE | 1U << BY_CORE_KIND,
      .value = kind},
-    {.key = "cpu_pct", .title = "BUSY%", .help = "time not idle, whatever the target",
-     .format = format_percent, .width = 6, .value = time_share, .index = CPU_BUSY_NS},
-    {.key = "user_pct", .title = "USR%", .help = "the part of BUSY% spent in user space",
-     .format = format_percent, .width = 5, .rank = 5, .value = mode_share, .index = CPU_USER_NS},
-    {.key = "system_pct", .title = "SYS%", .help = "the part of BUSY% spent in the kernel",
-     .format = format_percent, .width = 5, .rank = 3, .value = mode_share, .index = CPU_SYSTEM_NS},
-    {.key = "iowait_pct", .title = "IOW%", .help = "time idle while a thread waited for I/O",
-     .format = format_percent, .width = 5, .rank = 6, .value = time_share, .index = CPU_IOWAIT_NS},
-    {.key = "steal_pct", .title = "STEAL%", .help = "time that the hypervisor gave to others",
-     .format = format_percent, .width = 6, .rank = 4, .hides_zero = true,
-     .value = time_share, .index = CPU_STEAL_NS},
 };
 
 static const struct column after_counters[] = {
@@ -106,13 +74,14 @@ void columns_of_cpus(struct columns *columns, const struct catalog *catalog,
     };
 
     *columns = (struct columns){0};
-    columns_add(columns, before_counters, LENGTH(before_counters), (int)grouping);
+    columns_add(columns, before_fields, LENGTH(before_fields), (int)grouping);
     vec_each (column, &columns->list) {
         if (column->value == number)
             column->title = titles[grouping];
         if (column->value == members)
             column->index = (int)grouping;
     }
+    columns_add_fields(columns, ENTITY_CPU, NULL, 0);
     columns_add_counters(columns, catalog, choice);
     columns_add(columns, after_counters, LENGTH(after_counters), (int)grouping);
 }

@@ -1,5 +1,4 @@
 /* The page under `i`. */
-#include "base/clock.h"
 #include "ui/shell/parts.h"
 
 #include <inttypes.h>
@@ -7,40 +6,21 @@
 
 #define UNNAMED_FILE_LIMIT 12
 
-static void write_memory(struct page *page, const int64_t *values)
+static struct short_text shown(const int64_t *values, enum process_value which)
 {
-    static const struct {
-        enum process_value value;
-        const char *label;
-    } kinds[] = {
-        {PROCESS_RSS_BYTES, "resident"},   {PROCESS_PEAK_BYTES, "peak"},
-        {PROCESS_ANON_BYTES, "anonymous"}, {PROCESS_SHARED_BYTES, "shared"},
-        {PROCESS_SWAP_BYTES, "swap"},      {PROCESS_VIRTUAL_BYTES, "virtual"},
-    };
-    char *text = xstrdup("");
-
-    for (size_t i = 0; i < LENGTH(kinds); i++) {
-        char *longer = xasprintf("%s%s%s %s", text, i ? ", " : "", kinds[i].label,
-                                 format_bytes(figure_of_value(values[kinds[i].value]).number).text);
-
-        free(text);
-        text = longer;
-    }
-    page_entry(page, "memory", "%s", text);
-    free(text);
+    return field_format(&process_fields[which], &(struct row_values){.of[ENTITY_PROCESS] = values});
 }
 
-static void write_calls(struct page *page, const char *label, int64_t calls, int64_t bytes,
-                        int64_t time_ns)
+static void write_calls(struct page *page, const char *label, const int64_t *values,
+                        enum process_value calls, enum process_value bytes)
 {
-    if (calls == MISSING || bytes == MISSING || time_ns <= 0)
+    if (values[calls] == MISSING || values[bytes] == MISSING || values[PROCESS_IO_NS] <= 0)
         page_entry(page, label, "-");
-    else if (!calls)
+    else if (!values[calls])
         page_entry(page, label, "none");
     else
-        page_entry(page, label, "%s calls a second, %s a call",
-                   format_count((double)calls * (double)NS_PER_S / (double)time_ns).text,
-                   format_bytes((double)bytes / (double)calls).text);
+        page_entry(page, label, "%s calls a second, %s a call", shown(values, calls).text,
+                   format_bytes((double)values[bytes] / (double)values[calls]).text);
 }
 
 static void write_process(struct page *page, const struct catalog *catalog,
@@ -63,11 +43,12 @@ static void write_process(struct page *page, const struct catalog *catalog,
         page_entry(page, "cgroup", "%s", cgroup->path);
     if (row->value[THREAD_EXIT_NS] != MISSING)
         page_entry(page, "exited", "%s", format_clock((uint64_t)row->value[THREAD_EXIT_NS]).text);
-    write_memory(page, values);
-    write_calls(page, "reads", values[PROCESS_READ_CALLS], values[PROCESS_READ_BYTES],
-                values[PROCESS_IO_NS]);
-    write_calls(page, "writes", values[PROCESS_WRITE_CALLS], values[PROCESS_WRITE_BYTES],
-                values[PROCESS_IO_NS]);
+    page_entry(page, "memory", "resident %s, peak %s, anonymous %s, shared %s, swap %s, virtual %s",
+               shown(values, PROCESS_RSS_BYTES).text, shown(values, PROCESS_PEAK_BYTES).text,
+               shown(values, PROCESS_ANON_BYTES).text, shown(values, PROCESS_SHARED_BYTES).text,
+               shown(values, PROCESS_SWAP_BYTES).text, shown(values, PROCESS_VIRTUAL_BYTES).text);
+    write_calls(page, "reads", values, PROCESS_READ_CALLS, PROCESS_READ_BYTES);
+    write_calls(page, "writes", values, PROCESS_WRITE_CALLS, PROCESS_WRITE_BYTES);
     free(command_line);
 }
 

@@ -11,7 +11,7 @@
 
 static double busy_percent(const struct cpu_row *row)
 {
-    return row->is_offline ? NAN : percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]);
+    return row->is_offline ? NAN : cpu_figure(row->value, CPU_BUSY_NS);
 }
 
 static int cells_a_line(int width)
@@ -68,32 +68,25 @@ static void draw_cells(struct canvas *canvas, struct rect area, const struct cpu
 /* Where the time of all CPUs together went. */
 static void draw_modes(struct pen pen, const struct cpu_table *cpus)
 {
-    int64_t sums[ROW_VALUES];
-
-    values_clear(sums, ROW_VALUES);
-    vec_each (row, &cpus->rows)
-        values_merge(ENTITY_CPU, sums, row->value);
-
-    int64_t both_ns = sums[CPU_USER_NS];
-
-    value_add(&both_ns, sums[CPU_SYSTEM_NS]);
-
-    double busy = percent_of(sums[CPU_BUSY_NS], sums[CPU_ONLINE_NS]) / 100;
-    const struct {
+    static const struct {
         const char *name;
-        double percent;
-    } modes[] = {
-        {"usr", busy * percent_of(sums[CPU_USER_NS], both_ns)},
-        {"sys", busy * percent_of(sums[CPU_SYSTEM_NS], both_ns)},
-        {"iow", percent_of(sums[CPU_IOWAIT_NS], sums[CPU_ONLINE_NS])},
-        {"steal", percent_of(sums[CPU_STEAL_NS], sums[CPU_ONLINE_NS])},
-    };
+        enum cpu_value value;
+    } modes[] = {{"usr", CPU_USER_NS},
+                 {"sys", CPU_SYSTEM_NS},
+                 {"iow", CPU_IOWAIT_NS},
+                 {"steal", CPU_STEAL_NS}};
+    int64_t sums[CPU_VALUE_COUNT];
 
+    values_clear(sums, CPU_VALUE_COUNT);
+    vec_each (row, &cpus->rows)
+        values_join(ENTITY_CPU, sums, row->value, row == cpus->rows.items, false);
     for (size_t i = 0; i < LENGTH(modes); i++) {
-        if (isnan(modes[i].percent) || pen_room(&pen) < text_width(modes[i].name) + 4)
+        double percent = cpu_figure(sums, modes[i].value);
+
+        if (isnan(percent) || pen_room(&pen) < text_width(modes[i].name) + 4)
             continue;
         pen_printf(&pen, STYLE_FAINT, "%s ", modes[i].name);
-        pen_printf(&pen, STYLE_PLAIN, "%.0f%%", modes[i].percent);
+        pen_printf(&pen, STYLE_PLAIN, "%.0f%%", percent);
         pen_take(&pen, 2);
     }
 }

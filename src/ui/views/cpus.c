@@ -44,7 +44,7 @@ static size_t series(struct table_context *context, const uint64_t *keys, size_t
 
 static double busy_percent(const struct cpu_row *row)
 {
-    return percent_of(row->value[CPU_BUSY_NS], row->value[CPU_ONLINE_NS]);
+    return cpu_figure(row->value, CPU_BUSY_NS);
 }
 
 static void draw_load(const struct column *column, struct table_context *context, const void *row,

@@ -127,7 +127,7 @@ static struct figure has_states(const struct column *column, struct table_contex
                                 const void *item)
 {
     (void)column, (void)context;
-    return figure_of_value(((const struct task_row *)item)->blocked_ns);
+    return figure_of_value(((const struct task_row *)item)->value[THREAD_BLOCKED_NS]);
 }
 
 static void draw_states(const struct column *column, struct table_context *context,
@@ -136,11 +136,11 @@ static void draw_states(const struct column *column, struct table_context *conte
     const struct task_row *row = item;
     double run = fmax((double)row->value[THREAD_RUN_NS], 0);
     double active = run + fmax((double)row->value[THREAD_PREEMPTED_NS], 0);
-    double whole = active + (double)row->blocked_ns;
+    double whole = active + (double)row->value[THREAD_BLOCKED_NS];
     int width = pen_room(pen);
 
     (void)column, (void)context;
-    if (row->blocked_ns == MISSING || whole <= 0)
+    if (row->value[THREAD_BLOCKED_NS] == MISSING || whole <= 0)
         return;
 
     int running = (int)lround(run / whole * width);
@@ -160,13 +160,12 @@ static struct figure event_share(const struct column *column, struct table_conte
         profile_percent(ui_profile(threads->ui), ((const struct task_row *)row)->weight));
 }
 
-/* Misses and faults need not be where the time is. */
 static bool samples_other_than_time(const struct scope *scope)
 {
     struct unit unit = scope_unit(scope);
 
-    return scope->focus->weighting == WEIGH_ON_CPU && unit.counter && !unit.is_time &&
-           strncmp(unit.name, "cycles", strlen("cycles")) != 0;
+    return scope->focus->weighting == WEIGH_ON_CPU && unit.counter &&
+           !counter_follows_time(&scope->model->catalog.counters.items[unit.counter]);
 }
 
 static struct figure wait_share(const struct column *column, struct table_context *context,
@@ -318,15 +317,15 @@ static void adapt_columns(struct thread_table *threads, bool shows_args, bool sh
                    threads->grouping == BY_TREE || threads->grouping == BY_CGROUP;
 
     vec_each (column, &threads->table.columns.list) {
-        if (strcmp(column->key, "comm") == 0) {
+        if (column->role == ROLE_NAME) {
             column->title = titles[threads->grouping];
             column->draw = draw_name;
             column->width = shows_args && !shows_waits ? 44 : is_wide ? 28 : column->width;
             column->full_width = shows_args ? 160 : is_wide ? 48 : 0;
-        } else if (strcmp(column->key, "hot_function") == 0) {
+        } else if (column->role == ROLE_HOT_FUNCTION) {
             column->draw = draw_hot_function;
             *column = shows_waits ? wait_site_column : *column;
-        } else if (strcmp(column->key, "cpu_pct") == 0) {
+        } else if (column->field == &thread_fields[THREAD_RUN_NS]) {
             column->rank = shows_waits && is_wide;
         } else if (shows_args && column->rank > 3) {
             column->rank = RANK_HIDDEN;

@@ -60,6 +60,8 @@ static void tell_at_random(struct story *story, uint64_t *seed)
     builder_values(builder, ENTITY_THREAD, thread, actor.cpu)[THREAD_NICE] = pid - 14;
     builder_values(builder, ENTITY_PROCESS, 1, CPU_UNKNOWN)[draw(seed, PROCESS_VALUE_COUNT)] =
         (int64_t)draw(seed, UINT64_C(1) << 40);
+    if (chain == 0)
+        builder_values(builder, ENTITY_MACHINE, 0, CPU_UNKNOWN)[MACHINE_MEMORY_TOTAL_BYTES] = pid;
     builder_values(builder, ENTITY_CGROUP, builder_cgroup(builder, "/a.service", "a"),
                    CPU_UNKNOWN)[CGROUP_THROTTLED_NS] = (int64_t)draw(seed, NS_PER_S);
     builder_count(builder, chain % 2 ? ENTITY_THREAD : ENTITY_CPU, chain % 2 ? thread : 0,
@@ -118,8 +120,10 @@ static void assert_same_intervals(const struct model *live, const struct model *
         assert_same_rows(a->interval->samples, b->interval->samples);
         assert_same_rows(a->interval->sample_times, b->interval->sample_times);
         assert_same_rows(a->interval->slices, b->interval->slices);
-        for (enum entity entity = 0; entity < ENTITY_COUNT; entity++)
+        for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
             assert_same_rows(a->interval->tables[entity].rows, b->interval->tables[entity].rows);
+        assert_memory_equal(a->interval->machine, b->interval->machine,
+                            sizeof a->interval->machine);
         assert_memory_equal(a->interval->health, b->interval->health, sizeof a->interval->health);
         update_free(a);
         update_free(b);

@@ -213,18 +213,20 @@ static void a_metric_is_as_sure_as_its_worst_counter(void **state)
     struct bound_metric switches = bound("switches_per_s");
     struct bound_metric queue = bound("queue_ns");
     struct bound_metric misses = bound("llc_mpki");
-    struct total result = metric_of_task(&ipc, &tasks, &task);
+    struct row_values of_task = task_row_values(&tasks, &task);
+    struct row_values of_cpu = cpu_row_values(&cpus, &cpu);
+    struct total result = metric_evaluate(&ipc, &of_task);
 
     assert_near(result.value, 0.25, 0);
     assert_near(result.coverage, 0.5, 0);
     assert_true(result.is_estimated);
-    result = metric_of_task(&switches, &tasks, &task);
+    result = metric_evaluate(&switches, &of_task);
     assert_true(result.value == 200 && result.coverage == 1 && !result.is_estimated);
-    assert_near(metric_of_task(&ghz, &tasks, &task).value, 2, 0);
-    assert_near(metric_of_cpu(&ghz, &cpus, &cpu).value, 4, 0);
-    assert_true(isnan(metric_of_task(&queue, &tasks, &task).value));
+    assert_near(metric_evaluate(&ghz, &of_task).value, 2, 0);
+    assert_near(metric_evaluate(&ghz, &of_cpu).value, 4, 0);
+    assert_true(isnan(metric_evaluate(&queue, &of_task).value));
     assert_false(misses.is_available);
-    assert_true(isnan(metric_of_task(&misses, &tasks, &task).value));
+    assert_true(isnan(metric_evaluate(&misses, &of_task).value));
 }
 
 static void a_ratio_never_mixes_user_and_kernel_counts(void **state)

@@ -359,6 +359,26 @@ static void a_longer_file_is_replaced_whole(void **state)
     assert_lacks(written_as(*state, "folded"), "old");
 }
 
+static void the_machine_is_written_where_it_was_measured(void **state)
+{
+    static const char *const wanted[][2] = {
+        {"json", "\"machine\": {\"memory_total_bytes\": 4096}"},
+        {"text", "\nmemory 4.0K\n"},
+        {"openmetrics", "\npmutop_machine_memory_total_bytes 4096\n"},
+    };
+    struct run *run = *state;
+
+    for (size_t i = 0; i < 2 * LENGTH(wanted); i++) {
+        story_fini(&run->story);
+        story_init(&run->story, 2);
+        cut(run)->interval->machine[MACHINE_MEMORY_TOTAL_BYTES] = i % 2 ? 4096 : MISSING;
+        if (i % 2)
+            assert_contains(written_as(run, wanted[i / 2][0]), wanted[i / 2][1]);
+        else
+            assert_lacks(written_as(run, wanted[i / 2][0]), "memory");
+    }
+}
+
 static void faults_name_their_cause(void **state)
 {
     struct run *run = *state;
@@ -386,5 +406,6 @@ TEST_MAIN(batch_test(json_has_the_figures_and_null_for_the_rest),
           batch_test(pprof_reads_its_export),
           batch_test(openmetrics_is_bounded_escaped_and_of_the_last_interval),
           batch_test(promtool_accepts_openmetrics),
+          batch_test(the_machine_is_written_where_it_was_measured),
           batch_test(a_failed_start_spares_the_file_and_leaves_no_new_one),
           batch_test(a_longer_file_is_replaced_whole), batch_test(faults_name_their_cause))
