@@ -19,7 +19,14 @@ struct function {
     bool lacks_symbol;
     bool is_pending;     /* stands for a file's frames until their names arrive */
     bool is_kernel_step; /* stands for folded kernel frames */
+    bool is_idle_fold;   /* stands for all idle waits */
 };
+
+/* Whether an interpreter runs it: its library is then its source file, and it has no code. */
+static inline bool is_interpreted(const struct function *function)
+{
+    return function->kind == FILE_PYTHON;
+}
 
 struct catalog_file {
     struct file file;

@@ -77,6 +77,27 @@ static int next_key(const char **keys)
     return (unsigned char)*(*keys)++;
 }
 
+/* One line for each row, without trailing blanks. The caller frees it. */
+static char *canvas_text(const struct canvas *canvas)
+{
+    char *text = xmalloc((size_t)canvas->height * ((size_t)canvas->width * MB_CUR_MAX + 1) + 1);
+    char *out = text;
+
+    for (int y = 0; y < canvas->height; y++) {
+        for (int x = 0; x < canvas->width; x++) {
+            wchar_t character = canvas->cells[y * canvas->width + x].character;
+
+            if (character)
+                out += wcrtomb(out, character, &(mbstate_t){0});
+        }
+        while (out > text && out[-1] == ' ')
+            out--;
+        *out++ = '\n';
+    }
+    *out = '\0';
+    return text;
+}
+
 const char *display_press(struct display *display, const char *keys)
 {
     if (!*keys)

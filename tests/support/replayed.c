@@ -1,6 +1,7 @@
 #include "support/replayed.h"
 
 #include "collect/replay/readers.h"
+#include "model/query/call_tree.h"
 #include "model/query/compare.h"
 #include "model/query/series.h"
 #include "model/recording/block.h"
@@ -119,13 +120,14 @@ static void query_tables(const struct scope *scope)
 static void query_stacks(const struct scope *scope)
 {
     struct profile profile;
-    struct profile inverted;
+    struct call_tree inverted = {.profile = &profile, .old = &profile, .is_inverted = true};
     struct chain_changes changes;
 
     profile_query(&profile, scope);
-    profile_invert(&inverted, &profile);
-    profile_sort(&inverted, SIBLINGS_BY_NAME);
-    chains_compare(&changes, &profile, &inverted);
+    call_tree_init(&inverted);
+    for (uint32_t id = 0; id < inverted.nodes.count; id++)
+        free(call_children(&inverted, id, call_by_name));
+    chains_compare(&changes, &profile, &profile);
     for (enum function_grouping grouping = 0; grouping < FUNCTION_GROUPING_COUNT; grouping++) {
         struct function_table table;
 
@@ -135,7 +137,7 @@ static void query_stacks(const struct scope *scope)
         vec_free(&table.rows);
     }
     vec_free(&changes.rows);
-    profile_fini(&inverted);
+    call_tree_fini(&inverted);
     profile_fini(&profile);
 }
 

@@ -164,7 +164,7 @@ void listing_query(struct listing *listing, const struct scope *scope, const str
         .function = &catalog->functions.items[catalog_find_function(catalog, function_key)],
         .place = catalog->frames.items[spots.frame],
     };
-    listing->can_be_read = listing->place.size && listing->function->kind != FILE_PYTHON;
+    listing->can_be_read = listing->place.size && !is_interpreted(listing->function);
     if (shown && shown->start == listing->place.start &&
         shown->file_key == catalog->files.items[listing->place.file].file.key)
         listing->answer = shown;
@@ -177,7 +177,7 @@ void listing_query(struct listing *listing, const struct scope *scope, const str
     if (listing->sampled || has_source_text(shown))
         list_source(listing, shown);
     /* A Python frame's offset is no address. */
-    if (listing->function->kind == FILE_PYTHON)
+    if (is_interpreted(listing->function))
         listing->code.rows.count = 0;
     map_fini(&spots.weights);
     map_fini(&old_spots.weights);

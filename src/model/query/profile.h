@@ -1,4 +1,4 @@
-/* The samples in focus as a call tree, from which functions, chains and flames are read. */
+/* The samples in focus summed by callchain, from which functions, chains and call trees are read. */
 #pragma once
 
 #include "model/query/samples.h"
@@ -19,7 +19,7 @@ struct node {
     uint64_t key; /* of the names from the root to here: the same in any profile, of any model */
     uint32_t function;
     uint32_t parent;
-    uint32_t first_child; /* 0 ends the list. Siblings are in no order until profile_sort() */
+    uint32_t first_child; /* 0 ends the list. Siblings are in no order */
     uint32_t next_sibling;
     uint16_t depth;
     bool is_repeat; /* its function is among its ancestors */
@@ -38,22 +38,17 @@ struct profile {
 void profile_query(struct profile *profile, const struct scope *scope);
 void profile_fini(struct profile *profile);
 
-/* Innermost frames first. */
-void profile_invert(struct profile *inverted, const struct profile *profile);
+/* For a query with nodes of its own: `add` places each hit, with the two functions below. */
+void profile_build(struct profile *profile, const struct scope *scope,
+                   void (*add)(void *context, const struct hit *hit), void *context);
+uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t function,
+                          bool is_repeat);
 
-/* The root's one child is the function; under it are its callees, or its callers. */
-void profile_callees(struct profile *callees, const struct profile *profile, uint64_t function_key);
-void profile_callers(struct profile *callers, const struct profile *profile, uint64_t function_key);
-
-enum sibling_order {
-    SIBLINGS_BY_WEIGHT,
-    SIBLINGS_BY_NAME,
-};
-
-void profile_sort(struct profile *profile, enum sibling_order order);
-
-/* The node with a key, or 0. */
-uint32_t profile_find(const struct profile *profile, uint64_t key);
+static inline void profile_add_hit(struct profile *profile, uint32_t node, const struct hit *hit)
+{
+    sample_sum_add(&profile->nodes.items[node].self,
+                   (struct sample_sum){hit->weight, hit->sample->count});
+}
 
 static inline const struct function *profile_function(const struct profile *profile, uint32_t node)
 {

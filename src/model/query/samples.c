@@ -178,7 +178,7 @@ static void walk_init(struct sample_walk *walk, const struct scope *scope)
         walk->idle_path =
             catalog_add_path(catalog, 0,
                              catalog_add_function(catalog, MARK_IDLE_WAITS, "",
-                                                  (struct function){.kind = FILE_IDLE_WAIT}));
+                                                  (struct function){.kind = FILE_IDLE_WAIT, .is_idle_fold = true}));
 }
 
 void samples_visit(const struct scope *scope, void (*visit)(void *context, const struct hit *hit),

@@ -1,25 +1,24 @@
-/* The samples in focus as a tree of names under their threads' names, for flame graph formats. */
+/* The call tree as flame graph formats have it: by names alone, under their threads' names. */
 #pragma once
 
-#include "model/query/profile.h"
+#include "model/query/call_tree.h"
 
-struct stack_node {
-    char *name; /* a Python function's includes its file */
+/* A frame of the tree. Its name lasts for the visit. */
+struct stack_frame {
+    const char *name; /* see exported_name() */
     enum file_kind kind;
-    uint32_t parent;
     uint32_t depth;
+    uint64_t start; /* the weight to its left */
     uint64_t self;
     uint64_t total;
 };
 
-/* Node 0 is the root. Nodes are in depth-first order, with siblings by name. */
-struct stack_tree {
-    VEC(struct stack_node) nodes;
-    struct unit unit;
-};
+/* Functions of one name in different files are one node, as they read the same. */
+void profile_query_by_name(struct profile *profile, const struct scope *scope);
 
-void stack_tree_query(struct stack_tree *tree, const struct scope *scope);
-void stack_tree_fini(struct stack_tree *tree);
+/* Depth first from the root, "all", with siblings by name. False skips a frame's callees. */
+void stacks_visit(const struct profile *profile,
+                  bool (*visit)(void *context, const struct stack_frame *frame), void *context);
 
 /* A function as exports name it. The caller frees it. */
 char *exported_name(const struct function *function);

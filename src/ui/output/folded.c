@@ -7,43 +7,51 @@
 #define KERNEL_SUFFIX "_[k]"
 
 struct line {
+    FILE *out;
     VEC(char) text;
     VEC(size_t) length_at; /* by depth: where the frames so far end */
 };
 
-/* Replaces the frames from the node's depth on with its own. */
-static void set_frame(struct line *line, const struct stack_node *node)
+/* Replaces the frames from the frame's depth on with its own. */
+static void set_frame(struct line *line, const struct stack_frame *frame)
 {
-    size_t length = line->length_at.items[node->depth - 1];
+    size_t length = line->length_at.items[frame->depth - 1];
 
-    vec_reserve(&line->text, length + 1 + strlen(node->name) + sizeof KERNEL_SUFFIX);
+    vec_reserve(&line->text, length + 1 + strlen(frame->name) + sizeof KERNEL_SUFFIX);
 
-    char *name = stpcpy(line->text.items + length, node->depth > 1 ? ";" : "");
-    char *end = stpcpy(stpcpy(name, node->name), node->kind == FILE_KERNEL ? KERNEL_SUFFIX : "");
+    char *name = stpcpy(line->text.items + length, frame->depth > 1 ? ";" : "");
+    char *end = stpcpy(stpcpy(name, frame->name), frame->kind == FILE_KERNEL ? KERNEL_SUFFIX : "");
 
     /* The format has no escape for its separator, which Java's and Rust's names hold. */
     for (char *at = name; (at = strchr(at, ';'));)
         *at = ':';
-    vec_resize(&line->length_at, node->depth + 1);
-    line->length_at.items[node->depth] = (size_t)(end - line->text.items);
+    vec_resize(&line->length_at, frame->depth + 1);
+    line->length_at.items[frame->depth] = (size_t)(end - line->text.items);
+}
+
+static bool put_line(void *context, const struct stack_frame *frame)
+{
+    struct line *line = context;
+
+    if (frame->depth)
+        set_frame(line, frame);
+    if (frame->self)
+        fprintf(line->out, "%s %" PRIu64 "\n", line->text.items, frame->self);
+    return true;
 }
 
 static int write_folded(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct stack_tree tree;
-    struct line line = {0};
+    struct profile profile;
+    struct line line = {.out = run->out};
 
     (void)error;
-    stack_tree_query(&tree, scope);
+    profile_query_by_name(&profile, scope);
     vec_push(&line.length_at, 0);
-    for (size_t id = 1; id < tree.nodes.count; id++) {
-        set_frame(&line, &tree.nodes.items[id]);
-        if (tree.nodes.items[id].self)
-            fprintf(run->out, "%s %" PRIu64 "\n", line.text.items, tree.nodes.items[id].self);
-    }
+    stacks_visit(&profile, put_line, &line);
     vec_free(&line.text);
     vec_free(&line.length_at);
-    stack_tree_fini(&tree);
+    profile_fini(&profile);
     return 0;
 }
 

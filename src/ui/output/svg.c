@@ -5,6 +5,7 @@
 #include "ui/output/writer.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #define ROW_HEIGHT 18
 #define TOP 62
@@ -54,61 +55,65 @@ static void put_weight(FILE *out, const struct unit *unit, uint64_t weight)
         fprintf(out, "%" PRIu64, weight);
 }
 
-static void put_frame(FILE *out, const struct stack_tree *tree, const struct stack_node *node,
-                      uint64_t start)
-{
-    double whole = tree->nodes.items[0].total ? (double)tree->nodes.items[0].total : 1;
-    double percent = 100 * (double)node->total / whole;
-    uint64_t hash = hash_text(node->name);
-    const int *tint = tints[node->kind];
+struct picture {
+    FILE *out;
+    struct profile profile;
+    uint32_t depth;
+};
 
+static bool is_drawn(const struct picture *picture, const struct stack_frame *frame)
+{
+    return (double)frame->total >=
+           LEAST_SHARE * (double)picture->profile.nodes.items[0].total.weight;
+}
+
+static bool measure_frame(void *context, const struct stack_frame *frame)
+{
+    struct picture *picture = context;
+
+    if (!is_drawn(picture, frame))
+        return false;
+    picture->depth = MAX(picture->depth, frame->depth);
+    return true;
+}
+
+static bool put_frame(void *context, const struct stack_frame *frame)
+{
+    const struct picture *picture = context;
+    FILE *out = picture->out;
+    double whole = (double)MAX(picture->profile.nodes.items[0].total.weight, 1);
+    double percent = 100 * (double)frame->total / whole;
+    uint64_t hash = hash_text(frame->name);
+    const int *tint = tints[frame->kind];
+
+    if (!is_drawn(picture, frame))
+        return false;
     fprintf(out,
             "<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
             "\" data-weight=\"%" PRIu64 "\"><title>",
-            100 * (double)start / whole, node->depth * ROW_HEIGHT, percent, ROW_HEIGHT, start,
-            node->total);
-    put_text(out, node->name);
+            100 * (double)frame->start / whole, frame->depth * ROW_HEIGHT, percent, ROW_HEIGHT, frame->start,
+            frame->total);
+    put_text(out, frame->name);
     fprintf(out, ": %.2f%%, ", percent);
-    put_weight(out, &tree->unit, node->total);
+    put_weight(out, &picture->profile.unit, frame->total);
     fprintf(out,
             "; self %.2f%%</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" "
             "fill=\"hsl(%d,%d%%,%d%%)\"/><text x=\"4\" y=\"13\">",
-            100 * (double)node->self / whole, tint[0] + (int)(hash % (unsigned)tint[1]), tint[2],
-            (node->kind == FILE_MARK ? 80 : 64) + (int)(hash >> 61));
-    put_text(out, node->name);
+            100 * (double)frame->self / whole, tint[0] + (int)(hash % (unsigned)tint[1]), tint[2],
+            (frame->kind == FILE_MARK ? 80 : 64) + (int)(hash >> 61));
+    put_text(out, frame->name);
     fputs("</text></svg>\n", out);
+    return true;
 }
 
-static bool is_drawn(const struct stack_tree *tree, const struct stack_node *node)
-{
-    return (double)node->total >= LEAST_SHARE * (double)tree->nodes.items[0].total;
-}
-
-static void put_frames(FILE *out, const struct stack_tree *tree)
-{
-    uint64_t *next_start = xcalloc(tree->nodes.count, sizeof *next_start); /* for a node's child */
-
-    for (size_t id = 0; id < tree->nodes.count; id++) {
-        const struct stack_node *node = &tree->nodes.items[id];
-
-        if (id) {
-            next_start[id] = next_start[node->parent];
-            next_start[node->parent] += node->total;
-        }
-        if (is_drawn(tree, node))
-            put_frame(out, tree, node, next_start[id]);
-    }
-    free(next_start);
-}
-
-static void put_heading(FILE *out, const struct stack_tree *tree, const struct scope *scope)
+static void put_heading(FILE *out, const struct profile *profile, const struct scope *scope)
 {
     const char *target = scope->model->machine->target;
 
     fputs("<text id=\"title\" x=\"1%\" y=\"24\">", out);
     put_text(out, target ? target : "Whole machine");
     fputs(" &#183; ", out);
-    put_text(out, *tree->unit.name ? tree->unit.name : "no stacks");
+    put_text(out, *profile->unit.name ? profile->unit.name : "no stacks");
     fprintf(out,
             " &#183; %.1f s</text>\n"
             "<text id=\"reset\" class=\"hidden\" x=\"75%%\" y=\"24\" text-anchor=\"end\">"
@@ -117,31 +122,28 @@ static void put_heading(FILE *out, const struct stack_tree *tree, const struct s
             "Search</text>\n"
             "<text id=\"details\" x=\"1%%\" y=\"48\">%s</text>\n",
             (double)span_duration_ns(scope->span) / NS_PER_S,
-            tree->nodes.count > 1 ? "Callers are above their callees. Click to zoom; / searches."
+            profile->nodes.count > 1 ? "Callers are above their callees. Click to zoom; / searches."
                                   : "No samples were taken.");
 }
 
 static int write_svg(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct stack_tree tree;
-    uint32_t depth = 0;
+    struct picture picture = {.out = run->out};
 
     (void)error;
-    stack_tree_query(&tree, scope);
-    vec_each (node, &tree.nodes)
-        if (node->depth > depth && is_drawn(&tree, node))
-            depth = node->depth;
+    profile_query_by_name(&picture.profile, scope);
+    stacks_visit(&picture.profile, measure_frame, &picture);
     fprintf(run->out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
             "<title>pmutop flame graph</title>\n<style>\n%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-            TOP + (depth + 1) * ROW_HEIGHT + MARGIN, style);
-    put_heading(run->out, &tree, scope);
+            TOP + (picture.depth + 1) * ROW_HEIGHT + MARGIN, style);
+    put_heading(run->out, &picture.profile, scope);
     fprintf(run->out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", TOP);
-    put_frames(run->out, &tree);
+    stacks_visit(&picture.profile, put_frame, &picture);
     fprintf(run->out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
-    stack_tree_fini(&tree);
+    profile_fini(&picture.profile);
     return 0;
 }
 

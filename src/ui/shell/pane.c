@@ -60,7 +60,7 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
     *outline = (struct outline){.hot_lines = hot_lines_query(&scope)};
     if (function_key) {
         outline->profile = ui_profile(ui);
-        outline->old = ui_baseline(ui) ? ui_baseline(ui)->profile : NULL;
+        outline->old = ui_old_profile(ui);
         outline_add_chains_to(outline, function_key, lines);
     } else {
         profile_query(&pane->profile, &scope);
@@ -89,7 +89,7 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
 static bool has_python(const struct outline *outline)
 {
     vec_each (function, &outline->functions)
-        if (outline->profile->catalog->functions.items[*function].kind == FILE_PYTHON)
+        if (is_interpreted(&outline->profile->catalog->functions.items[*function]))
             return true;
     return false;
 }

@@ -176,6 +176,11 @@ const struct baseline *ui_baseline(struct ui *ui)
     return &ui->baseline;
 }
 
+const struct profile *ui_old_profile(struct ui *ui)
+{
+    return ui_baseline(ui) ? &ui->baseline_profile : NULL;
+}
+
 struct scope ui_recent_scope(const struct ui *ui, size_t intervals)
 {
     struct scope scope = ui->scope;
@@ -235,7 +240,7 @@ void ui_push(struct ui *ui, const struct focus *focus, const char *label, enum v
 void ui_open_function(struct ui *ui, const struct function *function, const struct function *caller)
 {
     struct focus focus = ui->focus;
-    bool is_idle = function->kind == FILE_IDLE_WAIT && strcmp(function->name, MARK_IDLE_WAITS) == 0;
+    bool is_idle = function->is_idle_fold;
 
     focus.function_key = function->key;
     focus.folds_kernel &= !function->is_kernel_step;

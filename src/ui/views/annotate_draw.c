@@ -155,7 +155,7 @@ void annotate_draw_pane(const struct ui *ui, struct annotate *view, const struct
 /* Why there is less to see than source and instructions with shares; NULL if there is not. */
 static const char *shortfall(const struct ui *ui, const struct listing *listing)
 {
-    if (listing->function->kind == FILE_PYTHON)
+    if (is_interpreted(listing->function))
         return "A Python function: these are the lines that were sampled. l shows native frames.";
     if (listing->answer && listing->answer->problem)
         return listing->answer->problem;

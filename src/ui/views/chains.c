@@ -80,7 +80,7 @@ static void load(struct chains *chains, struct ui *ui)
         return;
     }
     outline->profile = ui_profile(ui);
-    outline->old = ui_baseline(ui) ? ui_baseline(ui)->profile : NULL;
+    outline->old = ui_old_profile(ui);
     if (chains->is_toggled && !function_key && !*filter) {
         chains->title =
             chains->is_inverted ? "INNERMOST FUNCTIONS, AND THEIR CALLERS" : "CALL TREE";

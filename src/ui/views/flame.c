@@ -10,19 +10,15 @@
 #define CONTEXT_LINES 2
 #define WHEEL_LINES 3
 
-static void refresh_trees(struct ui *ui, struct flame *flame)
+static void refresh_tree(struct ui *ui, struct flame *flame)
 {
     if (flame->stamp == ui_stamp(ui) && flame->tree.is_inverted == flame->is_inverted)
         return;
-
-    const struct baseline *baseline = ui_baseline(ui);
-
     flame->stamp = ui_stamp(ui);
-    flame_tree_fini(&flame->tree);
-    flame_tree_fini(&flame->old);
-    flame_tree_init(&flame->tree, ui_profile(ui), flame->is_inverted);
-    if (baseline)
-        flame_tree_init(&flame->old, baseline->profile, flame->is_inverted);
+    call_tree_fini(&flame->tree);
+    flame->tree = (struct call_tree){.profile = ui_profile(ui), .old = ui_old_profile(ui),
+                                     .is_inverted = flame->is_inverted, .hides_old_only = true};
+    call_tree_init(&flame->tree);
     free(flame->search);
     flame->search = NULL;
 }
@@ -60,12 +56,12 @@ static void refresh_matches(struct ui *ui, struct flame *flame)
     free(is_under);
 }
 
-static uint32_t first_fork(struct flame_tree *tree)
+static uint32_t first_fork(struct call_tree *tree)
 {
     double least = TRUNK_SHARE * (double)tree->nodes.items[0].total.weight;
     uint32_t id = 0;
 
-    for (uint32_t child; (child = flame_heaviest_child(tree, id)); id = child)
+    for (uint32_t child; (child = call_heaviest_child(tree, id)); id = child)
         if ((double)tree->nodes.items[child].total.weight < least)
             return child;
     return id;
@@ -89,12 +85,12 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     struct rect details = rect_take_bottom(&area, area.height > 4 ? FLAME_DETAIL_LINES : 0);
     struct pen rule = pen_at(canvas, rect_take_bottom(&area, area.height > 8), 0);
 
-    refresh_trees(ui, flame);
+    refresh_tree(ui, flame);
     refresh_matches(ui, flame);
     flame->graph = area;
-    flame->zoom = flame_path_find(&flame->zoom_path, &flame->tree, SIZE_MAX);
+    flame->zoom = call_path_find(&flame->zoom_path, &flame->tree, SIZE_MAX);
     flame->cursor = flame->has_moved
-                        ? flame_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth)
+                        ? call_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth)
                         : first_fork(&flame->tree);
     flame_lay_out(flame);
     scroll_to_cursor(flame);
@@ -111,15 +107,15 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
 static void move_to(struct flame *flame, uint32_t node)
 {
     flame->cursor_depth = flame->tree.nodes.items[node].depth;
-    if (flame_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth) != node)
-        flame_path_set(&flame->cursor_path, &flame->tree, node);
+    if (call_path_find(&flame->cursor_path, &flame->tree, flame->cursor_depth) != node)
+        call_path_set(&flame->cursor_path, &flame->tree, node);
     flame->cursor = node;
     flame->has_moved = true;
 }
 
 static void zoom_to(struct flame *flame, uint32_t node)
 {
-    flame_path_set(&flame->zoom_path, &flame->tree, node);
+    call_path_set(&flame->zoom_path, &flame->tree, node);
     move_to(flame, flame->cursor);
 }
 
@@ -140,7 +136,7 @@ static void move_down(struct flame *flame, int lines)
     const struct box *end = vec_last(&flame->boxes);
 
     for (; lines > 0 && !from->is_crowd; lines--) {
-        uint32_t back = flame_path_find(&flame->cursor_path, &flame->tree, (size_t)from->depth + 1);
+        uint32_t back = call_path_find(&flame->cursor_path, &flame->tree, (size_t)from->depth + 1);
         const struct box *best = NULL;
 
         for (const struct box *box = from + 1; box <= end && box->depth <= from->depth + 1; box++)
@@ -155,6 +151,19 @@ static void move_down(struct flame *flame, int lines)
     move_to(flame, from->node);
 }
 
+/* The sibling before (-1) or after (1) it by name, or 0. */
+static uint32_t sibling_of(struct call_tree *tree, uint32_t id, int direction)
+{
+    uint32_t *siblings = call_children(tree, tree->nodes.items[id].parent, call_by_name);
+    uint32_t found = 0;
+
+    for (int i = direction < 0; id && siblings[i]; i++)
+        if (siblings[i] == id)
+            found = siblings[i + direction];
+    free(siblings);
+    return found;
+}
+
 /* A frame that has the whole width gives it to its sibling, so that the narrowest can be reached.
  */
 static void move_sideways(struct flame *flame, int direction)
@@ -163,7 +172,7 @@ static void move_sideways(struct flame *flame, int direction)
     size_t next = (size_t)(from - flame->boxes.items + direction);
 
     if (flame->zoom && from->depth <= (int)flame->tree.nodes.items[flame->zoom].depth) {
-        uint32_t sibling = flame_sibling(&flame->tree, flame->cursor, direction);
+        uint32_t sibling = sibling_of(&flame->tree, flame->cursor, direction);
 
         if (sibling) {
             zoom_to(flame, sibling);
@@ -192,7 +201,7 @@ static uint32_t heaviest_match(struct flame *flame)
     for (size_t i = 0; i < chain.count; i++) {
         uint32_t frame = chain.items[flame->is_inverted ? i : chain.count - 1 - i];
 
-        found = flame_child(&flame->tree, found, profile_function(profile, frame)->key, 0);
+        found = call_child(&flame->tree, found, profile_function(profile, frame)->key);
         if (flame->matches.items[nodes[frame].function])
             break;
     }
@@ -239,13 +248,13 @@ static void click(struct flame *flame, const struct key_input *input)
 /* Zooms in on the frame; a second time, or where frames are folded into it, opens it. */
 static void enter(struct ui *ui, struct flame *flame)
 {
-    const struct function *function = flame_function(&flame->tree, flame->cursor);
+    const struct function *function = call_function(&flame->tree, flame->cursor);
     uint32_t caller = flame->is_inverted ? 0 : flame->tree.nodes.items[flame->cursor].parent;
     bool is_folded = !flame->is_inverted &&
-                     (function->is_kernel_step || strcmp(function->name, MARK_IDLE_WAITS) == 0);
+                     (function->is_kernel_step || function->is_idle_fold);
 
     if (flame->cursor && (flame->cursor == flame->zoom || is_folded))
-        ui_open_function(ui, function, caller ? flame_function(&flame->tree, caller) : NULL);
+        ui_open_function(ui, function, caller ? call_function(&flame->tree, caller) : NULL);
     else
         zoom_to(flame, flame->cursor);
 }
@@ -326,7 +335,7 @@ static void select_frame(struct ui *ui, void *state, struct selection *selection
     if (flame->stamp != ui_stamp(ui) || !flame->cursor)
         return;
 
-    const struct function *function = flame_function(&flame->tree, flame->cursor);
+    const struct function *function = call_function(&flame->tree, flame->cursor);
 
     selection->function_key = selection->focus.function_key = function->key;
     snprintf(selection->label, sizeof selection->label, "%s", function->name);
@@ -351,8 +360,7 @@ static void fini(void *state)
 {
     struct flame *flame = state;
 
-    flame_tree_fini(&flame->tree);
-    flame_tree_fini(&flame->old);
+    call_tree_fini(&flame->tree);
     vec_free(&flame->zoom_path.keys);
     vec_free(&flame->cursor_path.keys);
     vec_free(&flame->matches);

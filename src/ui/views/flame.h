@@ -1,7 +1,7 @@
 /* The Flame view's state, shared by its keys (flame.c) and its picture (flame_draw.c). */
 #pragma once
 
-#include "model/query/flame_tree.h"
+#include "model/query/call_tree.h"
 #include "ui/views/view.h"
 
 /* A frame on the screen. */
@@ -15,16 +15,15 @@ struct box {
 
 struct flame {
     bool is_inverted;
-    struct flame_path zoom_path;
-    struct flame_path cursor_path; /* may lead on below the cursor, to where it came from */
+    struct call_path zoom_path;
+    struct call_path cursor_path; /* may lead on below the cursor, to where it came from */
     size_t cursor_depth;
     bool has_moved; /* until then, the cursor rests where the graph first forks */
     int top;        /* the first depth in view */
 
     /* Under the stamp. */
     uint64_t stamp;
-    struct flame_tree tree;
-    struct flame_tree old; /* the baseline's; without a profile if there is none */
+    struct call_tree tree;
     char *search;          /* that the next two are for */
     VEC(bool) matches;     /* by function */
     uint64_t matched_weight;

@@ -11,9 +11,9 @@
 /* Places the children by name, so that they keep their order as their weights change. */
 static void add_children(struct flame *flame, struct box parent)
 {
-    struct flame_tree *tree = &flame->tree;
-    struct flame_node node = flame_open(tree, parent.node);
-    const struct flame_node *nodes = tree->nodes.items;
+    struct call_tree *tree = &flame->tree;
+    struct call_node node = call_open(tree, parent.node);
+    const struct call_node *nodes = tree->nodes.items;
     double cells = parent.width / (double)MAX(node.total.weight, 1); /* for a unit of weight */
     struct box crowd = {.depth = parent.depth + 1, .is_crowd = true};
     double crowd_cells = 0;
@@ -32,7 +32,7 @@ static void add_children(struct flame *flame, struct box parent)
             crowd.node = id;
     }
     if (wide.count)
-        qsort_r(wide.items, wide.count, sizeof *wide.items, flame_by_name, tree);
+        qsort_r(wide.items, wide.count, sizeof *wide.items, call_by_name, tree);
 
     int end = parent.x + parent.width;
     int x = parent.x;
@@ -70,7 +70,7 @@ void flame_lay_out(struct flame *flame)
 
 const struct box *flame_box_of(const struct flame *flame, uint32_t node)
 {
-    const struct flame_node *nodes = flame->tree.nodes.items;
+    const struct call_node *nodes = flame->tree.nodes.items;
 
     for (; node; node = nodes[node].parent)
         vec_each (box, &flame->boxes)
@@ -79,12 +79,11 @@ const struct box *flame_box_of(const struct flame *flame, uint32_t node)
     return flame->boxes.items;
 }
 
-static struct change change_of(struct flame *flame, uint32_t node)
+static struct change change_of(const struct flame *flame, uint32_t id)
 {
-    struct sample_sum old = flame_sum_in(&flame->old, &flame->tree, node);
+    const struct call_node *node = &flame->tree.nodes.items[id];
 
-    return change_between(flame->old.profile, old, flame->tree.profile,
-                          flame->tree.nodes.items[node].total);
+    return change_between(flame->tree.old, node->old, flame->tree.profile, node->total);
 }
 
 /* Light shades, under dark text. They alternate with depth, so that rows stand apart. */
@@ -141,10 +140,10 @@ static void draw_box(struct flame *flame, struct canvas *canvas, const struct bo
     struct rect area = {flame->graph.x + box->x, flame->graph.y + box->depth - flame->top,
                         box->width, 1};
     struct pen pen = pen_at(canvas, area, 0);
-    const struct function *function = flame_function(&flame->tree, box->node);
-    struct change change = flame->old.profile ? change_of(flame, box->node) : (struct change){0};
+    const struct function *function = call_function(&flame->tree, box->node);
+    struct change change = flame->tree.old ? change_of(flame, box->node) : (struct change){0};
     uint8_t unchanged =
-        flame->old.profile ? grey_at(box->depth) : shade_of_function(function, box->depth);
+        flame->tree.old ? grey_at(box->depth) : shade_of_function(function, box->depth);
     uint8_t shade = change.share_differs ? shade_of_change(&change) : unchanged;
     struct style style = style_of(flame, box, shade, canvas->has_color);
 
@@ -241,8 +240,8 @@ static void draw_change(struct flame *flame, struct pen *pen)
 void flame_draw_details(struct flame *flame, struct canvas *canvas, struct rect area)
 {
     const struct profile *profile = flame->tree.profile;
-    const struct function *function = flame_function(&flame->tree, flame->cursor);
-    struct flame_node node = flame->tree.nodes.items[flame->cursor];
+    const struct function *function = call_function(&flame->tree, flame->cursor);
+    struct call_node node = flame->tree.nodes.items[flame->cursor];
     struct style style = theme_function(function);
     struct pen pen = pen_at(canvas, area, 0);
 
@@ -254,14 +253,14 @@ void flame_draw_details(struct flame *flame, struct canvas *canvas, struct rect 
     pen = pen_at(canvas, area, 1);
     draw_figure(&pen, "total ", format_percent(profile_percent(profile, node.total.weight)).text,
                 "%");
-    if (flame->old.profile) {
+    if (flame->tree.old) {
         draw_change(flame, &pen);
         return;
     }
     if (!flame->is_inverted)
         draw_figure(
             &pen, "  self ",
-            format_percent(profile_percent(profile, profile->nodes.items[node.source].self.weight))
+            format_percent(profile_percent(profile, node.self))
                 .text,
             "%");
     if (node.parent)

@@ -135,7 +135,7 @@ static struct figure library(const struct column *column, struct table_context *
     (void)column;
     if (functions->grouping == BY_LIBRARY)
         return figure_of_text(*function->library ? function->library : "[waits and marks]");
-    if (function->kind == FILE_PYTHON && functions->grouping == BY_FUNCTION)
+    if (is_interpreted(function) && functions->grouping == BY_FUNCTION)
         return context_text(context, xstrdup(hot_line_of(&functions->hot_lines, function).text));
     return figure_of_text(function->library);
 }
@@ -242,7 +242,7 @@ static void filter_rows(struct functions *functions, const char *filter)
 static void sink_idle_waits(struct functions *functions)
 {
     vec_each (row, &functions->now.rows) {
-        if (strcmp(function_of(&functions->table.context, row)->name, MARK_IDLE_WAITS) == 0) {
+        if (function_of(&functions->table.context, row)->is_idle_fold) {
             struct function_row idle = *row;
 
             memmove(row, row + 1, (size_t)(vec_last(&functions->now.rows) - row) * sizeof *row);
@@ -270,7 +270,7 @@ static void query(struct functions *functions, struct ui *ui)
     int grouping = (int)functions->grouping;
 
     fini(functions);
-    functions->old = ui_baseline(ui) ? ui_baseline(ui)->profile : NULL;
+    functions->old = ui_old_profile(ui);
     functions->hot_lines = hot_lines_query(scope);
     functions_query(&functions->now, scope, functions->profile, functions->grouping);
     functions->lacks_runs = grouping == BY_FUNCTION && scope->focus->weighting == WEIGH_ON_CPU;
@@ -338,7 +338,7 @@ static void drill(struct ui *ui, struct functions *functions, const struct funct
     if (functions->grouping == BY_LIBRARY && !function->is_kernel_step) {
         select_row(ui, functions, &selection);
         ui_push(ui, &selection.focus, selection.label, VIEW_FUNCTIONS);
-    } else if (row->source && function->kind != FILE_PYTHON) {
+    } else if (row->source && !is_interpreted(function)) {
         ui_annotate(ui, function);
     } else {
         ui_open_function(ui, function, NULL);

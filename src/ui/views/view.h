@@ -72,11 +72,12 @@ const struct scope *ui_scope(const struct ui *ui);
 /* Never 0. Changes whenever the model, the baseline, the focus or the window does. */
 uint64_t ui_stamp(const struct ui *ui);
 
-/* The scope's profile, queried once for each stamp. Any view may reorder its siblings. */
+/* The scope's profile, queried once for each stamp. */
 struct profile *ui_profile(struct ui *ui);
 
 /* The same focus in the baseline; NULL if none is marked. */
 const struct baseline *ui_baseline(struct ui *ui);
+const struct profile *ui_old_profile(struct ui *ui);
 
 /* The scope that the baseline is queried with. Its span is empty if none is marked. */
 const struct scope *ui_baseline_scope(struct ui *ui);

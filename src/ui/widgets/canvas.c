@@ -76,26 +76,6 @@ void canvas_restyle(struct canvas *canvas, struct rect area, struct style style)
     }
 }
 
-char *canvas_text(const struct canvas *canvas)
-{
-    char *text = xmalloc((size_t)canvas->height * ((size_t)canvas->width * MB_CUR_MAX + 1) + 1);
-    char *out = text;
-
-    for (int y = 0; y < canvas->height; y++) {
-        for (int x = 0; x < canvas->width; x++) {
-            wchar_t character = canvas->cells[y * canvas->width + x].character;
-
-            if (character)
-                out += wcrtomb(out, character, &(mbstate_t){0});
-        }
-        while (out > text && out[-1] == ' ')
-            out--;
-        *out++ = '\n';
-    }
-    *out = '\0';
-    return text;
-}
-
 struct rect rect_take_top(struct rect *area, int height)
 {
     struct rect top = {area->x, area->y, area->width, MAX(MIN(height, area->height), 0)};

@@ -60,9 +60,6 @@ void canvas_clear(struct canvas *canvas);
 /* Gives every cell the style's colours, and adds its attributes. Bars keep their own colour. */
 void canvas_restyle(struct canvas *canvas, struct rect area, struct style style);
 
-/* The text, a line for each row, without trailing blanks. The caller frees it. */
-char *canvas_text(const struct canvas *canvas);
-
 static inline bool rect_has(struct rect rect, int x, int y)
 {
     return x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;

@@ -124,11 +124,7 @@ static void add_shortlist(struct outline *outline, struct shortlist *list)
 /* Parked threads can outweigh all the rest, and are the least of anyone's worries. */
 static uint64_t rank_of(const struct profile *profile, uint32_t node, uint64_t weight)
 {
-    const struct function *function = profile_function(profile, node);
-
-    return weight && function->kind == FILE_IDLE_WAIT && !strcmp(function->name, MARK_IDLE_WAITS)
-               ? 1
-               : weight;
+    return weight && profile_function(profile, node)->is_idle_fold ? 1 : weight;
 }
 
 /* Finds a baseline's node by its key. */

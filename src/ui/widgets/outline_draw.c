@@ -79,7 +79,7 @@ static size_t first_to_show(const struct outline *outline, const struct outline_
         const struct function *function = outline_function(outline, row, i);
 
         room -= MIN(text_width(function->name), longest) + 3;
-        if (function->kind == FILE_PYTHON)
+        if (is_interpreted(function))
             room -= text_width(function->library) + 3;
         if (room < 2 && i + 1 < row->count)
             return i + 1;
@@ -130,9 +130,9 @@ static void draw_names(const struct outline *outline, const struct outline_row *
 
         pen_text(&name, *search && strcasestr(function->name, search) ? STYLE_MATCH : style,
                  function->name);
-        if (function->kind == FILE_PYTHON && is_main && row->kind != ROW_CALLER)
+        if (is_interpreted(function) && is_main && row->kind != ROW_CALLER)
             pen_printf(pen, STYLE_FAINT, " (%s)", hot_line_of(&outline->hot_lines, function).text);
-        else if (function->kind == FILE_PYTHON &&
+        else if (is_interpreted(function) &&
                  (!i ||
                   function->library_key != outline_function(outline, row, i - 1)->library_key))
             pen_printf(pen, STYLE_FAINT, " (%s)", function->library);

@@ -1,6 +1,7 @@
 /* Tables and profiles over known intervals. */
 #include "base/clock.h"
 #include "model/path.h"
+#include "model/query/call_tree.h"
 #include "model/query/compare.h"
 #include "model/query/series.h"
 #include "support/test.h"
@@ -25,8 +26,6 @@ static void a_recursive_function_counts_once(void **state)
 {
     struct told *told = *state;
     struct profile profile;
-    struct profile callers;
-    struct profile callees;
 
     story_run(&told->story, server, "main;walk;visit;walk;walk", 300);
     story_run(&told->story, server, "main;rest", 100);
@@ -35,15 +34,20 @@ static void a_recursive_function_counts_once(void **state)
 
     assert_int_equal(total_ms(&scope, "walk"), 300);
     profile_query(&profile, &scope);
-    profile_callers(&callers, &profile, key_of(&scope, "walk"));
-    profile_callees(&callees, &profile, key_of(&scope, "walk"));
+
+    uint32_t walk = catalog_find_function(profile.catalog, key_of(&scope, "walk"));
+    struct call_tree callers = {.profile = &profile, .function = walk, .is_inverted = true};
+    struct call_tree callees = {.profile = &profile, .function = walk};
+
+    call_tree_init(&callers);
+    call_tree_init(&callees);
     assert_int_equal(callers.nodes.items[0].total.weight, 300 * NS_PER_MS);
-    assert_string_equal(profile_function(&callers, 2)->name, "main");
+    assert_string_equal(call_function(&callers, call_heaviest_child(&callers, 0))->name, "main");
     assert_int_equal(callees.nodes.items[0].total.weight, 300 * NS_PER_MS);
-    assert_string_equal(profile_function(&callees, 2)->name, "visit");
+    assert_string_equal(call_function(&callees, call_heaviest_child(&callees, 0))->name, "visit");
     profile_fini(&profile);
-    profile_fini(&callers);
-    profile_fini(&callees);
+    call_tree_fini(&callers);
+    call_tree_fini(&callees);
 }
 
 static void shares_follow_periods_and_not_counts(void **state)
