@@ -121,13 +121,13 @@ static void query_stacks(const struct scope *scope)
 {
     struct profile profile;
     struct call_tree inverted = {.profile = &profile, .old = &profile, .is_inverted = true};
-    struct chain_changes changes;
+    struct chain_pairs changes;
 
     profile_query(&profile, scope);
     call_tree_init(&inverted);
     for (uint32_t id = 0; id < inverted.nodes.count; id++)
         free(call_children(&inverted, id, call_by_name));
-    chains_compare(&changes, &profile, &profile);
+    chains_compare(&changes, &profile, &profile, 0);
     for (enum function_grouping grouping = 0; grouping < FUNCTION_GROUPING_COUNT; grouping++) {
         struct function_table table;
 

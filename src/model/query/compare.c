@@ -48,9 +48,9 @@ struct change change_between(const struct profile *old, struct sample_sum old_su
     return change;
 }
 
-static struct sample_sums *sums_under(struct baseline *baseline, struct map *map, uint64_t key)
+static struct sample_sums *sums_under(struct baseline *baseline, uint64_t key)
 {
-    struct map_entry *entry = map_insert(map, key);
+    struct map_entry *entry = map_insert(&baseline->functions, key);
 
     if (!entry->value) {
         vec_push(&baseline->sums, (struct sample_sums){0});
@@ -62,16 +62,14 @@ static struct sample_sums *sums_under(struct baseline *baseline, struct map *map
 void baseline_init(struct baseline *baseline, const struct profile *old)
 {
     *baseline = (struct baseline){.profile = old};
-    for (uint32_t id = 0; id < old->nodes.count; id++) {
+    for (uint32_t id = 1; id < old->nodes.count; id++) {
         const struct node *node = &old->nodes.items[id];
         const struct function *function = profile_function(old, id);
-        struct sample_sums *sums = sums_under(baseline, &baseline->nodes, node->key);
         const uint64_t keys[] = {function->key, function->name_key};
 
-        sample_sum_add(&sums->self, node->self);
-        sample_sum_add(&sums->total, node->total);
-        for (size_t i = 0; id && i < LENGTH(keys); i++) {
-            sums = sums_under(baseline, &baseline->functions, keys[i]);
+        for (size_t i = 0; i < LENGTH(keys); i++) {
+            struct sample_sums *sums = sums_under(baseline, keys[i]);
+
             sample_sum_add(&sums->self, node->self);
             if (!node->is_repeat)
                 sample_sum_add(&sums->total, node->total);
@@ -81,96 +79,52 @@ void baseline_init(struct baseline *baseline, const struct profile *old)
 
 void baseline_fini(struct baseline *baseline)
 {
-    map_fini(&baseline->nodes);
     map_fini(&baseline->functions);
     vec_free(&baseline->sums);
-}
-
-static struct sample_sums sums_at(const struct baseline *baseline, uint64_t place)
-{
-    return place ? baseline->sums.items[place - 1] : (struct sample_sums){0};
-}
-
-struct sample_sums baseline_node(const struct baseline *baseline, uint64_t node_key)
-{
-    return sums_at(baseline, map_get(&baseline->nodes, node_key));
 }
 
 struct sample_sums baseline_function(const struct baseline *baseline,
                                      const struct function *function)
 {
-    uint64_t same_file = map_get(&baseline->functions, function->key);
+    uint64_t place = map_get(&baseline->functions, function->key);
 
-    return sums_at(baseline,
-                   same_file ? same_file : map_get(&baseline->functions, function->name_key));
+    if (!place)
+        place = map_get(&baseline->functions, function->name_key);
+    return place ? baseline->sums.items[place - 1] : (struct sample_sums){0};
 }
 
-/* A chain's own samples on both sides. Chains of the same names in different files are one. */
-struct pairing {
-    uint64_t key;
-    uint32_t node[2];
-    struct sample_sum sum[2];
-};
-
-struct pairings {
-    VEC(struct pairing) all;
-    struct map by_key;
-};
-
-static void pair_up(struct pairings *pairings, const struct profile *profile, int side)
+static void pair_up(struct chain_pairs *pairs, struct map *places, const struct profile *profile,
+                    bool is_old, uint64_t function_key)
 {
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
-        const struct node *node = &profile->nodes.items[id];
+        struct sample_sum sum = chain_sum(profile, id, function_key);
 
-        if (!node->self.weight)
+        if (!sum.weight)
             continue;
 
-        struct map_entry *entry = map_insert(&pairings->by_key, node->key);
+        struct map_entry *place = map_insert(places, profile->nodes.items[id].key);
 
-        if (!entry->value) {
-            vec_push(&pairings->all, (struct pairing){.key = node->key});
-            entry->value = pairings->all.count;
+        if (!place->value) {
+            vec_push(&pairs->rows, (struct chain_pair){.key = profile->nodes.items[id].key});
+            place->value = pairs->rows.count;
         }
-        pairings->all.items[entry->value - 1].node[side] = id;
-        sample_sum_add(&pairings->all.items[entry->value - 1].sum[side], node->self);
+
+        struct chain_pair *pair = &pairs->rows.items[place->value - 1];
+
+        *(is_old ? &pair->old_node : &pair->new_node) = id;
+        sample_sum_add(is_old ? &pair->old_sum : &pair->new_sum, sum);
     }
 }
 
-static int by_match_then_weight(const void *first, const void *second)
+void chains_compare(struct chain_pairs *pairs, const struct profile *old, const struct profile *new,
+                    uint64_t function_key)
 {
-    const struct chain_change *a = first;
-    const struct chain_change *b = second;
-    double a_percent = fmax(a->change.old_percent, a->change.new_percent);
-    double b_percent = fmax(b->change.old_percent, b->change.new_percent);
+    struct map places = {0};
 
-    if (a->match != b->match)
-        return COMPARE(a->match, b->match);
-    return a_percent != b_percent ? COMPARE(b_percent, a_percent) : COMPARE(a->key, b->key);
-}
-
-void chains_compare(struct chain_changes *changes, const struct profile *old,
-                    const struct profile *new)
-{
-    struct pairings pairings = {0};
-
-    *changes = (struct chain_changes){0};
-    pair_up(&pairings, old, 0);
-    pair_up(&pairings, new, 1);
-    vec_each (pairing, &pairings.all) {
-        enum match one_side = pairing->node[0] ? MATCH_OLD_ONLY : MATCH_NEW_ONLY;
-
-        vec_push(&changes->rows,
-                 (struct chain_change){
-                     .match = pairing->node[0] && pairing->node[1] ? MATCH_BOTH : one_side,
-                     .old_node = pairing->node[0],
-                     .new_node = pairing->node[1],
-                     .key = pairing->key,
-                     .change = change_between(old, pairing->sum[0], new, pairing->sum[1]),
-                 });
-    }
-    vec_sort(&changes->rows, by_match_then_weight);
-    vec_free(&pairings.all);
-    map_fini(&pairings.by_key);
+    *pairs = (struct chain_pairs){0};
+    pair_up(pairs, &places, new, false, function_key);
+    pair_up(pairs, &places, old, true, function_key);
+    map_fini(&places);
 }
 
 /* The busiest thread of a span that is in focus, by `process_name` too unless that is NULL. */

@@ -21,10 +21,9 @@ struct sample_sums {
     struct sample_sum total;
 };
 
-/* Looks up the old side of a row or node. */
+/* Looks up the old side of a function. */
 struct baseline {
     const struct profile *profile; /* borrowed */
-    struct map nodes;              /* by node key */
     struct map functions;          /* by key, and by name key */
     VEC(struct sample_sums) sums;
 };
@@ -32,8 +31,7 @@ struct baseline {
 void baseline_init(struct baseline *baseline, const struct profile *old);
 void baseline_fini(struct baseline *baseline);
 
-/* Both give zeros for what the old profile does not have. */
-struct sample_sums baseline_node(const struct baseline *baseline, uint64_t node_key);
+/* Zeros if the old profile does not have it. */
 struct sample_sums baseline_function(const struct baseline *baseline,
                                      const struct function *function);
 
@@ -41,23 +39,43 @@ enum match {
     MATCH_BOTH,
     MATCH_OLD_ONLY,
     MATCH_NEW_ONLY,
+    MATCH_COUNT,
 };
 
-struct chain_change {
-    enum match match;
+/* A chain on both sides. Chains of the same names in different files are one. */
+struct chain_pair {
+    uint64_t key;
     uint32_t old_node; /* 0 where that profile lacks it */
     uint32_t new_node;
-    uint64_t key;
-    struct change change;
+    struct sample_sum old_sum;
+    struct sample_sum new_sum;
 };
 
-struct chain_changes {
-    VEC(struct chain_change) rows; /* every chain of either side; by match, then heaviest first */
+struct chain_pairs {
+    VEC(struct chain_pair) rows;
 };
 
-/* Free with vec_free(). */
-void chains_compare(struct chain_changes *changes, const struct profile *old,
-                    const struct profile *new);
+static inline enum match chain_match(const struct chain_pair *pair)
+{
+    return !pair->old_node ? MATCH_NEW_ONLY : !pair->new_node ? MATCH_OLD_ONLY : MATCH_BOTH;
+}
+
+/* Its own samples; or with a function, all under the node if that is an outermost call of it. */
+static inline struct sample_sum chain_sum(const struct profile *profile, uint32_t id,
+                                          uint64_t function_key)
+{
+    const struct node *node = &profile->nodes.items[id];
+
+    if (!function_key)
+        return node->self;
+    return !node->is_repeat && profile_function(profile, id)->key == function_key
+               ? node->total
+               : (struct sample_sum){0};
+}
+
+/* Every chain with a chain_sum() on either side, the new side's first. Free with vec_free(). */
+void chains_compare(struct chain_pairs *pairs, const struct profile *old, const struct profile *new,
+                    uint64_t function_key);
 
 /*
  * The focus to use on the baseline. A thread or process that the baseline does not have stands for

@@ -38,6 +38,9 @@ void functions_query(struct function_table *table, const struct scope *scope,
  */
 void functions_find_runs(struct function_table *table, const struct scope *scope);
 
+/* The stall in focus with the longest run: its function and runs only. Zeros if there is none. */
+struct function_row worst_stall_query(const struct scope *scope);
+
 /* Where one function's own samples fell, in the file and bounds that hold most of them. */
 struct hot_spots {
     uint32_t frame;     /* the heaviest, or else any frame of the function; 0 if it has none */

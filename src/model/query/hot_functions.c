@@ -1,8 +1,8 @@
 /* Each row's hottest function, for the table of threads. */
 #include "base/hash.h"
 #include "model/path.h"
+#include "model/query/leaders.h"
 #include "model/query/samples.h"
-#include "model/query/tables.h"
 
 struct hot_search {
     const struct catalog *catalog;
@@ -39,42 +39,23 @@ static void add_hit(void *context, const struct hit *hit)
 void tasks_find_hot_functions(struct task_table *table, const struct scope *scope)
 {
     struct hot_search search = {.catalog = &scope->model->catalog};
-    struct map rows = {0};
-    struct map by_row = {0};
-    uint64_t *best = xcalloc(table->rows.count, sizeof *best);
+    struct leaders leaders = {0};
 
-    for (size_t i = 0; i < table->rows.count; i++) {
-        map_insert(&rows, table->rows.items[i].key)->value = i + 1;
-        table->rows.items[i].weight = 0;
-    }
     samples_visit(scope, add_hit, &search);
     map_each (entry, &search.weights) {
-        uint64_t keys[TREE_DEPTH_LIMIT];
-        size_t count =
-            task_keys(search.catalog, table->grouping, (uint32_t)(entry->key >> 32), keys);
+        uint32_t function = (uint32_t)entry->key;
 
-        for (size_t i = 0; i < count; i++) {
-            uint32_t row = (uint32_t)map_get(&rows, keys[i]);
-
-            if (row)
-                map_insert(&by_row, id_pair(row - 1, (uint32_t)entry->key))->value += entry->value;
-        }
-    }
-    map_each (entry, &by_row) {
-        size_t row = entry->key >> 32;
-        const struct function *functions = search.catalog->functions.items;
-
-        table->rows.items[row].weight += entry->value;
         /* Ids differ between a run and its replay, so a tie goes by key. */
-        if (entry->value > best[row] ||
-            (entry->value == best[row] && functions[(uint32_t)entry->key].key <
-                                              functions[table->rows.items[row].hot_function].key)) {
-            best[row] = entry->value;
-            table->rows.items[row].hot_function = (uint32_t)entry->key;
-        }
+        leaders_add(&leaders, search.catalog, table->grouping, (uint32_t)(entry->key >> 32),
+                    (struct leader){function, search.catalog->functions.items[function].key,
+                                    .weight = entry->value});
     }
-    free(best);
-    map_fini(&rows);
-    map_fini(&by_row);
+    vec_each (row, &table->rows) {
+        struct leader hottest = leader_of(&leaders, row->key);
+
+        row->hot_function = hottest.item;
+        row->weight = hottest.total;
+    }
+    leaders_fini(&leaders);
     map_fini(&search.weights);
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t function,
-                         bool is_repeat)
+                          bool is_repeat)
 {
     uint32_t id = (uint32_t)profile->nodes.count;
     struct node *above = &profile->nodes.items[parent];
@@ -87,42 +87,19 @@ double profile_percent(const struct profile *profile, uint64_t weight)
     return whole ? 100.0 * (double)weight / (double)whole : NAN;
 }
 
-struct ranked_chain {
-    uint64_t weight;
-    uint64_t key;
-    uint32_t node;
-};
-
-static int by_rank(const void *first, const void *second)
+bool *profile_nodes_under(const struct profile *profile, const char *text)
 {
-    const struct ranked_chain *a = first;
-    const struct ranked_chain *b = second;
+    bool *is_under = xcalloc(profile->nodes.count, sizeof *is_under);
+    uint8_t *verdicts = xcalloc(profile->catalog->functions.count, 1); /* 1 no, 2 yes */
 
-    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->key, b->key);
-}
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const struct node *node = &profile->nodes.items[id];
 
-void chains_of(struct chain_list *chains, const struct profile *profile, size_t limit)
-{
-    VEC(struct ranked_chain) best = {0};
-    struct ranked_chain worst = {.key = 0};
-
-    /* Sorting only when twice the limit has gathered keeps a short list cheap in a large tree. */
-    for (uint32_t id = 1; id < profile->nodes.count && limit; id++) {
-        struct ranked_chain chain = {profile->nodes.items[id].self.weight,
-                                     profile->nodes.items[id].key, id};
-
-        if (by_rank(&chain, &worst) >= 0)
-            continue;
-        vec_push(&best, chain);
-        if (best.count / 2 >= limit) {
-            vec_sort(&best, by_rank);
-            best.count = limit;
-            worst = *vec_last(&best);
-        }
+        if (!verdicts[node->function])
+            verdicts[node->function] =
+                strcasestr(profile_function(profile, id)->name, text) ? 2 : 1;
+        is_under[id] = is_under[node->parent] || verdicts[node->function] == 2;
     }
-    vec_sort(&best, by_rank);
-    *chains = (struct chain_list){0};
-    for (size_t i = 0; i < best.count && i < limit; i++)
-        vec_push(&chains->nodes, best.items[i].node);
-    vec_free(&best);
+    free(verdicts);
+    return is_under;
 }

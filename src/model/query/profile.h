@@ -1,4 +1,5 @@
-/* The samples in focus summed by callchain, from which functions, chains and call trees are read. */
+/* The samples in focus summed by callchain, from which functions, chains and call trees are read.
+ */
 #pragma once
 
 #include "model/query/samples.h"
@@ -57,6 +58,9 @@ static inline const struct function *profile_function(const struct profile *prof
 
 /* A weight as a percentage of the whole profile; NAN if that is empty. */
 double profile_percent(const struct profile *profile, uint64_t weight);
+
+/* By node, whether it or a caller has the text in its name, in any case. The caller frees it. */
+bool *profile_nodes_under(const struct profile *profile, const char *text);
 
 /* The nodes with weight of their own. Each is one callchain: follow its parents. */
 struct chain_list {

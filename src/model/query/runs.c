@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "model/query/functions.h"
 
+#include <sys/param.h>
+
 /* A gap of so many sampling periods is nothing; a longer one ends a run if the thread slept. */
 #define HARMLESS_PERIODS 3
 /* Where no slice says whether it slept: about the longest that a crowded CPU makes it wait. */
@@ -316,11 +318,11 @@ static struct span with_lead_in(const struct scope *scope)
     return scope->span;
 }
 
-void functions_find_runs(struct function_table *table, const struct scope *scope)
+/* A tally for each function that the catalog then has; all are zero if the span lacks detail. */
+static struct run_tally *tally_runs(const struct scope *scope)
 {
     struct run_search search = {.scope = scope, .catalog = &scope->model->catalog};
     struct focus focus = *scope->focus;
-    uint64_t duration_ns = span_duration_ns(scope->span);
 
     /* Samples outside the function in focus still end its runs. */
     focus.function_key = focus.library_key = 0;
@@ -330,16 +332,8 @@ void functions_find_runs(struct function_table *table, const struct scope *scope
     map_each (entry, &search.tracks)
         move_to(&search, entry->pointer, 0, 0);
     find_stalls(&search);
-    vec_each (row, &table->rows) {
-        const struct run_tally *tally = &search.tallies.items[row->function];
-
-        if (search.lacks_detail || !tally->longest_ns)
-            continue;
-        row->longest_run_ns =
-            (int64_t)(tally->longest_ns < duration_ns ? tally->longest_ns : duration_ns);
-        row->long_runs = tally->long_runs;
-        row->is_stall = tally->is_stall;
-    }
+    if (search.lacks_detail)
+        memset(search.tallies.items, 0, search.tallies.count * sizeof *search.tallies.items);
     map_each (entry, &search.tracks) {
         struct track *track = entry->pointer;
 
@@ -349,7 +343,56 @@ void functions_find_runs(struct function_table *table, const struct scope *scope
     }
     map_fini(&search.tracks);
     vec_free(&search.paths);
-    vec_free(&search.tallies);
     vec_free(&search.runs);
     vec_free(&search.entering);
+    return search.tallies.items;
+}
+
+static void set_runs(struct function_row *row, const struct run_tally *tally, struct span span)
+{
+    if (!tally->longest_ns)
+        return;
+    row->longest_run_ns = (int64_t)MIN(tally->longest_ns, span_duration_ns(span));
+    row->long_runs = tally->long_runs;
+    row->is_stall = tally->is_stall;
+}
+
+void functions_find_runs(struct function_table *table, const struct scope *scope)
+{
+    struct run_tally *tallies = tally_runs(scope);
+
+    vec_each (row, &table->rows)
+        set_runs(row, &tallies[row->function], scope->span);
+    free(tallies);
+}
+
+static bool is_in_focus(const struct scope *scope, uint32_t function)
+{
+    struct profile profile;
+    bool found = false;
+
+    if (!scope->focus->function_key && !scope->focus->library_key)
+        return true;
+    profile_query(&profile, scope);
+    vec_each (node, &profile.nodes)
+        found |= node->function == function;
+    profile_fini(&profile);
+    return found;
+}
+
+struct function_row worst_stall_query(const struct scope *scope)
+{
+    const struct catalog *catalog = &scope->model->catalog;
+    struct run_tally *tallies = tally_runs(scope);
+    struct function_row worst = {0};
+
+    for (uint32_t id = 1, count = (uint32_t)catalog->functions.count; id < count; id++) {
+        if (tallies[id].is_stall && tallies[id].longest_ns > tallies[worst.function].longest_ns &&
+            !catalog->functions.items[id].is_pending && is_in_focus(scope, id)) {
+            worst.function = id;
+            set_runs(&worst, &tallies[id], scope->span);
+        }
+    }
+    free(tallies);
+    return worst;
 }

@@ -175,10 +175,10 @@ static void walk_init(struct sample_walk *walk, const struct scope *scope)
                              !catalog->counters.items[walk->unit.counter].is_time;
     thread_filter_init(&walk->threads, scope);
     if (walk->layers & LAYER_BIT(LAYER_WAIT))
-        walk->idle_path =
-            catalog_add_path(catalog, 0,
-                             catalog_add_function(catalog, MARK_IDLE_WAITS, "",
-                                                  (struct function){.kind = FILE_IDLE_WAIT, .is_idle_fold = true}));
+        walk->idle_path = catalog_add_path(
+            catalog, 0,
+            catalog_add_function(catalog, MARK_IDLE_WAITS, "",
+                                 (struct function){.kind = FILE_IDLE_WAIT, .is_idle_fold = true}));
 }
 
 void samples_visit(const struct scope *scope, void (*visit)(void *context, const struct hit *hit),

@@ -90,9 +90,9 @@ static void visit_from(struct call_tree *tree, uint32_t id, uint64_t start,
 {
     struct call_node node = tree->nodes.items[id];
     char *name = id ? exported_name(call_function(tree, id)) : xstrdup("all");
-    struct stack_frame frame = {
-        name, id ? call_function(tree, id)->kind : FILE_MARK, node.depth, start, node.self,
-        node.total.weight};
+    struct stack_frame frame = {name,       id ? call_function(tree, id)->kind : FILE_MARK,
+                                node.depth, start,
+                                node.self,  node.total.weight};
     uint32_t *children = visit(context, &frame) ? call_children(tree, id, by_exported_name) : NULL;
 
     for (const uint32_t *child = children; child && *child; child++) {

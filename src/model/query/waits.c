@@ -43,24 +43,12 @@ static void add_hit(void *weights, const struct hit *hit)
         map_insert(weights, id_pair(hit->sample->thread, hit->path))->value += hit->weight;
 }
 
-static struct thread_wait *wait_of(struct thread_waits *waits, uint64_t key)
-{
-    struct map_entry *entry = map_insert(&waits->places, key);
-
-    if (!entry->value) {
-        vec_push(&waits->list, (struct thread_wait){0});
-        entry->value = waits->list.count;
-    }
-    return &waits->list.items[entry->value - 1];
-}
-
 void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
                         enum task_grouping grouping)
 {
     const struct catalog *catalog = &scope->model->catalog;
     struct focus unfolded = *scope->focus;
     struct map by_path = {0};
-    struct map by_site = {0};
     int64_t health[HEALTH_VALUE_COUNT];
 
     span_health(scope->span, health);
@@ -70,37 +58,33 @@ void thread_waits_query(struct thread_waits *waits, const struct scope *scope,
     unfolded.folds_idle_waits = false;
     samples_visit(&(struct scope){scope->model, scope->span, &unfolded}, add_hit, &by_path);
     map_each (entry, &by_path) {
-        uint64_t keys[TREE_DEPTH_LIMIT];
-        size_t count = task_keys(catalog, grouping, (uint32_t)(entry->key >> 32), keys);
         struct thread_wait site = site_of(catalog, (uint32_t)entry->key);
         uint64_t site_key = hash_pair(site.wait, id_pair(site.callers[0], site.callers[1]));
 
         site.is_parked = scope->focus->folds_idle_waits &&
                          catalog->functions.items[site.wait].kind == FILE_IDLE_WAIT;
-        for (size_t i = 0; i < count; i++) {
-            struct thread_wait *row = wait_of(waits, keys[i]);
-
-            site.heaviest = map_insert(&by_site, hash_pair(keys[i], site_key))->value +=
-                entry->value;
-            site.weight = row->weight += site.is_parked ? 0 : entry->value;
-            if (!row->wait ||
-                (site.is_parked == row->is_parked ? site.heaviest > row->heaviest : row->is_parked))
-                *row = site;
-        }
+        vec_push(&waits->sites, site);
+        leaders_add(
+            site.is_parked ? &waits->parked : &waits->active, catalog, grouping,
+            (uint32_t)(entry->key >> 32),
+            (struct leader){(uint32_t)waits->sites.count, site_key, .weight = entry->value});
     }
     map_fini(&by_path);
-    map_fini(&by_site);
 }
 
 void thread_waits_fini(struct thread_waits *waits)
 {
-    map_fini(&waits->places);
-    vec_free(&waits->list);
+    leaders_fini(&waits->active);
+    leaders_fini(&waits->parked);
+    vec_free(&waits->sites);
 }
 
 struct thread_wait thread_waits_get(const struct thread_waits *waits, uint64_t key)
 {
-    uint64_t place = map_get(&waits->places, key);
+    struct leader active = leader_of(&waits->active, key);
+    uint32_t item = active.item ? active.item : leader_of(&waits->parked, key).item;
+    struct thread_wait wait = item ? waits->sites.items[item - 1] : (struct thread_wait){0};
 
-    return place ? waits->list.items[place - 1] : (struct thread_wait){0};
+    wait.weight = active.total;
+    return wait;
 }

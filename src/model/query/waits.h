@@ -1,19 +1,19 @@
 /* What each row of the thread table mostly waits for, and from where. */
 #pragma once
 
-#include "model/query/tables.h"
+#include "model/query/leaders.h"
 
 struct thread_wait {
     uint64_t weight;     /* of all its waits, but for the folded idle ones */
     uint32_t wait;       /* the function that names the heaviest; 0 if it has none */
     uint32_t callers[2]; /* who asked for it, above the system's libraries, and from where; or 0 */
-    uint64_t heaviest;
-    bool is_parked; /* it has idle waits only */
+    bool is_parked;      /* it has idle waits only */
 };
 
 struct thread_waits {
-    struct map places; /* index + 1, by row key */
-    VEC(struct thread_wait) list;
+    struct leaders active; /* their items are indexes + 1 into `sites` */
+    struct leaders parked;
+    VEC(struct thread_wait) sites;
     int64_t duration_ns; /* the part of the span in which waits were collected */
 };
 

@@ -58,22 +58,20 @@ static bool has_own_function(const struct diff *diff, enum diff_side_id side, ui
 
 static void add_chains(struct diff *diff)
 {
-    const struct diff_side *old = &diff->sides[SIDE_OLD];
-    const struct diff_side *new = &diff->sides[SIDE_NEW];
-    struct chain_changes changes;
+    struct chain_pairs pairs;
 
-    chains_compare(&changes, &old->profile, &new->profile);
-    vec_each (chain, &changes.rows) {
+    chains_compare(&pairs, &diff->sides[SIDE_OLD].profile, &diff->sides[SIDE_NEW].profile, 0);
+    vec_each (chain, &pairs.rows) {
         enum diff_side_id side = chain->new_node ? SIDE_NEW : SIDE_OLD;
         uint32_t node = chain->new_node ? chain->new_node : chain->old_node;
-        struct diff_row row = row_of(diff, side, node, baseline_node(&old->sums, chain->key).self,
-                                     baseline_node(&new->sums, chain->key).self);
-        bool is_rare = chain->match != MATCH_BOTH && !row.change.share_differs &&
-                       !has_own_function(diff, side, node);
+        enum match match = chain_match(chain);
+        struct diff_row row = row_of(diff, side, node, chain->old_sum, chain->new_sum);
+        bool is_rare =
+            match != MATCH_BOTH && !row.change.share_differs && !has_own_function(diff, side, node);
 
-        vec_push(&diff->sections[is_rare ? SECTION_RARE : (enum diff_section)chain->match], row);
+        vec_push(&diff->sections[is_rare ? SECTION_RARE : (enum diff_section)match], row);
     }
-    vec_free(&changes.rows);
+    vec_free(&pairs.rows);
 }
 
 /* Like chains, functions are matched by name alone. */

@@ -91,8 +91,8 @@ static bool put_frame(void *context, const struct stack_frame *frame)
     fprintf(out,
             "<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
             "\" data-weight=\"%" PRIu64 "\"><title>",
-            100 * (double)frame->start / whole, frame->depth * ROW_HEIGHT, percent, ROW_HEIGHT, frame->start,
-            frame->total);
+            100 * (double)frame->start / whole, frame->depth * ROW_HEIGHT, percent, ROW_HEIGHT,
+            frame->start, frame->total);
     put_text(out, frame->name);
     fprintf(out, ": %.2f%%, ", percent);
     put_weight(out, &picture->profile.unit, frame->total);
@@ -123,7 +123,7 @@ static void put_heading(FILE *out, const struct profile *profile, const struct s
             "<text id=\"details\" x=\"1%%\" y=\"48\">%s</text>\n",
             (double)span_duration_ns(scope->span) / NS_PER_S,
             profile->nodes.count > 1 ? "Callers are above their callees. Click to zoom; / searches."
-                                  : "No samples were taken.");
+                                     : "No samples were taken.");
 }
 
 static int write_svg(struct writer_run *run, const struct scope *scope, struct error *error)

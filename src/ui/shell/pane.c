@@ -61,7 +61,6 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
     if (function_key) {
         outline->profile = ui_profile(ui);
         outline->old = ui_old_profile(ui);
-        outline_add_chains_to(outline, function_key, lines);
     } else {
         profile_query(&pane->profile, &scope);
         outline->profile = &pane->profile;
@@ -72,8 +71,8 @@ static void load(struct ui *ui, const struct selection *selection, size_t lines)
                           &(struct scope){&ui->model, model_baseline(&ui->model), &then});
             outline->old = &pane->old;
         }
-        outline_add_chains(outline, "", lines);
     }
+    outline_add_chains(outline, function_key, "", lines);
     find_advice(pane, &scope);
     lines -= pane->advice[0] && lines > 2;
     pane->shows_tree =
@@ -132,42 +131,17 @@ void pane_draw(struct ui *ui, struct pen title, struct rect area)
         draw_no_stacks(ui, area);
 }
 
-/* Weighing the functions costs as much as finding their runs, so only a focus on one does it. */
-static void list_functions(struct function_table *table, const struct scope *scope)
-{
-    struct profile profile;
-
-    if (!scope->focus->function_key && !scope->focus->library_key) {
-        *table = (struct function_table){0};
-        for (uint32_t id = 1; id < scope->model->catalog.functions.count; id++)
-            vec_push(&table->rows, (struct function_row){.function = id});
-        return;
-    }
-    profile_query(&profile, scope);
-    functions_query(table, scope, &profile, BY_FUNCTION);
-    profile_fini(&profile);
-}
-
 static void find_stall(struct ui *ui, const struct scope *scope)
 {
-    const struct catalog *catalog = &scope->model->catalog;
-    const struct function_row *worst = NULL;
-    struct function_table table;
+    struct function_row worst = worst_stall_query(scope);
 
-    list_functions(&table, scope);
-    functions_find_runs(&table, scope);
-    vec_each (row, &table.rows)
-        if (row->is_stall && !catalog->functions.items[row->function].is_pending &&
-            (!worst || row->longest_run_ns > worst->longest_run_ns))
-            worst = row;
     ui->pane.stall[0] = '\0';
-    if (worst)
+    if (worst.is_stall)
         snprintf(ui->pane.stall, sizeof ui->pane.stall,
                  "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
-                 catalog->functions.items[worst->function].name,
-                 format_time((double)worst->longest_run_ns).text, worst->long_runs,
+                 scope->model->catalog.functions.items[worst.function].name,
+                 format_time((double)worst.longest_run_ns).text, worst.long_runs,
                  format_time((double)span_duration_ns(scope->span)).text);
-    vec_free(&table.rows);
 }
 
 const char *pane_stall(struct ui *ui)

@@ -8,15 +8,13 @@
 #include <wctype.h>
 
 #define CONTROL(letter) ((letter)&0x1f)
-#define CHOICE_BRANCHES "[branch streams]"
-#define CHOICE_MISPREDICTS "[mispredicted branches]"
 
 struct prompt_kind {
     const char *label;
     const char *advice;
     void (*open)(struct ui *ui);
     void (*change)(struct ui *ui, const char *text); /* after each key, and with "" on Esc */
-    void (*accept)(struct ui *ui, const char *text);
+    void (*accept)(struct ui *ui, const struct prompt_choice *choice); /* picked, or as typed */
 };
 
 static void change_search(struct ui *ui, const char *text)
@@ -40,12 +38,12 @@ static void change_filter(struct ui *ui, const char *text)
     snprintf(filter_of(ui), sizeof ui->common_focus.filter, "%.127s", text);
 }
 
-static void add_choice(struct prompt *prompt, const char *name)
+static void add_choice(struct prompt *prompt, const char *name, enum weighting weighting)
 {
     vec_each (choice, &prompt->choices)
-        if (strcmp(*choice, name) == 0)
+        if (strcmp(choice->name, name) == 0)
             return;
-    vec_push(&prompt->choices, xstrdup(name));
+    vec_push(&prompt->choices, (struct prompt_choice){xstrdup(name), weighting});
 }
 
 /* While collecting, whatever is counted can be sampled; afterwards, only what was. */
@@ -61,22 +59,22 @@ static void open_events(struct ui *ui)
             is_sampled[sample->counter] = true;
     for (size_t id = 1; id < MIN(catalog->counters.count, LENGTH(is_sampled)); id++)
         if (is_sampled[id] || ui_is_live(ui))
-            add_choice(&ui->prompt, catalog->counters.items[id].name);
+            add_choice(&ui->prompt, catalog->counters.items[id].name, WEIGH_ON_CPU);
     for (size_t i = 0; i < LENGTH(software) && ui_is_live(ui); i++)
-        add_choice(&ui->prompt, software[i]);
+        add_choice(&ui->prompt, software[i], WEIGH_ON_CPU);
     if (scope_has_layer(&ui->scope, LAYER_BRANCH)) {
-        add_choice(&ui->prompt, CHOICE_BRANCHES);
-        add_choice(&ui->prompt, CHOICE_MISPREDICTS);
+        add_choice(&ui->prompt, "[branch streams]", WEIGH_BRANCHES);
+        add_choice(&ui->prompt, "[mispredicted branches]", WEIGH_MISPREDICTS);
     }
 }
 
-static void accept_event(struct ui *ui, const char *name)
+static void accept_event(struct ui *ui, const struct prompt_choice *choice)
 {
+    const char *name = choice->name;
     struct focus *common_focus = &ui->common_focus;
 
-    if (strcmp(name, CHOICE_BRANCHES) == 0 || strcmp(name, CHOICE_MISPREDICTS) == 0) {
-        common_focus->weighting =
-            strcmp(name, CHOICE_BRANCHES) ? WEIGH_MISPREDICTS : WEIGH_BRANCHES;
+    if (choice->weighting != WEIGH_ON_CPU) {
+        common_focus->weighting = choice->weighting;
         return;
     }
     if (ui_is_live(ui)) {
@@ -100,8 +98,9 @@ static void open_write(struct ui *ui)
              clock.text + 3, clock.text + 6);
 }
 
-static void accept_write(struct ui *ui, const char *name)
+static void accept_write(struct ui *ui, const struct prompt_choice *choice)
 {
+    const char *name = choice->name;
     struct ui_config config = *ui->config;
     struct focus focus = ui->focus;
     struct error error = {0};
@@ -149,17 +148,17 @@ void prompt_open(struct ui *ui, enum action action)
 void prompt_close(struct prompt *prompt)
 {
     vec_each (choice, &prompt->choices)
-        free(*choice);
+        free(choice->name);
     vec_free(&prompt->choices);
     prompt->kind = NULL;
 }
 
 /* Of the choices that hold the text; NULL if there are not so many. */
-static const char *choice_at(const struct prompt *prompt, int index)
+static const struct prompt_choice *choice_at(const struct prompt *prompt, int index)
 {
     vec_each (choice, &prompt->choices)
-        if (strcasestr(*choice, prompt->text) && index-- == 0)
-            return *choice;
+        if (strcasestr(choice->name, prompt->text) && index-- == 0)
+            return choice;
     return NULL;
 }
 
@@ -196,13 +195,17 @@ void prompt_press(struct ui *ui, int code)
 {
     struct prompt *prompt = &ui->prompt;
     const struct prompt_kind *kind = prompt->kind;
-    const char *choice = choice_at(prompt, prompt->chosen);
+    const struct prompt_choice *choice = choice_at(prompt, prompt->chosen);
+    struct prompt_choice typed = {.name = prompt->text};
 
     if (code == CODE_UP || code == CODE_DOWN || code == CODE_F3 || code == '\t') {
         move(ui, code == CODE_UP ? -1 : 1);
     } else if (code == CODE_ENTER) {
+        vec_each (listed, &prompt->choices)
+            if (strcmp(listed->name, typed.name) == 0)
+                typed = *listed;
         if (kind->accept)
-            kind->accept(ui, choice ? choice : prompt->text);
+            kind->accept(ui, choice ? choice : &typed);
         prompt_close(prompt);
     } else {
         edit(prompt, code == CODE_ESCAPE ? CONTROL('u') : code);
@@ -229,7 +232,7 @@ static void draw_choices(struct ui *ui, struct rect above)
         struct pen pen = pen_at(&ui->canvas, list, line);
 
         pen_text(&pen, STYLE_KEY, " ┃ ");
-        pen_field(&pen, style, choice_at(prompt, top + line), 40, ALIGN_LEFT);
+        pen_field(&pen, style, choice_at(prompt, top + line)->name, 40, ALIGN_LEFT);
         pen_repeat(&pen, STYLE_PLAIN, ' ', pen_room(&pen));
     }
 }

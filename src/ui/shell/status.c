@@ -255,11 +255,10 @@ static void draw_hint(struct ui *ui, struct pen *pen, const char *hint)
 void draw_hints(struct ui *ui, struct pen pen, const char *hints)
 {
     bool is_reading = ui->reader.write != NULL;
-    char *all = xasprintf(
-        "%s%s%s%s", is_reading ? "" : "? help|",
-        is_reading || (ui->levels.count > 1 && !(hints && strstr(hints, "Esc "))) ? "Esc back|"
-                                                                                  : "",
-        ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
+    char *all =
+        xasprintf("%s%s%s%s", is_reading ? "" : "? help|",
+                  is_reading || ui->levels.count > 1 ? "Esc back|" : "",
+                  ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
     struct pen last = pen_take_right(&pen, is_reading ? 0 : 8);
 
     for (char *rest = all, *hint; (hint = strsep(&rest, "|"));)

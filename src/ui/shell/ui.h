@@ -17,10 +17,16 @@ struct level {
 };
 
 /* A line being typed. */
+/* An event to sample, or another way to weigh the samples. */
+struct prompt_choice {
+    char *name;
+    enum weighting weighting;
+};
+
 struct prompt {
     const struct prompt_kind *kind; /* NULL if there is none */
     char text[256];
-    VEC(char *) choices;
+    VEC(struct prompt_choice) choices;
     int chosen; /* among those that match the text; -1 for the text itself */
 };
 

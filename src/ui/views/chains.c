@@ -88,7 +88,7 @@ static void load(struct chains *chains, struct ui *ui)
         return;
     }
     chains->title = "CALLCHAIN, INNERMOST FIRST";
-    outline_add_chains(outline, filter, CHAIN_LIMIT);
+    outline_add_chains(outline, 0, filter, CHAIN_LIMIT);
     if (outline->rows.count >= CHAIN_LIMIT)
         outline_add_heading(outline, "Lighter chains are left out; \\ looks through all of them.");
     if (!outline->rows.count)

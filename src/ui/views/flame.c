@@ -16,23 +16,13 @@ static void refresh_tree(struct ui *ui, struct flame *flame)
         return;
     flame->stamp = ui_stamp(ui);
     call_tree_fini(&flame->tree);
-    flame->tree = (struct call_tree){.profile = ui_profile(ui), .old = ui_old_profile(ui),
-                                     .is_inverted = flame->is_inverted, .hides_old_only = true};
+    flame->tree = (struct call_tree){.profile = ui_profile(ui),
+                                     .old = ui_old_profile(ui),
+                                     .is_inverted = flame->is_inverted,
+                                     .hides_old_only = true};
     call_tree_init(&flame->tree);
     free(flame->search);
     flame->search = NULL;
-}
-
-/* By the profile's node: whether it or a caller matches. The caller frees it. */
-static bool *nodes_under_matches(const struct flame *flame)
-{
-    const struct profile *profile = flame->tree.profile;
-    bool *is_under = xcalloc(profile->nodes.count, sizeof *is_under);
-
-    for (size_t id = 1; id < profile->nodes.count; id++)
-        is_under[id] = is_under[profile->nodes.items[id].parent] ||
-                       flame->matches.items[profile->nodes.items[id].function];
-    return is_under;
 }
 
 static void refresh_matches(struct ui *ui, struct flame *flame)
@@ -49,7 +39,7 @@ static void refresh_matches(struct ui *ui, struct flame *flame)
     vec_each (function, &profile->catalog->functions)
         vec_push(&flame->matches, ui_matches(ui, function->name));
 
-    bool *is_under = nodes_under_matches(flame);
+    bool *is_under = profile_nodes_under(profile, flame->search);
 
     for (size_t id = 1; id < profile->nodes.count; id++)
         flame->matched_weight += is_under[id] ? profile->nodes.items[id].self.weight : 0;
@@ -188,7 +178,7 @@ static uint32_t heaviest_match(struct flame *flame)
 {
     const struct profile *profile = flame->tree.profile;
     const struct node *nodes = profile->nodes.items;
-    bool *is_under = nodes_under_matches(flame);
+    bool *is_under = profile_nodes_under(profile, flame->search);
     VEC(uint32_t) chain = {0};
     uint32_t leaf = 0;
     uint32_t found = 0;
@@ -250,8 +240,7 @@ static void enter(struct ui *ui, struct flame *flame)
 {
     const struct function *function = call_function(&flame->tree, flame->cursor);
     uint32_t caller = flame->is_inverted ? 0 : flame->tree.nodes.items[flame->cursor].parent;
-    bool is_folded = !flame->is_inverted &&
-                     (function->is_kernel_step || function->is_idle_fold);
+    bool is_folded = !flame->is_inverted && (function->is_kernel_step || function->is_idle_fold);
 
     if (flame->cursor && (flame->cursor == flame->zoom || is_folded))
         ui_open_function(ui, function, caller ? call_function(&flame->tree, caller) : NULL);

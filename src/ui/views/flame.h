@@ -24,8 +24,8 @@ struct flame {
     /* Under the stamp. */
     uint64_t stamp;
     struct call_tree tree;
-    char *search;          /* that the next two are for */
-    VEC(bool) matches;     /* by function */
+    char *search;      /* that the next two are for */
+    VEC(bool) matches; /* by function */
     uint64_t matched_weight;
 
     /* As last drawn. */

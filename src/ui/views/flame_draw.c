@@ -258,11 +258,7 @@ void flame_draw_details(struct flame *flame, struct canvas *canvas, struct rect 
         return;
     }
     if (!flame->is_inverted)
-        draw_figure(
-            &pen, "  self ",
-            format_percent(profile_percent(profile, node.self))
-                .text,
-            "%");
+        draw_figure(&pen, "  self ", format_percent(profile_percent(profile, node.self)).text, "%");
     if (node.parent)
         draw_figure(&pen, flame->is_inverted ? "  of its callee " : "  of its caller ",
                     format_percent(100 * (double)node.total.weight /

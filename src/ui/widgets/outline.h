@@ -52,11 +52,10 @@ void outline_fini(struct outline *outline);
 void outline_truncate(struct outline *outline, size_t rows);
 void outline_add_heading(struct outline *outline, const char *format, ...) PRINTF_LIKE(2);
 
-/* The heaviest chains with `filter` in some name. With a baseline: new only, old only, matched. */
-void outline_add_chains(struct outline *outline, const char *filter, size_t limit);
-
-/* The heaviest chains of calls that lead to a function. */
-void outline_add_chains_to(struct outline *outline, uint64_t function_key, size_t limit);
+/* See chains_query(). With a baseline, whole chains are in sections: new only, old only, matched.
+ */
+void outline_add_chains(struct outline *outline, uint64_t function_key, const char *filter,
+                        size_t limit);
 
 /*
  * A tree of ROW_CALLEE or ROW_CALLER, opened along its heavy paths: from a function, or for a key

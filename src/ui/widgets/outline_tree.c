@@ -79,7 +79,8 @@ static void add_others(struct tree *tree, const uint32_t *others, size_t count,
     vec_push(&tree->outline->rows, row);
 }
 
-static void add_branches(struct tree *tree, uint32_t id, const struct outline_row *above, bool splits)
+static void add_branches(struct tree *tree, uint32_t id, const struct outline_row *above,
+                         bool splits)
 {
     struct outline *outline = tree->outline;
     uint64_t key = above->key;

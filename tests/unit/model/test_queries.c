@@ -257,7 +257,7 @@ static void change_is_told_from_noise_across_a_restart(void **state)
     struct actor restarted = {.comm = "server", .pid = 99};
     struct profile old;
     struct profile new;
-    struct chain_changes changes;
+    struct chain_pairs changes;
     struct task_table table;
 
     story_run(&told->story, server, "main;same", 500);
@@ -278,15 +278,18 @@ static void change_is_told_from_noise_across_a_restart(void **state)
 
     profile_query(&old, &(struct scope){&told->model, model_baseline(&told->model), &then});
     profile_query(&new, &scope);
-    chains_compare(&changes, &old, &new);
+    chains_compare(&changes, &old, &new, 0);
     assert_int_equal(changes.rows.count, 4);
-    assert_false(changes.rows.items[0].change.share_differs ||
-                 changes.rows.items[0].change.rate_differs);
-    assert_true(changes.rows.items[1].change.share_differs &&
-                changes.rows.items[1].change.rate_differs);
-    assert_string_equal(profile_function(&old, changes.rows.items[2].old_node)->name, "goes");
-    assert_int_equal(changes.rows.items[2].match, MATCH_OLD_ONLY);
-    assert_int_equal(changes.rows.items[3].match, MATCH_NEW_ONLY);
+
+    const struct chain_pair *rows = changes.rows.items;
+    struct change same = change_between(&old, rows[0].old_sum, &new, rows[0].new_sum);
+    struct change grows = change_between(&old, rows[1].old_sum, &new, rows[1].new_sum);
+
+    assert_false(same.share_differs || same.rate_differs);
+    assert_true(grows.share_differs && grows.rate_differs);
+    assert_string_equal(profile_function(&old, rows[3].old_node)->name, "goes");
+    assert_int_equal(chain_match(&rows[3]), MATCH_OLD_ONLY);
+    assert_int_equal(chain_match(&rows[2]), MATCH_NEW_ONLY);
     vec_free(&changes.rows);
     profile_fini(&old);
     profile_fini(&new);

@@ -30,6 +30,7 @@ static void a_rare_long_call_is_the_stall(void **state)
     assert_int_equal(told_function(&scope, "match").longest_run_ns, 6 * NS_PER_MS);
     assert_int_equal(told_function(&scope, "loop").longest_run_ns, 990 * NS_PER_MS);
     assert_true(told_function(&scope, "keys").is_stall);
+    assert_int_equal(worst_stall_query(&scope).function, told_function(&scope, "keys").function);
     assert_false(told_function(&scope, "scan").is_stall);
     assert_false(told_function(&scope, "dispatch").is_stall);
     assert_false(told_function(&scope, "loop").is_stall);
@@ -46,6 +47,7 @@ static void phases_of_a_job_are_no_stalls(void **state)
 
     assert_int_equal(told_function(&scope, "parse").longest_run_ns, 300 * NS_PER_MS);
     assert_false(told_function(&scope, "parse").is_stall);
+    assert_false(worst_stall_query(&scope).is_stall);
 }
 
 static void a_run_outlasts_callers_and_preemption_but_not_sleep(void **state)
