@@ -62,13 +62,15 @@ struct field_spec {
 #define FIELD(ENTITY, name, ...) name,
 #define END(ENTITY) ENTITY##_VALUE_COUNT };
 #include "model/fields.def"
-/* clang-format on */
 
 /* Room for the values of any entity that has a table. */
 union row_room {
-    char cpu[CPU_VALUE_COUNT], thread[THREAD_VALUE_COUNT];
-    char process[PROCESS_VALUE_COUNT], cgroup[CGROUP_VALUE_COUNT];
+#define BEGIN(ENTITY, entity) char entity[ENTITY_##ENTITY < ENTITY_TABLE_COUNT ? ENTITY##_VALUE_COUNT : 1];
+#define FIELD(...)
+#define END(ENTITY)
+#include "model/fields.def"
 };
+/* clang-format on */
 #define ROW_VALUES sizeof(union row_room)
 
 extern const struct field_range {

@@ -32,7 +32,6 @@ void focus_on_cpus(struct focus *focus, const struct machine *machine, enum cpu_
 struct cpu_query {
     struct cpu_table *table;
     const struct scope *scope;
-    enum cpu_grouping grouping;
     struct map by_group; /* both hold a row's index + 1 */
     struct map by_cpu;
 };
@@ -42,7 +41,8 @@ static size_t row_of(struct cpu_query *query, int32_t cpu)
     struct map_entry *known = map_insert(&query->by_cpu, (uint32_t)cpu);
 
     if (!known->value) {
-        int32_t group = machine_cpu_group(query->scope->model->machine, query->grouping, cpu);
+        int32_t group =
+            machine_cpu_group(query->scope->model->machine, query->table->grouping, cpu);
         struct map_entry *entry = map_insert(&query->by_group, (uint32_t)group);
 
         if (!entry->value) {
@@ -111,14 +111,12 @@ static int by_number(const void *first, const void *second)
 
 void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_grouping grouping)
 {
-    struct cpu_query query = {.table = table, .scope = scope, .grouping = grouping};
-    struct tally tally;
+    struct cpu_query query = {.table = table, .scope = scope};
+    struct tally tally = {.counter_count = scope->model->catalog.counters.count};
 
-    *table = (struct cpu_table){
-        .duration_ns = span_duration_ns(scope->span),
-        .counter_count = scope->model->catalog.counters.count,
-    };
-    tally_init(&tally, &scope->model->catalog);
+    *table = (struct cpu_table){.grouping = grouping,
+                                .duration_ns = span_duration_ns(scope->span),
+                                .counter_count = tally.counter_count};
     vec_each (cpu, &scope->model->machine->cpus)
         if (focus_has_cpu(scope->focus, cpu->cpu))
             row_of(&query, cpu->cpu);

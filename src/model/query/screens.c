@@ -52,7 +52,7 @@ void screens_fini(struct screens *screens)
     vec_free(&screens->list);
 }
 
-static struct metric *find_metric(const struct screens *screens, const char *name)
+struct metric *screens_find_metric(const struct screens *screens, const char *name)
 {
     vec_each (metric, &screens->metrics)
         if (strcasecmp((*metric)->name, name) == 0)
@@ -70,7 +70,7 @@ static struct counter_screen *find_screen(const struct screens *screens, const c
 
 void screens_put_metric(struct screens *screens, struct metric *metric)
 {
-    struct metric *place = find_metric(screens, metric->name);
+    struct metric *place = screens_find_metric(screens, metric->name);
 
     if (!place) {
         vec_push(&screens->metrics, metric);
@@ -94,11 +94,6 @@ void screens_put(struct screens *screens, struct counter_screen screen)
     } else {
         vec_push(&screens->list, screen);
     }
-}
-
-const struct metric *screens_find_metric(const struct screens *screens, const char *name)
-{
-    return find_metric(screens, name);
 }
 
 const struct counter_screen *screens_find(const struct screens *screens, const char *name,

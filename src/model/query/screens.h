@@ -54,7 +54,7 @@ const struct counter_screen *screens_find(const struct screens *screens, const c
                                           struct error *error);
 
 /* NULL if there is none. */
-const struct metric *screens_find_metric(const struct screens *screens, const char *name);
+struct metric *screens_find_metric(const struct screens *screens, const char *name);
 
 /* For request.screen_events. The events of one formula are in one group, and each appears once. */
 void counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE]);

@@ -305,15 +305,15 @@ int screens_add(struct screens *screens, const char *file_name, const char *text
     char *copy = with_plain_spaces(text, size);
     struct screens_reader reader = {
         .file_name = file_name, .rest = copy, .header_line = 1, .error = error};
-    struct screens test_open = {0};
+    struct screens rehearsal = {0};
     int status = read_sections(&reader);
 
     /* On a copy first, so that a mistake leaves the set as it was. */
     if (status == 0)
-        status = add_sections(&reader, &test_open, screens);
+        status = add_sections(&reader, &rehearsal, screens);
     if (status == 0)
         status = add_sections(&reader, screens, screens);
-    screens_fini(&test_open);
+    screens_fini(&rehearsal);
     vec_each (section, &reader.sections)
         for (size_t key = 0; key < KEY_COUNT; key++)
             free(section->values[key]);

@@ -55,10 +55,7 @@ void tasks_find_hot_functions(struct task_table *table, const struct scope *scop
 void task_table_fini(struct task_table *table);
 struct row_values task_row_values(const struct task_table *table, const struct task_row *row);
 
-/* The key of the row that a thread counts in. */
-uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread);
-
-/* The keys of all rows that it counts in, which BY_TREE are its ancestors' too. Gives how many. */
+/* The keys of a thread's row and, BY_TREE, of its ancestors' rows. Gives how many. */
 size_t task_keys(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread,
                  uint64_t keys[TREE_DEPTH_LIMIT]);
 
@@ -80,6 +77,7 @@ struct cpu_row {
 
 struct cpu_table {
     VEC(struct cpu_row) rows; /* by number */
+    enum cpu_grouping grouping;
     uint64_t duration_ns;
     size_t counter_count;
     struct total *totals;

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread)
+static uint64_t task_key(const struct catalog *catalog, enum task_grouping grouping,
+                         uint32_t thread)
 {
     const struct thread *entry = &catalog->threads.items[thread];
 
@@ -266,6 +267,7 @@ void tasks_query(struct task_table *table, const struct scope *scope, enum task_
         .table = table,
         .scope = scope,
         .catalog = catalog,
+        .tally.counter_count = catalog->counters.count,
         .list_of = xcalloc(catalog->threads.count, sizeof *query.list_of),
     };
     struct thread_filter filter;
@@ -276,7 +278,6 @@ void tasks_query(struct task_table *table, const struct scope *scope, enum task_
         .counter_count = catalog->counters.count,
     };
     span_machine(scope->span, table->machine);
-    tally_init(&query.tally, catalog);
     thread_filter_init(&filter, scope);
     span_each (interval, scope->span) {
         const struct table *threads = &interval->tables[ENTITY_THREAD];

@@ -4,19 +4,20 @@
 #include "model/draft.h"
 #include "model/query/tables.h"
 
+struct tally_cell {
+    struct total total;
+    double counted_ns; /* the time that the counter was there for */
+    double covered_ns; /* that, times its coverage */
+};
+
 /*
  * A counter may be missing from some of a row's intervals, as when the screen was changed. Its
  * total is then scaled up by time, so that ratios of any two totals hold.
  */
 struct tally {
     size_t counter_count;
-    VEC(struct total) totals; /* row by row */
-    VEC(double) counted_ns;   /* likewise: the time that the counter was there for */
-    VEC(double) covered_ns;   /* likewise, times its coverage */
-    VEC(double) whole_ns;     /* by row */
+    VEC(struct tally_cell) cells; /* row by row, by counter id. Id 0 holds the row's whole time */
 };
-
-void tally_init(struct tally *tally, const struct catalog *catalog);
 
 /* Adds the readings of an interval's row, which stand for `time_ns`, to row `into`. */
 void tally_add(struct tally *tally, size_t into, const struct interval *interval,

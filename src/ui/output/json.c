@@ -15,6 +15,8 @@ struct report {
     const struct scope *scope;
     const struct catalog *catalog;
     const struct interval *interval;
+    struct bound_metric metrics[SCREEN_METRIC_LIMIT];
+    size_t metric_count;
 };
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -68,15 +70,17 @@ static json_t *set_fields(json_t *object, enum entity entity, const struct row_v
     return object;
 }
 
-static void set_counters(const struct report *report, json_t *object, const struct total *totals)
+/* The counters, and the metrics that are made of them. */
+static void set_counters(const struct report *report, json_t *object, const struct row_values *row)
 {
     json_t *counters = json_object();
     json_t *scaled = json_object();
     json_t *estimated = json_array();
+    json_t *metrics = json_object();
 
     vec_each (id, &report->interval->counters) {
         const char *name = report->catalog->counters.items[*id].name;
-        const struct total *total = &totals[*id];
+        const struct total *total = &row->totals[*id];
 
         set(counters, name, count_of(total->value));
         if (!isnan(total->value) && total->coverage < 0.9999F)
@@ -84,43 +88,30 @@ static void set_counters(const struct report *report, json_t *object, const stru
         if (total->is_estimated)
             json_array_append_new(estimated, json_string(name));
     }
+    for (size_t i = 0; i < report->metric_count; i++)
+        set(metrics, report->metrics[i].metric->name,
+            rounded(metric_evaluate(&report->metrics[i], row).value, 1e4));
     set(object, "counters", counters);
     set(object, "scaled", scaled);
     set(object, "estimated", estimated);
-}
-
-static json_t *metrics_of(const struct columns *columns, struct table_context *context,
-                          const void *row)
-{
-    json_t *metrics = json_object();
-
-    vec_each (column, &columns->list)
-        if (column->metric.metric)
-            set(metrics, column->key, rounded(column->value(column, context, row).number, 1e4));
-    return metrics;
+    set(object, "metrics", metrics);
 }
 
 static json_t *cpus_of(const struct report *report)
 {
     json_t *list = json_array();
     struct cpu_table table;
-    struct columns columns;
-    struct table_context context = {.model = report->scope->model, .cpus = &table};
 
     cpus_query(&table, report->scope, BY_CPU);
-    columns_of_cpus(&columns, report->catalog, BY_CPU, counter_choice_of(report->run->config));
     vec_each (row, &table.rows) {
         json_t *cpu = json_object();
         struct row_values values = cpu_row_values(&table, row);
 
         set(cpu, "cpu", json_integer(row->group));
         set_fields(cpu, ENTITY_CPU, &values);
-        set_counters(report, cpu, row->totals);
-        set(cpu, "metrics", metrics_of(&columns, &context, row));
+        set_counters(report, cpu, &values);
         json_array_append_new(list, cpu);
     }
-    table_context_fini(&context);
-    columns_fini(&columns);
     cpu_table_fini(&table);
     return list;
 }
@@ -167,7 +158,7 @@ static json_t *thread_of(const struct report *report, const struct task_table *t
     set(thread, "exited", json_boolean(row->value[THREAD_EXIT_NS] != MISSING));
     set(thread, "cgroup", json_string(catalog->cgroups.items[entry->cgroup].path));
     set(thread, "hot_function", name_of(catalog, row->hot_function));
-    set_counters(report, thread, row->totals);
+    set_counters(report, thread, &values);
     return thread;
 }
 
@@ -177,12 +168,8 @@ static json_t *threads_of(const struct report *report)
     struct thread_report threads;
 
     thread_report_query(&threads, report->scope, report->run->config);
-    vec_each (row, &threads.table.rows) {
-        json_t *thread = thread_of(report, &threads.table, row);
-
-        set(thread, "metrics", metrics_of(&threads.columns, &threads.context, row));
-        json_array_append_new(list, thread);
-    }
+    vec_each (row, &threads.table.rows)
+        json_array_append_new(list, thread_of(report, &threads.table, row));
     thread_report_fini(&threads);
     return list;
 }
@@ -259,12 +246,16 @@ static json_t *health_of(const struct row_values *values)
 
 static int write_interval(struct writer_run *run, const struct scope *scope, struct error *error)
 {
-    struct report report = {run, scope, &scope->model->catalog, scope->span.items[0]};
+    struct report report = {run, scope, &scope->model->catalog, .interval = scope->span.items[0]};
+    const struct counter_screen *screen = counter_choice_of(run->config).screen;
     struct row_values values = interval_values(report.interval);
     json_t *line = json_object();
     struct profile profile;
 
     (void)error;
+    for (size_t i = 0; screen && i < screen->metrics.count; i++)
+        report.metrics[report.metric_count++] =
+            metric_bind(screen->metrics.items[i], report.catalog);
     profile_query(&profile, scope);
     set(line, "time", rounded((double)report.interval->end_ns / NS_PER_S, 1e3));
     set(line, "duration_s", in_units((int64_t)profile.duration_ns, NS_PER_S));

@@ -86,6 +86,9 @@ void columns_add(struct columns *columns, const struct column *rows, size_t coun
 void columns_add_fields(struct columns *columns, enum entity entity, const struct column *placed,
                         size_t count);
 
+void columns_add_counters(struct columns *columns, const struct catalog *catalog,
+                          struct counter_choice choice);
+
 /* Puts a column after the one with the key, or last. */
 void columns_insert(struct columns *columns, const char *after, const struct column *column);
 void columns_fini(struct columns *columns);

@@ -1,4 +1,5 @@
-#include "ui/present/counter_columns.h"
+/* The columns of events and metrics. */
+#include "ui/present/columns.h"
 
 #include "base/clock.h"
 
@@ -21,8 +22,6 @@ static struct figure metric_value(const struct column *column, struct table_cont
 {
     struct row_values values = context_values(context, row);
 
-    if (!column->metric.is_available)
-        return figure_of(NAN);
     return figure_of_total(metric_evaluate(&column->metric, &values), 1);
 }
 

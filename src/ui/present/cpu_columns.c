@@ -1,7 +1,5 @@
 /* The columns of the CPU table. */
-#include "ui/present/counter_columns.h"
-
-#include <math.h>
+#include "ui/present/columns.h"
 
 static struct figure number(const struct column *column, struct table_context *context,
                             const void *item)
@@ -15,10 +13,10 @@ static struct figure number(const struct column *column, struct table_context *c
 static struct figure members(const struct column *column, struct table_context *context,
                              const void *item)
 {
-    const struct machine *machine = context->model->machine;
     struct focus focus = {0};
 
-    focus_on_cpus(&focus, machine, (enum cpu_grouping)column->index, item);
+    (void)column;
+    focus_on_cpus(&focus, context->model->machine, context->cpus->grouping, item);
     return context_text(context, cpu_set_format(&focus.cpus));
 }
 
@@ -59,10 +57,9 @@ static const struct column before_fields[] = {
      .value = kind},
 };
 
-static const struct column after_counters[] = {
-    {.key = "top_thread", .title = "BUSIEST THREAD", .help = "the thread in focus that ran longest there",
-     .width = 22, .full_width = 34, .rank = 1, .value = top_thread},
-};
+static const struct column top_thread_column = {
+    .key = "top_thread", .title = "BUSIEST THREAD", .help = "the thread in focus that ran longest there",
+    .width = 22, .full_width = 34, .rank = 1, .value = top_thread};
 /* clang-format on */
 
 void columns_of_cpus(struct columns *columns, const struct catalog *catalog,
@@ -75,13 +72,8 @@ void columns_of_cpus(struct columns *columns, const struct catalog *catalog,
 
     *columns = (struct columns){0};
     columns_add(columns, before_fields, LENGTH(before_fields), (int)grouping);
-    vec_each (column, &columns->list) {
-        if (column->value == number)
-            column->title = titles[grouping];
-        if (column->value == members)
-            column->index = (int)grouping;
-    }
+    columns->list.items[0].title = titles[grouping];
     columns_add_fields(columns, ENTITY_CPU, NULL, 0);
     columns_add_counters(columns, catalog, choice);
-    columns_add(columns, after_counters, LENGTH(after_counters), (int)grouping);
+    vec_push(&columns->list, top_thread_column);
 }

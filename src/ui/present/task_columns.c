@@ -1,5 +1,5 @@
 /* The columns of the thread table. */
-#include "ui/present/counter_columns.h"
+#include "ui/present/columns.h"
 
 #include <math.h>
 

@@ -79,14 +79,21 @@ static const struct column change_column = {
     .value = busy_change,
 };
 
+static void fini(void *state)
+{
+    struct cpus *cpus = state;
+
+    table_fini(&cpus->table);
+    cpu_table_fini(&cpus->now);
+    cpu_table_fini(&cpus->then);
+}
+
 static void load(struct cpus *cpus, struct ui *ui)
 {
     const struct scope *scope = ui_scope(ui);
     struct table_widget *table = &cpus->table;
 
-    table_fini(table);
-    cpu_table_fini(&cpus->now);
-    cpu_table_fini(&cpus->then);
+    fini(cpus);
     cpus->ui = ui;
     cpus_query(&cpus->now, scope, cpus->grouping);
     columns_of_cpus(&table->columns, &scope->model->catalog, cpus->grouping,
@@ -177,15 +184,6 @@ static void explain(struct ui *ui, void *state, struct page *page)
 {
     (void)ui;
     table_explain(state, page);
-}
-
-static void fini(void *state)
-{
-    struct cpus *cpus = state;
-
-    table_fini(&cpus->table);
-    cpu_table_fini(&cpus->now);
-    cpu_table_fini(&cpus->then);
 }
 
 const struct view cpus_view = {
