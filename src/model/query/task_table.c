@@ -3,6 +3,7 @@
 #include "model/query/samples.h"
 #include "model/query/totals.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -125,6 +126,8 @@ static void add_thread_row(struct task_query *query, const struct interval *inte
     const size_t *list = members_of(query, row->id);
 
     for (size_t i = 1; i <= list[0]; i++) {
+        assert(list[i] < query->member_list.count);
+
         struct row_member *member = &query->member_list.items[list[i]];
 
         if (!is_on_cpu_in_focus) {
