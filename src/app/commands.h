@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/options.h"
+#include "collect/replay/file_config.h"
 
 struct command {
     const char *name; /* "" for the live monitor */
@@ -25,3 +26,6 @@ int run_diff(struct options *options, struct error *error);
 int run_list(struct options *options, struct error *error);
 int run_info(struct options *options, struct error *error);
 int run_doctor(struct options *options, struct error *error);
+
+/* It borrows from the options. */
+struct file_config file_config_of(const struct options *options);

@@ -1,7 +1,6 @@
 /* Loads two files, and has them compared. */
 #include "ui/output/diff.h"
 #include "app/commands.h"
-#include "app/replay.h"
 #include "collect/replay/file_feed.h"
 
 #include <errno.h>

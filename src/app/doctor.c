@@ -1,6 +1,5 @@
 /* pmutop doctor: what works here, what does not, and the fix. */
 #include "app/commands.h"
-#include "app/screen_check.h"
 #include "app/user_screens.h"
 #include "base/text.h"
 #include "collect/live/checks.h"

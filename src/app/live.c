@@ -2,7 +2,6 @@
 #include "app/commands.h"
 #include "app/launch.h"
 #include "app/present.h"
-#include "app/quit.h"
 #include "collect/live/collector.h"
 
 static enum launch_output output_for(const struct options *options)

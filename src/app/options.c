@@ -1,6 +1,7 @@
 #include "app/options.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -115,7 +116,7 @@ static int set_call_graph(struct options *options, const char *value, struct err
     };
     static const char sized[] = "dwarf,";
     uint64_t size = 0;
-    bool is_sized = strncmp(value, sized, strlen(sized)) == 0;
+    bool is_sized = text_starts_with(value, sized);
 
     if (is_sized && !is_number(value + strlen(sized), 8, STACK_BYTES_LIMIT, &size))
         return error_usage(error, "--call-graph %s: the size must be 8 to %d bytes", value,
@@ -280,7 +281,7 @@ static int apply(struct options *options, unsigned command, int code, char **arg
             return error_usage(error, "--%s does not go with '%s'", option_rows[row].name, argv[0]);
         return option_rows[row].set(options, optarg, error);
     }
-    if (optopt > 0 && optopt < FIRST_LONG_CODE && strncmp(argv[optind - 1], "--", 2) != 0)
+    if (optopt > 0 && optopt < FIRST_LONG_CODE && !text_starts_with(argv[optind - 1], "--"))
         return error_usage(error, "unknown option -%c", optopt);
     return error_usage(error, "unknown option %s", argv[optind - 1]);
 }

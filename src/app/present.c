@@ -1,9 +1,8 @@
 #include "app/present.h"
 
-#include "app/screen_check.h"
 #include "app/user_screens.h"
 #include "ui/output/batch.h"
-#include "ui/shell/screen.h"
+#include "ui/shell/ui.h"
 
 #include <unistd.h>
 

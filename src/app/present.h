@@ -18,3 +18,9 @@ int presenter_open(struct presenter *presenter, struct options *options, struct 
 int presenter_run(struct presenter *presenter, struct feed *feed, struct error *error);
 
 void presenter_close(struct presenter *presenter);
+
+/*
+ * Polls readable after SIGINT, SIGTERM, SIGHUP or SIGQUIT, and once `child` (unless 0) has exited.
+ * The child is left to be reaped. Call once, after forking it. -1 if no descriptor is free.
+ */
+int quit_watch(pid_t child);

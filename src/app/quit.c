@@ -1,4 +1,5 @@
-#include "app/quit.h"
+/* Turns the reasons to end into one descriptor, so that every exit takes the clean path. */
+#include "app/present.h"
 
 #include "base/alloc.h"
 

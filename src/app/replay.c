@@ -1,13 +1,9 @@
 /* Wires a file to the screen or to batch output. */
-#include "app/replay.h"
 
 #include "app/commands.h"
 #include "app/present.h"
-#include "app/quit.h"
 #include "collect/replay/file_feed.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,38 +38,13 @@ static int check_output(const char *path, const char *output, struct error *erro
     return 0;
 }
 
-/* When the file comes on standard input, the keys must come from the terminal itself. */
-static int take_keys_from_terminal(struct error *error)
-{
-    if (isatty(STDIN_FILENO))
-        return 0;
-
-    int fd = open("/dev/tty", O_RDWR | O_CLOEXEC);
-
-    if (fd < 0)
-        return error_set(error, "cannot read keys from /dev/tty: %s; -b needs no terminal",
-                         strerror(errno));
-    dup2(fd, STDIN_FILENO);
-    close(fd);
-    return 0;
-}
-
-/* The model finds faults in references, and does not know where the data came from. */
-static void name_the_file(struct error *error, const char *path)
-{
-    static const char unnamed[] = "the data ";
-    struct error found = *error;
-
-    if (strncmp(found.text, unnamed, strlen(unnamed)) == 0)
-        error_set(error, "%s %s", path, found.text + strlen(unnamed));
-}
-
 static int show(struct presenter *presenter, const char *path, struct error *error)
 {
     struct options *options = presenter->options;
     struct file_config config = file_config_of(options);
 
     config.is_interactive = !options->is_batch;
+    options->ui.input = path;
     options->ui.quit_fd = quit_watch(0);
 
     struct feed *feed = file_feed_open(path, &config, options->ui.quit_fd, error);
@@ -81,11 +52,8 @@ static int show(struct presenter *presenter, const char *path, struct error *err
     if (!feed)
         return -1;
 
-    int status = options->is_batch ? 0 : take_keys_from_terminal(error);
+    int status = presenter_run(presenter, feed, error);
 
-    if (status == 0)
-        status = presenter_run(presenter, feed, error);
-    name_the_file(error, path);
     feed->close(feed);
     return status;
 }

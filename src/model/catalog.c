@@ -244,7 +244,7 @@ static void forget_paths(struct catalog *catalog, bool all)
 
 void catalog_name_frame(struct catalog *catalog, const struct frame_name *name)
 {
-    uint32_t file_id = catalog_find_file(catalog, name->file_key);
+    uint32_t file_id = numbering_find(&catalog->ids[ID_FILE], name->file_key);
     uint32_t id = numbering_find(&catalog->ids[ID_FRAME], hash_pair(file_id, name->offset));
 
     if (!id || !name->function)
@@ -270,7 +270,7 @@ void catalog_name_frame(struct catalog *catalog, const struct frame_name *name)
 
 void catalog_advise(struct catalog *catalog, const struct file_advice *advice)
 {
-    uint32_t id = catalog_find_file(catalog, advice->file_key);
+    uint32_t id = numbering_find(&catalog->ids[ID_FILE], advice->file_key);
 
     if (id)
         catalog->files.items[id].advice = intern(catalog, advice->text);
@@ -284,11 +284,6 @@ uint32_t catalog_find_counter(const struct catalog *catalog, const char *name)
 uint32_t catalog_find_process(const struct catalog *catalog, uint64_t key)
 {
     return numbering_find(&catalog->ids[ID_PROCESS], key);
-}
-
-uint32_t catalog_find_file(const struct catalog *catalog, uint64_t key)
-{
-    return numbering_find(&catalog->ids[ID_FILE], key);
 }
 
 uint32_t catalog_find_function(const struct catalog *catalog, uint64_t key)

@@ -106,7 +106,6 @@ void catalog_advise(struct catalog *catalog, const struct file_advice *advice);
 /* Each gives 0 if there is none. */
 uint32_t catalog_find_counter(const struct catalog *catalog, const char *name);
 uint32_t catalog_find_process(const struct catalog *catalog, uint64_t key);
-uint32_t catalog_find_file(const struct catalog *catalog, uint64_t key);
 uint32_t catalog_find_function(const struct catalog *catalog, uint64_t key);
 
 /* Parents come from other people's data, which may hold a loop: follow at most so many. */

@@ -39,13 +39,12 @@ static void visit_used_ids(struct model *model, uint32_t (*visit)(void *, enum i
 void model_compact(struct model *model)
 {
     struct move move = {.from = &model->catalog, .update = update_new()};
-    struct error error;
 
     visit_used_ids(model, export_id, &move);
     exporter_fini(&move.exporter);
     catalog_fini(&model->catalog);
     catalog_init(&model->catalog);
-    if (importer_apply(&move.importer, &model->catalog, move.update, &error) < 0)
+    if (importer_apply(&move.importer, &model->catalog, move.update))
         abort(); /* all of it came from a catalog */
     visit_used_ids(model, import_id, &move);
     importer_fini(&move.importer);

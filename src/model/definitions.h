@@ -37,7 +37,7 @@ struct counter {
 /* Whether its samples fall where the time goes, as those of misses and faults need not. */
 static inline bool counter_follows_time(const struct counter *counter)
 {
-    return counter->is_time || strncmp(counter->name, "cycles", strlen("cycles")) == 0;
+    return counter->is_time || text_starts_with(counter->name, "cycles");
 }
 
 /* Its path is its identity. */

@@ -46,22 +46,22 @@ void values_merge(enum entity entity, int64_t *into, const int64_t *later)
         value_merge(field->over_time, into++, *later++);
 }
 
+void value_join(enum merge_rule rule, int64_t *into, int64_t value, bool is_first, bool has_exited)
+{
+    if ((rule == MERGE_SUM_LIVING && has_exited) ||
+        (rule == MERGE_STATE && (*into == 'R' || (*into != MISSING && has_exited))))
+        return;
+    if (rule == MERGE_LAST_OF_ALL && (value == MISSING || (!is_first && *into == MISSING)))
+        *into = MISSING;
+    else
+        value_merge(rule, into, value);
+}
+
 void values_join(enum entity entity, int64_t *group, const int64_t *member, bool is_first,
                  bool has_exited)
 {
-    vec_each (field, &entity_fields[entity]) {
-        enum merge_rule rule = field->over_group;
-        int64_t *into = &group[field->index];
-        int64_t value = member[field->index];
-
-        if ((rule == MERGE_SUM_LIVING && has_exited) ||
-            (rule == MERGE_STATE && (*into == 'R' || (*into != MISSING && has_exited))))
-            continue;
-        if (rule == MERGE_LAST_OF_ALL && (value == MISSING || (!is_first && *into == MISSING)))
-            *into = MISSING;
-        else
-            value_merge(rule, into, value);
-    }
+    vec_each (field, &entity_fields[entity])
+        value_join(field->over_group, group++, *member++, is_first, has_exited);
 }
 
 double percent_of(int64_t part, int64_t whole)

@@ -81,6 +81,7 @@ extern const struct field_range {
 void values_clear(int64_t *values, size_t count);
 bool values_are_missing(const int64_t *values, size_t count);
 void value_merge(enum merge_rule rule, int64_t *into, int64_t later);
+void value_join(enum merge_rule rule, int64_t *into, int64_t value, bool is_first, bool has_exited);
 
 /* Folds in a later row of the same CPU, thread or other entity. */
 void values_merge(enum entity entity, int64_t *into, const int64_t *later);

@@ -157,8 +157,8 @@ void interval_visit_ids(struct interval *interval,
             slice->thread = visit(context, ID_THREAD, slice->thread);
 }
 
-int importer_apply(struct importer *importer, struct catalog *catalog, struct update *update,
-                   struct error *error)
+const char *importer_apply(struct importer *importer, struct catalog *catalog,
+                           struct update *update)
 {
     struct import_job job = {.importer = importer, .catalog = catalog};
 
@@ -170,7 +170,7 @@ int importer_apply(struct importer *importer, struct catalog *catalog, struct up
         check_interval(&job, update->interval);
         interval_visit_ids(update->interval, translate, &job);
     }
-    return job.fault ? error_set(error, "the data is damaged: it has %s", job.fault) : 0;
+    return job.fault;
 }
 
 void importer_fini(struct importer *importer)

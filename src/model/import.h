@@ -1,7 +1,6 @@
 /* Brings a producer's definitions into a catalog, and its intervals into the catalog's ids. */
 #pragma once
 
-#include "base/error.h"
 #include "model/catalog.h"
 #include "model/update.h"
 
@@ -12,10 +11,10 @@ struct importer {
 
 /*
  * Applies the definitions, names and advice, and rewrites the ids in update->interval. Nothing is
- * trusted: -1 if a reference or a size is wrong, and the interval must then not be used.
+ * trusted: gives NULL, or what is wrong with a reference or a size; the interval is then of no use.
  */
-int importer_apply(struct importer *importer, struct catalog *catalog, struct update *update,
-                   struct error *error);
+const char *importer_apply(struct importer *importer, struct catalog *catalog,
+                           struct update *update);
 
 void importer_fini(struct importer *importer);
 

@@ -1,4 +1,8 @@
-#include "model/lock_calls.h"
+/*
+ * Many runtimes build their locks on conditions or semaphores, which the kernel cannot tell from
+ * an idle wait. The functions that the wait is called from can, once they have names.
+ */
+#include "model/path.h"
 
 /* Further out, a locking function is more likely to hold its lock than to wait for it. */
 #define CALLER_LIMIT 10

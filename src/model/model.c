@@ -68,9 +68,9 @@ static void take_state(struct model *model, struct update *update)
 
 int model_apply(struct model *model, struct update *update)
 {
-    struct error error;
-    int result =
-        model->failure ? -1 : importer_apply(&model->importer, &model->catalog, update, &error);
+    const char *fault =
+        model->failure ? NULL : importer_apply(&model->importer, &model->catalog, update);
+    int result = model->failure || fault ? -1 : 0;
 
     model->version++;
     if (result == 0) {
@@ -82,9 +82,12 @@ int model_apply(struct model *model, struct update *update)
             model->interval_total++;
         }
         budget_keep(model);
-    } else if (!model->failure) {
-        model->failure = xstrdup(error.text);
+    } else if (fault) {
+        char *name = text_clean(model->input ? model->input : "the data");
+
+        model->failure = xasprintf("%s is damaged: it has %s", name, fault);
         model->has_ended = true;
+        free(name);
     }
     update_free(update);
     return result;

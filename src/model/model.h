@@ -1,6 +1,7 @@
 /* All that has been measured. One thread owns it. */
 #pragma once
 
+#include "base/error.h"
 #include "model/history.h"
 #include "model/import.h"
 
@@ -8,6 +9,7 @@
 
 struct model {
     /* Settings. */
+    const char *input;   /* borrowed: what to call the data if it is damaged; or NULL */
     size_t budget_bytes; /* for the history and the catalog together */
     size_t spared;       /* so many newest intervals are never merged: a writer still needs them */
     bool keeps_all;      /* merge, but never drop: the whole run's totals are wanted */

@@ -1,7 +1,7 @@
 #include "model/path.h"
 
 #include "base/hash.h"
-#include "model/lock_calls.h"
+#include "base/text.h"
 
 #define STEP_CALL "[kernel]"
 #define STEP_FAULT "[kernel fault]"
@@ -46,8 +46,7 @@ static const struct {
 static const char *entry_step(const char *name)
 {
     for (size_t i = 0; i < LENGTH(entries); i++)
-        if (name[0] == entries[i].prefix[0] &&
-            strncmp(name, entries[i].prefix, strlen(entries[i].prefix)) == 0)
+        if (name[0] == entries[i].prefix[0] && text_starts_with(name, entries[i].prefix))
             return entries[i].step;
     return NULL;
 }

@@ -24,3 +24,6 @@ uint32_t catalog_add_path(struct catalog *catalog, uint32_t parent, uint32_t fun
 
 /* Whether every frame of the interval has its name. */
 bool catalog_has_names(struct catalog *catalog, const struct interval *interval);
+
+/* What a "[condition]" under that path of callers is: `condition` itself, or another function. */
+uint32_t lock_calls_refine(struct catalog *catalog, uint32_t callers, uint32_t condition);

@@ -64,7 +64,7 @@ static void a_hung_process_shows_its_threads(void **state)
         assert_int_equal(watch->scene.table.rows.count, 3);
         assert_int_equal(row->value[THREAD_RUN_NS], 0);
         assert_int_equal(row->value[THREAD_STATE], 'S');
-        assert_int_equal(row->blocked_ns, watch->scene.table.duration_ns);
+        assert_int_equal(row->value[THREAD_BLOCKED_NS], watch->scene.table.duration_ns);
         assert_true(row->process_value[PROCESS_RSS_BYTES] > 0);
     }
     evlist_free(watch);

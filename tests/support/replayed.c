@@ -111,7 +111,8 @@ static void query_tables(const struct scope *scope)
 
         cpus_query(&table, scope, grouping);
         if (table.rows.count)
-            series_of_cpus(scope, grouping, &table.rows.items[0].group, 1, LENGTH(values), values);
+            series_of_cpus(scope, grouping, &(uint64_t){(uint32_t)table.rows.items[0].group}, 1,
+                           LENGTH(values), values);
         cpu_table_fini(&table);
     }
     series_of_focus(scope, LENGTH(values), values);

@@ -199,10 +199,10 @@ double folded_weight(const char *folded, const char *part)
     double weight = 0;
 
     for (const char *line = folded, *end; (end = strchr(line, '\n')); line = end + 1) {
-        const char *maps = memrchr(line, ' ', (size_t)(end - line));
+        const char *space = memrchr(line, ' ', (size_t)(end - line));
 
-        if (maps && memmem(line, (size_t)(end - line), part, strlen(part)))
-            weight += strtod(maps, NULL);
+        if (space && memmem(line, (size_t)(end - line), part, strlen(part)))
+            weight += strtod(space, NULL);
     }
     return weight;
 }

@@ -11,7 +11,7 @@ struct shortlist {
     size_t limit;
     uint64_t floor; /* the rank and key of the best that was turned away */
     uint64_t floor_key;
-    bool keeps_ties; /* so that keys alone decide between equals, whatever their order */
+    bool keeps_ties;
 };
 
 static int by_rank(const void *first, const void *second)
@@ -40,20 +40,6 @@ static void offer(struct shortlist *list, uint64_t rank, struct chain_pair chain
     vec_push(&list->best, (struct candidate){rank, chain});
     if ((list->best.count - 1) / 2 >= list->limit)
         settle(list);
-}
-
-void chains_of(struct chain_list *chains, const struct profile *profile, size_t limit)
-{
-    struct shortlist list = {.limit = limit, .keeps_ties = true};
-
-    for (uint32_t id = 1; id < profile->nodes.count; id++)
-        offer(&list, profile->nodes.items[id].self.weight,
-              (struct chain_pair){profile->nodes.items[id].key, .new_node = id});
-    settle(&list);
-    *chains = (struct chain_list){0};
-    vec_each (candidate, &list.best)
-        vec_push(&chains->nodes, candidate->chain.new_node);
-    vec_free(&list.best);
 }
 
 struct chain_search {
@@ -97,7 +83,8 @@ void chains_query(struct chain_pairs lists[MATCH_COUNT], const struct chains_req
     struct chain_pairs pairs = {0};
 
     for (enum match match = 0; match < MATCH_COUNT; match++)
-        search.lists[match].limit = request->limit;
+        search.lists[match] =
+            (struct shortlist){.limit = request->limit, .keeps_ties = request->keeps_ties};
     if (request->filter && *request->filter) {
         search.passes[0] = profile_nodes_under(profile, request->filter);
         search.passes[1] = request->old ? profile_nodes_under(request->old, request->filter) : NULL;
@@ -109,7 +96,7 @@ void chains_query(struct chain_pairs lists[MATCH_COUNT], const struct chains_req
     for (uint32_t id = 1; !request->old && id < profile->nodes.count; id++) {
         struct sample_sum sum = chain_sum(profile, id, request->function_key);
 
-        if (sum.weight > search.lists[MATCH_BOTH].floor)
+        if (sum.weight && sum.weight >= search.lists[MATCH_BOTH].floor)
             consider(&search, &(struct chain_pair){profile->nodes.items[id].key, .new_node = id,
                                                    .new_sum = sum});
     }

@@ -9,6 +9,7 @@ struct chains_request {
     const char *filter;        /* part of some name in the chain; NULL or "" for all */
     uint64_t function_key;     /* chains that lead to it, with their totals; 0 for whole ones */
     size_t limit;              /* for each list */
+    bool keeps_ties;           /* so that keys alone decide between equals, whatever their order */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "model/query/compare.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -61,7 +62,7 @@ static struct sample_sums *sums_under(struct baseline *baseline, uint64_t key)
 
 void baseline_init(struct baseline *baseline, const struct profile *old)
 {
-    *baseline = (struct baseline){.profile = old};
+    *baseline = (struct baseline){0};
     for (uint32_t id = 1; id < old->nodes.count; id++) {
         const struct node *node = &old->nodes.items[id];
         const struct function *function = profile_function(old, id);
@@ -83,14 +84,59 @@ void baseline_fini(struct baseline *baseline)
     vec_free(&baseline->sums);
 }
 
+static uint64_t by_key_or_name(const struct map *map, uint64_t key, uint64_t name_key)
+{
+    const struct map_entry *entry = map_find(map, key);
+
+    return entry ? entry->value : map_get(map, name_key);
+}
+
 struct sample_sums baseline_function(const struct baseline *baseline,
                                      const struct function *function)
 {
-    uint64_t place = map_get(&baseline->functions, function->key);
+    uint64_t place = by_key_or_name(&baseline->functions, function->key, function->name_key);
 
-    if (!place)
-        place = map_get(&baseline->functions, function->name_key);
     return place ? baseline->sums.items[place - 1] : (struct sample_sums){0};
+}
+
+struct map old_loads_query(const struct task_table *now, const struct scope *baseline)
+{
+    struct task_table then;
+    struct map present = {0};
+    struct map loads = {0};
+
+    tasks_query(&then, baseline, now->grouping);
+    vec_each (row, &now->rows)
+        map_insert(&present, row->key);
+    vec_each (row, &then.rows) {
+        double percent = percent_of(row->value[THREAD_RUN_NS], (int64_t)then.duration_ns);
+        uint64_t key = map_find(&present, row->key)
+                           ? row->key
+                           : hash_text(task_name(&baseline->model->catalog, now->grouping, row));
+
+        if (!map_find(&loads, key))
+            map_insert(&loads, key)->value = (uint64_t)fmax(percent * 1e4, 0);
+    }
+    map_fini(&present);
+    task_table_fini(&then);
+    return loads;
+}
+
+double task_load_change(const struct map *old_loads, const struct catalog *catalog,
+                        const struct task_table *now, const struct task_row *row)
+{
+    uint64_t name_key = hash_text(task_name(catalog, now->grouping, row));
+
+    return percent_of(row->value[THREAD_RUN_NS], (int64_t)now->duration_ns) -
+           (double)by_key_or_name(old_loads, row->key, name_key) / 1e4;
+}
+
+double cpu_load_change(const struct cpu_table *old, const struct cpu_row *row)
+{
+    vec_each (then, &old->rows)
+        if (then->group == row->group)
+            return cpu_figure(row->value, CPU_BUSY_NS) - cpu_figure(then->value, CPU_BUSY_NS);
+    return NAN;
 }
 
 static void pair_up(struct chain_pairs *pairs, struct map *places, const struct profile *profile,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/query/functions.h"
+#include "model/query/tables.h"
 
 /* How one function, chain or node differs. */
 struct change {
@@ -23,8 +24,7 @@ struct sample_sums {
 
 /* Looks up the old side of a function. */
 struct baseline {
-    const struct profile *profile; /* borrowed */
-    struct map functions;          /* by key, and by name key */
+    struct map functions; /* by key, and by name key */
     VEC(struct sample_sums) sums;
 };
 
@@ -34,6 +34,15 @@ void baseline_fini(struct baseline *baseline);
 /* Zeros if the old profile does not have it. */
 struct sample_sums baseline_function(const struct baseline *baseline,
                                      const struct function *function);
+
+/* Millionths of a CPU in the baseline: by key, or by name for rows that are gone. Use map_fini().
+ */
+struct map old_loads_query(const struct task_table *now, const struct scope *baseline);
+
+/* In percentage points. A task that the baseline lacks had no load; such a CPU gives NAN. */
+double task_load_change(const struct map *old_loads, const struct catalog *catalog,
+                        const struct task_table *now, const struct task_row *row);
+double cpu_load_change(const struct cpu_table *old, const struct cpu_row *row);
 
 enum match {
     MATCH_BOTH,

@@ -204,7 +204,8 @@ void lanes_fini(struct lanes *lanes)
     *lanes = (struct lanes){0};
 }
 
-size_t lane_begun(const struct lane *lane, uint64_t time_ns)
+/* How many of the lane's slices have begun by a moment. */
+static size_t lane_begun(const struct lane *lane, uint64_t time_ns)
 {
     size_t low = 0;
 

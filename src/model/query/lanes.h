@@ -43,9 +43,6 @@ void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch 
 /* Also for zeroed ones. */
 void lanes_fini(struct lanes *lanes);
 
-/* How many of the lane's slices have begun by a moment. */
-size_t lane_begun(const struct lane *lane, uint64_t time_ns);
-
 /* The slice that followed another at once on its CPU, or NULL. */
 const struct slice *lanes_successor(const struct lanes *lanes, const struct slice *slice);
 

@@ -61,11 +61,3 @@ double profile_percent(const struct profile *profile, uint64_t weight);
 
 /* By node, whether it or a caller has the text in its name, in any case. The caller frees it. */
 bool *profile_nodes_under(const struct profile *profile, const char *text);
-
-/* The nodes with weight of their own. Each is one callchain: follow its parents. */
-struct chain_list {
-    VEC(uint32_t) nodes; /* heaviest first */
-};
-
-/* Keeps the `limit` heaviest; SIZE_MAX for all. Free with vec_free(). */
-void chains_of(struct chain_list *chains, const struct profile *profile, size_t limit);

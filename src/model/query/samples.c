@@ -88,7 +88,7 @@ static unsigned layers_of(const struct focus *focus)
     return layers[focus->weighting];
 }
 
-static void content_check(struct sample_walk *walk, const struct interval *interval)
+static void index_interval(struct sample_walk *walk, const struct interval *interval)
 {
     map_clear(&walk->python);
     map_clear(&walk->run_ns);
@@ -188,7 +188,7 @@ void samples_visit(const struct scope *scope, void (*visit)(void *context, const
 
     walk_init(&walk, scope);
     span_each (interval, scope->span) {
-        content_check(&walk, interval);
+        index_interval(&walk, interval);
         vec_each (sample, &interval->samples) {
             struct hit hit = {.interval = interval, .sample = sample, .weight = sample->weight};
 

@@ -166,7 +166,7 @@ static void print_group(FILE *out, const struct grouping *grouping, size_t group
     }
 }
 
-char *counter_screen_event_text(const struct counter_screen *screen)
+size_t counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE])
 {
     struct grouping grouping = {0};
     char *text;
@@ -179,13 +179,7 @@ char *counter_screen_event_text(const struct counter_screen *screen)
         print_group(out, &grouping, group);
     fclose(out);
     vec_free(&grouping.members);
-    return must(text);
-}
-
-void counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE])
-{
-    char *text = counter_screen_event_text(screen);
-
-    snprintf(events, REQUEST_TEXT_SIZE, "%s", text);
+    snprintf(events, REQUEST_TEXT_SIZE, "%s", (char *)must(text));
     free(text);
+    return size;
 }

@@ -56,8 +56,11 @@ const struct counter_screen *screens_find(const struct screens *screens, const c
 /* NULL if there is none. */
 struct metric *screens_find_metric(const struct screens *screens, const char *name);
 
-/* For request.screen_events. The events of one formula are in one group, and each appears once. */
-void counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE]);
+/*
+ * For request.screen_events. The events of one formula are in one group, and each appears once.
+ * Gives the length that they need.
+ */
+size_t counter_screen_events(const struct counter_screen *screen, char events[REQUEST_TEXT_SIZE]);
 
 /* Whether a formula's name is a row's own figure, such as run_ns, and not an event. */
 bool metric_name_is_variable(const char *name);

@@ -89,7 +89,7 @@ static char *read_line(char *line, int size, void *context)
     size_t length = strcspn(start, "\r\n");
     const char *end = start + length;
 
-    reader->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+    reader->rest = end + (text_starts_with(end, "\r\n") ? 2 : *end != '\0');
     reader->line++;
     if (*start == '[')
         reader->header_line = reader->line;
@@ -244,11 +244,9 @@ static int list_metrics(struct screens_reader *reader, const struct ini_section 
         return fail(reader, line, "screen %s needs a line 'metrics = ...' with 1 to %d names",
                     section->name, SCREEN_METRIC_LIMIT);
 
-    char *events = counter_screen_event_text(screen);
-    size_t length = strlen(events);
+    char events[REQUEST_TEXT_SIZE];
 
-    free(events);
-    if (length >= REQUEST_TEXT_SIZE)
+    if (counter_screen_events(screen, events) >= REQUEST_TEXT_SIZE)
         return fail(reader, line, "the names of a screen's events may take at most %d bytes",
                     REQUEST_TEXT_SIZE - 1);
     return 0;

@@ -11,6 +11,3 @@ void screens_put_metric(struct screens *screens, struct metric *metric);
 
 /* Takes the screen's contents. */
 void screens_put(struct screens *screens, struct counter_screen screen);
-
-/* What counter_screen_events() gives, at any length. The caller frees it. */
-char *counter_screen_event_text(const struct counter_screen *screen);

@@ -90,7 +90,7 @@ void series_of_tasks(const struct scope *scope, enum task_grouping grouping, con
     map_fini(&lines);
 }
 
-void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const int32_t *groups,
+void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const uint64_t *groups,
                     size_t group_count, size_t points, float *values)
 {
     struct grid grid = grid_of(scope->span, group_count, points);

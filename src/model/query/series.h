@@ -10,7 +10,7 @@
  */
 void series_of_tasks(const struct scope *scope, enum task_grouping grouping, const uint64_t *keys,
                      size_t key_count, size_t points, float *values);
-void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const int32_t *groups,
+void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const uint64_t *groups,
                     size_t group_count, size_t points, float *values);
 
 /* All threads in focus together. A step shows its busiest interval, so that a spike stays seen. */

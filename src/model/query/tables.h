@@ -29,11 +29,9 @@ struct task_row {
     int64_t value[THREAD_VALUE_COUNT];
     int64_t process_value[PROCESS_VALUE_COUNT]; /* each process counted once */
     int64_t cgroup_value[CGROUP_VALUE_COUNT];   /* likewise */
-    int64_t blocked_ns;                         /* value[THREAD_BLOCKED_NS] */
     struct total *totals;                       /* by counter id */
 
     uint64_t parent_key;   /* BY_TREE: the parent's row, or 0 for a root */
-    int64_t own_run_ns;    /* BY_TREE: without descendants */
     uint32_t hot_function; /* set by tasks_find_hot_functions(); 0 if it has no samples */
     uint64_t weight;       /* likewise: of all its samples in focus */
 };
@@ -58,6 +56,10 @@ struct row_values task_row_values(const struct task_table *table, const struct t
 /* The keys of a thread's row and, BY_TREE, of its ancestors' rows. Gives how many. */
 size_t task_keys(const struct catalog *catalog, enum task_grouping grouping, uint32_t thread,
                  uint64_t keys[TREE_DEPTH_LIMIT]);
+
+/* What the row is called, whether or not command lines are shown. */
+const char *task_name(const struct catalog *catalog, enum task_grouping grouping,
+                      const struct task_row *row);
 
 /* Narrows a focus to one row. */
 void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task_grouping grouping,

@@ -38,6 +38,18 @@ size_t task_keys(const struct catalog *catalog, enum task_grouping grouping, uin
     return count;
 }
 
+const char *task_name(const struct catalog *catalog, enum task_grouping grouping,
+                      const struct task_row *row)
+{
+    const struct thread *thread = &catalog->threads.items[row->thread];
+
+    if (grouping == BY_CGROUP)
+        return thread->cgroup ? catalog->cgroups.items[thread->cgroup].label : "(unknown)";
+    return grouping == BY_PROCESS || grouping == BY_TREE
+               ? catalog->processes.items[row->process].name
+               : thread->comm;
+}
+
 void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task_grouping grouping,
                    const struct task_row *row)
 {
@@ -86,7 +98,6 @@ static size_t row_of(struct task_query *query, uint64_t key)
         values_clear(row.value, THREAD_VALUE_COUNT);
         values_clear(row.process_value, PROCESS_VALUE_COUNT);
         values_clear(row.cgroup_value, CGROUP_VALUE_COUNT);
-        row.own_run_ns = MISSING;
         vec_push(&query->table->rows, row);
         entry->value = query->table->rows.count;
     }
@@ -217,10 +228,8 @@ static void add_members(struct task_query *query)
                     member->value[THREAD_EXIT_NS] != MISSING);
         join_owner(&processes, member, thread->process, row->process_value, is_first);
         join_owner(&cgroups, member, thread->cgroup, row->cgroup_value, is_first);
-        row->blocked_ns = row->value[THREAD_BLOCKED_NS];
         row->members++;
         if (task_key(query->catalog, query->table->grouping, member->thread) == row->key) {
-            value_add(&row->own_run_ns, member->value[THREAD_RUN_NS]);
             row->thread = member->thread;
             row->process = thread->process;
             row->cpu = member->cpu;

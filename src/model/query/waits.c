@@ -1,8 +1,22 @@
 #include "model/query/waits.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/query/samples.h"
-#include "model/query/wait_wrapper.h"
+
+/* The names cover programs that are linked statically. */
+bool is_wait_wrapper(const struct function *function)
+{
+    static const char *const libraries[] = {"libc.", "libc-", "libpthread", "libstdc++", "ld-musl"};
+    static const char *const names[] = {"__", "pthread_", "futex", "std::", "runtime.", "sync."};
+    bool found = function->kind == FILE_KERNEL || function->kind == FILE_MARK;
+
+    for (size_t i = 0; i < LENGTH(libraries); i++)
+        found |= text_starts_with(function->library, libraries[i]);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        found |= text_starts_with(function->name, names[i]);
+    return found;
+}
 
 /* Every sleeper of a server or runtime passes through the same few such functions. */
 static bool only_waits(const struct function *function)

@@ -23,3 +23,6 @@ void thread_waits_fini(struct thread_waits *waits);
 
 /* Zeros for a row without waits. */
 struct thread_wait thread_waits_get(const struct thread_waits *waits, uint64_t key);
+
+/* Tells the code that only carries a wait out from the code that asked for it. */
+bool is_wait_wrapper(const struct function *function);

@@ -36,6 +36,7 @@ struct batch *batch_open(const struct ui_config *config, struct error *error)
 
     batch->config = config;
     model_init(&batch->model);
+    batch->model.input = config->input;
     batch->model.budget_bytes = BUDGET_BYTES;
     batch->model.keeps_all = writer->delivery == DELIVER_WHOLE;
     if (sink_open(&batch->sink, writer, config, EXISTING_REPLACED, error) < 0) {

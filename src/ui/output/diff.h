@@ -47,11 +47,6 @@ struct diff {
     VEC(struct diff_row) sections[SECTION_COUNT]; /* heaviest first */
 };
 
-static inline bool diff_row_differs(const struct diff_row *row)
-{
-    return row->change.share_differs || row->change.rate_differs || row->cost_differs;
-}
-
 void diff_as_text(FILE *out, const struct diff *diff);
 void diff_as_json(FILE *out, const struct diff *diff);
 

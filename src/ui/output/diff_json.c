@@ -1,29 +1,9 @@
 /* A comparison for scripts: one object with every row. */
 #include "base/clock.h"
-#include "model/query/stack_tree.h"
 #include "ui/output/diff.h"
-
-#include <jansson.h>
+#include "ui/output/report.h"
 
 #define DUMP_FLAGS JSON_REAL_PRECISION(9)
-
-static json_t *name_of(const struct profile *profile, uint32_t node)
-{
-    char *name = exported_name(profile_function(profile, node));
-    json_t *text = must(json_string(name));
-
-    free(name);
-    return text;
-}
-
-static json_t *chain_of(const struct profile *profile, uint32_t node)
-{
-    json_t *chain = must(json_array());
-
-    for (; node; node = profile->nodes.items[node].parent)
-        json_array_insert_new(chain, 0, name_of(profile, node));
-    return chain;
-}
 
 static json_t *cost_verdict(const struct diff *diff, bool differs)
 {
@@ -45,7 +25,7 @@ static void write_row(FILE *out, const struct diff *diff, const struct diff_row 
 
     /* clang-format off */
     dump(out, json_pack("{so so? so? sI sI so? so? sI sI sb so so}",
-        is_chain ? "chain" : "name", (is_chain ? chain_of : name_of)(row->profile, row->node),
+        is_chain ? "chain" : "name", (is_chain ? json_chain : json_name)(row->profile, row->node),
         "old_pct", json_real(change->old_percent),
         "new_pct", json_real(change->new_percent),
         "old_cost", (json_int_t)old->weight,

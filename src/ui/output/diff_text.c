@@ -65,7 +65,7 @@ static void write_row(FILE *out, const struct diff *diff, const struct diff_row 
 
 static bool deserves_line(const struct diff_row *row, size_t shown)
 {
-    if (diff_row_differs(row))
+    if (row->change.share_differs || row->change.rate_differs || row->cost_differs)
         return shown < ROW_LIMIT;
     return shown < HEAVIEST_ROWS &&
            fmax(row->change.old_percent, row->change.new_percent) >= LEAST_PERCENT;

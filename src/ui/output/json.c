@@ -1,11 +1,11 @@
 /* One JSON object a line, one line an interval. docs/output.md describes the fields. */
 #include "base/clock.h"
+#include "model/query/chains.h"
 #include "model/query/functions.h"
 #include "model/query/stack_tree.h"
 #include "ui/output/report.h"
 #include "ui/output/writer.h"
 
-#include <jansson.h>
 #include <math.h>
 
 #define CHAIN_LIMIT 10
@@ -198,35 +198,39 @@ static json_t *functions_of(const struct report *report, const struct profile *p
     return list;
 }
 
-static void append_frames(json_t *list, const struct profile *profile, uint32_t node)
+json_t *json_name(const struct profile *profile, uint32_t node)
 {
-    if (!node)
-        return;
-    append_frames(list, profile, profile->nodes.items[node].parent);
-
     char *name = exported_name(profile_function(profile, node));
+    json_t *text = must(json_string(name));
 
-    json_array_append_new(list, json_string(name));
     free(name);
+    return text;
+}
+
+json_t *json_chain(const struct profile *profile, uint32_t node)
+{
+    json_t *chain = must(json_array());
+
+    for (; node; node = profile->nodes.items[node].parent)
+        json_array_insert_new(chain, 0, json_name(profile, node));
+    return chain;
 }
 
 static json_t *hot_chains_of(const struct profile *profile)
 {
     json_t *list = json_array();
-    struct chain_list chains;
+    struct chain_pairs lists[MATCH_COUNT];
 
-    chains_of(&chains, profile, CHAIN_LIMIT);
-    vec_each (node, &chains.nodes) {
+    chains_query(lists,
+                 &(struct chains_request){profile, .limit = CHAIN_LIMIT, .keeps_ties = true});
+    vec_each (leaf, &lists[MATCH_BOTH].rows) {
         json_t *chain = json_object();
-        json_t *frames = json_array();
 
-        append_frames(frames, profile, *node);
-        set(chain, "pct",
-            percent(profile_percent(profile, profile->nodes.items[*node].self.weight)));
-        set(chain, "chain", frames);
+        set(chain, "pct", percent(profile_percent(profile, leaf->new_sum.weight)));
+        set(chain, "chain", json_chain(profile, leaf->new_node));
         json_array_append_new(list, chain);
     }
-    vec_free(&chains.nodes);
+    vec_free(&lists[MATCH_BOTH].rows);
     return list;
 }
 

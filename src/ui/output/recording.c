@@ -101,7 +101,7 @@ static uint64_t hash_of(const char *text)
 }
 
 /* True if it differs from what was known, which it then replaces. */
-static bool is_sideband(uint64_t *known, uint64_t hash)
+static bool has_changed(uint64_t *known, uint64_t hash)
 {
     bool differs = *known != hash;
 
@@ -109,21 +109,20 @@ static bool is_sideband(uint64_t *known, uint64_t hash)
     return differs;
 }
 
-static void add_sideband(struct recorder *recorder, struct update *update,
-                         const struct model *model)
+static void add_changes(struct recorder *recorder, struct update *update, const struct model *model)
 {
     const struct machine *machine = model->machine;
     const struct exporter *exporter = &recorder->exporter;
     uint64_t texts = hash_pair(hash_of(machine->host),
                                hash_pair(hash_of(machine->cpu_model), hash_of(machine->target)));
 
-    if (is_sideband(&recorder->machine,
+    if (has_changed(&recorder->machine,
                     texts + hash_bytes(machine->cpus.items,
                                        machine->cpus.count * sizeof *machine->cpus.items)) ||
         update->resets_ids)
         update->machine = machine_copy(machine);
     for (enum notice_topic topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
-        if (is_sideband(&recorder->notices[topic], hash_of(model->notices[topic])))
+        if (has_changed(&recorder->notices[topic], hash_of(model->notices[topic])))
             vec_push(&update->notices, (struct notice){topic, xstrdup(model->notices[topic])});
     if (!update->interval)
         return;
@@ -133,7 +132,7 @@ static void add_sideband(struct recorder *recorder, struct update *update,
         uint32_t known = exporter->ids[ID_FILE].items[id];
         bool is_just_defined = known + update->files.count > exporter->counts[ID_FILE];
 
-        if (known && is_sideband(&recorder->advice.items[known], hash_of(file->advice)) &&
+        if (known && has_changed(&recorder->advice.items[known], hash_of(file->advice)) &&
             !is_just_defined)
             vec_push(&update->advice, (struct file_advice){file->file.key, xstrdup(file->advice)});
     }
@@ -148,7 +147,7 @@ static int append(struct recorder *recorder, struct update *update, const struct
 
     if (update->resets_ids)
         recorder->definition_bytes = 0;
-    add_sideband(recorder, update, model);
+    add_changes(recorder, update, model);
 
     struct payload_cost cost = payload_encode(&codec->payload, update);
 

@@ -1,8 +1,15 @@
 /* Figures that several formats give. */
 #pragma once
 
+#include "model/query/profile.h"
 #include "ui/present/columns.h"
 #include "ui/present/config.h"
+
+#include <jansson.h>
+
+/* A node's exported name, and its chain from the outermost frame. */
+json_t *json_name(const struct profile *profile, uint32_t node);
+json_t *json_chain(const struct profile *profile, uint32_t node);
 
 /* The share of stacks that are whole, joined or truncated; NAN if there are none. */
 double stacks_percent(const int64_t *health, enum health_value which);

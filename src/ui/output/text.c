@@ -1,4 +1,5 @@
 /* Each interval as tables to read, in the manner of top -b. */
+#include "model/query/chains.h"
 #include "model/query/functions.h"
 #include "model/query/stack_tree.h"
 #include "ui/output/report.h"
@@ -132,18 +133,17 @@ static void put_chains(FILE *out, const struct scope *scope)
 {
     struct focus focus = *scope->focus;
     struct profile profile;
-    struct chain_list chains;
+    struct chain_pairs lists[MATCH_COUNT];
 
     focus.folds_kernel = true;
     profile_query(&profile, &(struct scope){scope->model, scope->span, &focus});
-    chains_of(&chains, &profile, CHAIN_LIMIT);
+    chains_query(lists,
+                 &(struct chains_request){&profile, .limit = CHAIN_LIMIT, .keeps_ties = true});
     fputs("\n SHARE%  CALLCHAIN, INNERMOST FIRST\n", out);
-    vec_each (leaf, &chains.nodes) {
-        uint32_t node = *leaf;
+    vec_each (leaf, &lists[MATCH_BOTH].rows) {
+        uint32_t node = leaf->new_node;
 
-        fprintf(
-            out, "%7s",
-            format_percent(profile_percent(&profile, profile.nodes.items[node].self.weight)).text);
+        fprintf(out, "%7s", format_percent(profile_percent(&profile, leaf->new_sum.weight)).text);
         for (int i = 0; node && i < CHAIN_FRAMES; i++, node = profile.nodes.items[node].parent) {
             char *name = exported_name(profile_function(&profile, node));
 
@@ -152,7 +152,7 @@ static void put_chains(FILE *out, const struct scope *scope)
         }
         fputs(node ? " < ...\n" : "\n", out);
     }
-    vec_free(&chains.nodes);
+    vec_free(&lists[MATCH_BOTH].rows);
     profile_fini(&profile);
 }
 

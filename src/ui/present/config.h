@@ -6,6 +6,7 @@
 #include "model/query/screens.h"
 
 struct ui_config {
+    const char *input;              /* the file that is replayed */
     const char *format;             /* --format */
     const char *output;             /* -o; "-" or NULL is standard output */
     const char *sort;               /* -s */

@@ -7,21 +7,9 @@
 
 static void show_view(struct ui *ui, int id)
 {
-    if (!views[id])
-        return;
     if (ui_level(ui)->view == VIEW_ANNOTATE)
         ui_pop(ui);
     ui_level(ui)->view = (enum view_id)id;
-}
-
-static void step_view(struct ui *ui, int step)
-{
-    int id = (int)ui_level(ui)->view;
-
-    do
-        id = (id + step + TAB_COUNT) % TAB_COUNT;
-    while (!views[id]);
-    show_view(ui, id);
 }
 
 static void go_back(struct ui *ui)
@@ -83,7 +71,7 @@ static void annotate(struct ui *ui)
     struct function_table table;
     struct profile profile;
 
-    if (ui_level(ui)->view == VIEW_ANNOTATE || !views[VIEW_ANNOTATE])
+    if (ui_level(ui)->view == VIEW_ANNOTATE)
         return;
     if (id) {
         ui_annotate(ui, &catalog->functions.items[id]);
@@ -112,7 +100,9 @@ static void act(struct ui *ui, const struct key_input *input)
         break;
     case ACTION_NEXT_VIEW:
     case ACTION_PREVIOUS_VIEW:
-        step_view(ui, input->action == ACTION_NEXT_VIEW ? 1 : -1);
+        show_view(ui, ((int)ui_level(ui)->view +
+                       (input->action == ACTION_NEXT_VIEW ? 1 : TAB_COUNT - 1)) %
+                          TAB_COUNT);
         break;
     case ACTION_BACK:
         go_back(ui);

@@ -47,8 +47,6 @@ static void draw_tabs(struct ui *ui, struct pen *pen)
         struct style shown = {STYLE_CURSOR.color, STYLE_CURSOR.background, BOLD};
         int from_x = pen->x;
 
-        if (!views[id])
-            continue;
         pen_printf(pen, is_shown ? shown : STYLE_KEY, " %d ", id + 1);
         if (is_shown || has_room)
             pen_printf(pen, is_shown ? shown : STYLE_PLAIN, "%s ", views[id]->title);
@@ -211,14 +209,14 @@ void ui_draw(struct ui *ui)
     draw_view(ui, rest);
     if (ui->reader.write) {
         draw_reader(ui, body);
-        draw_hints(ui, keys, "↑ ↓ scroll");
+        draw_hints(ui, keys);
     } else if (ui->prompt.kind) {
         rect_take_top(&body, 1);
         prompt_draw(ui, keys, padded(body));
     } else if (ui->message[0] && !is_long_message) {
         pen_printf(&keys, STYLE_WARNING, " %s", ui->message);
     } else {
-        draw_hints(ui, keys, ui_view(ui)->hints);
+        draw_hints(ui, keys);
     }
     ui->drawn_version = ui->model.version;
     send_request(ui);

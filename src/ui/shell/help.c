@@ -10,7 +10,7 @@ void write_help(struct ui *ui, struct page *page)
     }
     if (ui_view(ui)->explain && !ui_lacks_stacks(ui)) {
         page_heading(page, "In this view");
-        ui_view(ui)->explain(ui, ui_view_state(ui), page);
+        ui_view(ui)->explain(ui_view_state(ui), page);
     }
     page_heading(page, "In callchains");
     page_entry(page, "[kernel]",

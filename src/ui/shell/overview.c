@@ -145,15 +145,13 @@ void overview_draw(struct ui *ui, struct rect area)
     draw_load(ui, area);
 }
 
-bool overview_click(struct ui *ui, int x, int y)
+void overview_click(struct ui *ui, int x, int y)
 {
     struct rect strip = ui->overview.strip;
     struct span all = history_all(&ui->model.history);
     double length_ns = (double)(span_end_ns(all) - span_start_ns(all));
 
-    if (!rect_has(strip, x, y))
-        return false;
-    window_jump(&ui->window, &ui->model,
-                span_start_ns(all) + (uint64_t)(length_ns * (x - strip.x + 0.5) / strip.width));
-    return true;
+    if (rect_has(strip, x, y))
+        window_jump(&ui->window, &ui->model,
+                    span_start_ns(all) + (uint64_t)(length_ns * (x - strip.x + 0.5) / strip.width));
 }

@@ -6,7 +6,7 @@
 /* overview.c: the load over time, and a meter for each CPU. */
 int overview_height(struct ui *ui, int width, int screen_height);
 void overview_draw(struct ui *ui, struct rect area);
-bool overview_click(struct ui *ui, int x, int y);
+void overview_click(struct ui *ui, int x, int y);
 
 /* meters.c */
 int meters_capacity(int width, int height);
@@ -26,7 +26,7 @@ void draw_no_stacks(struct ui *ui, struct rect area);
 /* status.c */
 void draw_title(struct ui *ui, struct pen pen);
 void draw_trust(struct ui *ui, struct pen pen);
-void draw_hints(struct ui *ui, struct pen pen, const char *hints);
+void draw_hints(struct ui *ui, struct pen pen);
 
 /* What the user should hear of now, or NULL. */
 const char *current_notice(struct ui *ui, struct style *style);

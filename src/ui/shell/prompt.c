@@ -1,4 +1,5 @@
 /* The lines that the user types: a search, a filter, an event and a file's name. */
+#include "base/text.h"
 #include "ui/output/save.h"
 #include "ui/shell/parts.h"
 
@@ -102,17 +103,15 @@ static void accept_write(struct ui *ui, const struct prompt_choice *choice)
 {
     const char *name = choice->name;
     struct ui_config config = *ui->config;
-    struct focus focus = ui->focus;
     struct error error = {0};
-    const char *home = strncmp(name, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = text_starts_with(name, "~/") ? getenv("HOME") : NULL;
     char *path = xasprintf("%s%s%s", home ? home : "", name + (home != NULL),
                            strchr(basename(name), '.') ? "" : ".pmutop");
 
     config.screen = ui->settings.counters.screen->name;
-    focus.folds_kernel = focus.folds_idle_waits = false;
     if (!*name || !ui->scope.span.count)
         ui_say(ui, "Nothing was written.");
-    else if (save_scope(path, &(struct scope){&ui->model, ui->scope.span, &focus}, &config, &error))
+    else if (save_scope(path, &ui->scope, &config, &error))
         ui_say(ui, "%s", error.text);
     else
         ui_say(ui, "Wrote %s of what is in focus to %s",
@@ -181,12 +180,12 @@ static void edit(struct prompt *prompt, int code)
 static void move(struct ui *ui, int step)
 {
     struct prompt *prompt = &ui->prompt;
-    enum action requests[2][2] = {{ACTION_UP, ACTION_DOWN},
-                                  {ACTION_PREVIOUS_MATCH, ACTION_NEXT_MATCH}};
+    enum action actions[2][2] = {{ACTION_UP, ACTION_DOWN},
+                                 {ACTION_PREVIOUS_MATCH, ACTION_NEXT_MATCH}};
 
     if (!prompt->choices.count)
         ui_offer(ui, &(struct key_input){
-                         .action = requests[prompt->kind->change == change_search][step > 0]});
+                         .action = actions[prompt->kind->change == change_search][step > 0]});
     else if (prompt->chosen + step == -1 || choice_at(prompt, prompt->chosen + step))
         prompt->chosen += step;
 }

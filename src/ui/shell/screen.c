@@ -1,5 +1,4 @@
 /* The screen's loop: it sleeps until a key, an update or a signal comes. */
-#include "ui/shell/screen.h"
 
 #include "base/clock.h"
 #include "model/path.h"

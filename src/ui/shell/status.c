@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "ui/shell/parts.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -233,36 +234,43 @@ const char *current_notice(struct ui *ui, struct style *style)
     return NULL;
 }
 
-/* A hint is its keys, a space, and a word. */
-static void draw_hint(struct ui *ui, struct pen *pen, const char *hint)
+/* The action is the first of its row in the key table. A hint with a single key can be clicked. */
+static void draw_hint(struct ui *ui, struct pen *pen, enum action action, const char *word)
 {
-    const char *maps = strrchr(hint, ' ');
-    int size = maps ? (int)(maps - hint) : 0;
+    const struct key_row *row = key_rows;
     int from_x = pen->x + 1;
-    int code = size == 1 ? *hint : 0;
 
-    if (text_width(hint) + 2 > pen_room(pen))
+    while (row->keys && row->bindings[0].action != action)
+        row++;
+    assert(row->keys);
+
+    const char *keys = row->hint ? row->hint : row->keys;
+
+    if (text_width(keys) + text_width(word) + 3 > pen_room(pen))
         return;
-    pen_printf(pen, STYLE_KEY, " %.*s", size, hint);
-    pen_printf(pen, STYLE_PLAIN, "%s", hint + size);
-    if (strncmp(hint, "Enter ", 6) == 0 || strncmp(hint, "Esc ", 4) == 0)
-        code = hint[1] == 'n' ? CODE_ENTER : CODE_ESCAPE;
-    if (code)
-        ui_add_hotspot(ui, pen, from_x, code);
+    pen_printf(pen, STYLE_KEY, " %s", keys);
+    pen_printf(pen, STYLE_PLAIN, " %s", word);
+    if (!strchr(keys, ' '))
+        ui_add_hotspot(ui, pen, from_x, row->bindings[0].code);
     pen_take(pen, 1);
 }
 
-void draw_hints(struct ui *ui, struct pen pen, const char *hints)
+void draw_hints(struct ui *ui, struct pen pen)
 {
-    bool is_reading = ui->reader.write != NULL;
-    char *all =
-        xasprintf("%s%s%s%s", is_reading ? "" : "? help|",
-                  is_reading || ui->levels.count > 1 ? "Esc back|" : "",
-                  ui->window.end_ns && !is_reading ? "Space resume|" : "", hints ? hints : "");
-    struct pen last = pen_take_right(&pen, is_reading ? 0 : 8);
+    if (ui->reader.write) {
+        draw_hint(ui, &pen, ACTION_BACK, "back");
+        draw_hint(ui, &pen, ACTION_UP, "scroll");
+        return;
+    }
 
-    for (char *rest = all, *hint; (hint = strsep(&rest, "|"));)
-        draw_hint(ui, &pen, hint);
-    draw_hint(ui, &last, "q quit");
-    free(all);
+    struct pen last = pen_take_right(&pen, 8);
+
+    draw_hint(ui, &pen, ACTION_HELP, "help");
+    if (ui->levels.count > 1)
+        draw_hint(ui, &pen, ACTION_BACK, "back");
+    if (ui->window.end_ns)
+        draw_hint(ui, &pen, ACTION_PAUSE, "resume");
+    for (const struct hint *hint = ui_view(ui)->hints; hint->word; hint++)
+        draw_hint(ui, &pen, hint->action, hint->word);
+    draw_hint(ui, &last, ACTION_QUIT, "quit");
 }

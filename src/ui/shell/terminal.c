@@ -1,6 +1,7 @@
 #include "ui/shell/terminal.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "ui/shell/tty_restore.h"
 #include "ui/widgets/keys.h"
 
@@ -64,7 +65,7 @@ static void start(struct terminal *terminal, struct canvas *canvas)
                   capability("cnorm"), capability("rmkx"), capability("rmcup"));
     /* The console's font and old terminals lack the glyphs, whatever the locale says. */
     bool is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0 ||
-                    strncmp(termname(), "vt", 2) == 0 || strcmp(termname(), "linux") == 0;
+                    text_starts_with(termname(), "vt") || strcmp(termname(), "linux") == 0;
 
     reset_shell_mode();
     tty_restore_arm(terminal->key_fd, reset);

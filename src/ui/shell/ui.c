@@ -27,6 +27,7 @@ int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, st
     top.focus.folds_kernel = top.focus.folds_idle_waits = true;
     vec_push(&ui->levels, top);
     model_init(&ui->model);
+    ui->model.input = config->input;
     ui->model.keeps_all = !feed->is_live;
     ui->model.exit_limit = EXITED_ROW_LIMIT;
     ui_settle(ui);
@@ -57,7 +58,6 @@ void ui_fini(struct ui *ui)
     pane_fini(&ui->pane);
     profile_fini(&ui->profile);
     profile_fini(&ui->baseline_profile);
-    baseline_fini(&ui->baseline);
     model_fini(&ui->model);
     canvas_fini(&ui->canvas);
 }
@@ -100,7 +100,7 @@ bool ui_lacks_stacks(struct ui *ui)
         return false;
 
     /* Asking for both also restores them for a view that kept pointers while it was away. */
-    bool has_old = ui_baseline(ui) && ui->baseline_profile.nodes.count > 1;
+    bool has_old = ui_old_profile(ui) && ui->baseline_profile.nodes.count > 1;
 
     return ui_profile(ui)->nodes.count <= 1 && !has_old;
 }
@@ -157,7 +157,7 @@ const struct scope *ui_baseline_scope(struct ui *ui)
     return &ui->baseline_scope;
 }
 
-const struct baseline *ui_baseline(struct ui *ui)
+const struct profile *ui_old_profile(struct ui *ui)
 {
     if (!ui->model.baseline)
         return NULL;
@@ -167,18 +167,11 @@ const struct baseline *ui_baseline(struct ui *ui)
     uint64_t stamp = hash_pair(ui->model.version, hash_bytes(scope->focus, sizeof *scope->focus));
 
     if (ui->baseline_stamp != stamp) {
-        baseline_fini(&ui->baseline);
         profile_fini(&ui->baseline_profile);
         profile_query(&ui->baseline_profile, scope);
-        baseline_init(&ui->baseline, &ui->baseline_profile);
         ui->baseline_stamp = stamp;
     }
-    return &ui->baseline;
-}
-
-const struct profile *ui_old_profile(struct ui *ui)
-{
-    return ui_baseline(ui) ? &ui->baseline_profile : NULL;
+    return &ui->baseline_profile;
 }
 
 struct scope ui_recent_scope(const struct ui *ui, size_t intervals)
@@ -232,9 +225,11 @@ static void push(struct ui *ui, const struct focus *focus, const char *label, en
     ui->search[0] = '\0';
 }
 
-void ui_push(struct ui *ui, const struct focus *focus, const char *label, enum view_id view)
+void ui_drill(struct ui *ui, enum view_id view)
 {
-    push(ui, focus, label, view, 0);
+    struct selection selection = ui_selection(ui);
+
+    push(ui, &selection.focus, selection.label, view, 0);
 }
 
 void ui_open_function(struct ui *ui, const struct function *function, const struct function *caller)

@@ -16,13 +16,13 @@ struct level {
     void *states[VIEW_COUNT];
 };
 
-/* A line being typed. */
 /* An event to sample, or another way to weigh the samples. */
 struct prompt_choice {
     char *name;
     enum weighting weighting;
 };
 
+/* A line being typed. */
 struct prompt {
     const struct prompt_kind *kind; /* NULL if there is none */
     char text[256];
@@ -108,7 +108,6 @@ struct ui {
     struct scope baseline_scope;
     uint64_t baseline_stamp;
     struct profile baseline_profile;
-    struct baseline baseline;
 
     struct overview overview;
     struct pane pane;
@@ -146,13 +145,15 @@ static inline const struct view *ui_view(const struct ui *ui)
 
 void *ui_view_state(struct ui *ui);
 void ui_pop(struct ui *ui);
-struct selection ui_selection(struct ui *ui);
 
 /* Whether the view has nothing to show, and the reason stands in its place. */
 bool ui_lacks_stacks(struct ui *ui);
 
-/* Hands a request to the view. True if it took it. */
+/* Hands a key to the view. True if it took it. */
 bool ui_offer(struct ui *ui, const struct key_input *input);
 
 /* Makes what the pen has drawn since `from_x` a place to click. */
 void ui_add_hotspot(struct ui *ui, const struct pen *pen, int from_x, int code);
+
+/* Runs until the user quits or quit_fd is readable, and restores the terminal. 0 or -1. */
+int screen_run(const struct ui_config *config, struct feed *feed, struct error *error);

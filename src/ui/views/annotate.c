@@ -208,9 +208,8 @@ static void request(struct ui *ui, void *state, struct collect_request *request)
     }
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
+static void explain(const void *state, struct page *page)
 {
-    (void)ui;
     (void)state;
     page_entry(page, "share",
                "of the samples in the function's own code; with a baseline, then → now. A sample "
@@ -226,9 +225,17 @@ static void fini(void *state)
     listing_fini(&((struct annotate *)state)->listing);
 }
 
+static const struct hint hints[] = {
+    {ACTION_NEXT_MATCH, "hotspots"},
+    {ACTION_ENTER, "source/code"},
+    {ACTION_SEARCH, "search"},
+    {ACTION_BASELINE, "baseline"},
+    {0},
+};
+
 const struct view annotate_view = {
     .title = "Annotation",
-    .hints = "n p hotspots|Enter source/code|/ search|b baseline",
+    .hints = hints,
     .state_size = sizeof(struct annotate),
     .draw = draw,
     .handle = handle,

@@ -40,8 +40,7 @@ static void add_neighbours(struct outline *outline, uint64_t function_key)
 
     outline_add_function(outline, function_key);
     for (size_t i = 0; i < LENGTH(parts) && catalog_find_function(catalog, function_key); i++) {
-        outline_add_heading(outline, "%s", parts[i].title);
-        vec_last(&outline->rows)->key += i;
+        outline_add_heading(outline, parts[i].title);
 
         size_t before = outline->rows.count;
 
@@ -261,9 +260,9 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     return true;
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
+static void explain(const void *state, struct page *page)
 {
-    (void)ui, (void)state;
+    (void)state;
     page_entry(page, "SHARE",
                "of all samples in focus; in a tree, with all that lies below the row");
     page_entry(page, "a ‹ b", "a was called by b");
@@ -281,10 +280,25 @@ static void fini(void *state)
     map_fini(&chains->folds);
 }
 
+static const struct hint hints[] = {
+    {ACTION_ENTER, "drill"},
+    {ACTION_TREE, "tree"},
+    {ACTION_ANNOTATE, "source"},
+    {ACTION_LEFT, "fold"},
+    {ACTION_INVERT, "invert"},
+    {ACTION_SEARCH, "search"},
+    {ACTION_FILTER, "filter"},
+    {ACTION_KERNEL, "kernel"},
+    {ACTION_BASELINE, "baseline"},
+    {ACTION_EARLIER, "time"},
+    {ACTION_OFF_CPU, "waits"},
+    {ACTION_WRITE, "write"},
+    {0},
+};
+
 const struct view chains_view = {
     .title = "Chains",
-    .hints = "Enter drill|t tree|a source|← → fold|I invert|/ search|\\ filter|K kernel|b baseline|"
-             "[ ] time|o waits|w write",
+    .hints = hints,
     .state_size = sizeof(struct chains),
     .filters_names = true,
     .needs_stacks = true,

@@ -5,7 +5,6 @@
 #include "ui/widgets/graphs.h"
 #include "ui/widgets/table.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -32,26 +31,18 @@ static size_t series(struct table_context *context, const uint64_t *keys, size_t
 {
     const struct cpus *cpus = context->view;
     struct scope recent = ui_recent_scope(cpus->ui, points);
-    int32_t *groups = xcalloc(count, sizeof *groups);
 
-    for (size_t i = 0; i < count; i++)
-        groups[i] = (int32_t)keys[i];
     points = MIN(points, recent.span.count);
-    series_of_cpus(&recent, cpus->grouping, groups, count, points, values);
-    free(groups);
+    series_of_cpus(&recent, cpus->grouping, keys, count, points, values);
     return points;
-}
-
-static double busy_percent(const struct cpu_row *row)
-{
-    return cpu_figure(row->value, CPU_BUSY_NS);
 }
 
 static void draw_load(const struct column *column, struct table_context *context, const void *row,
                       struct pen *pen)
 {
     (void)column, (void)context;
-    draw_meter(pen, busy_percent(row) / 100, pen_room(pen));
+    draw_meter(pen, cpu_figure(((const struct cpu_row *)row)->value, CPU_BUSY_NS) / 100,
+               pen_room(pen));
 }
 
 static struct figure busy_change(const struct column *column, struct table_context *context,
@@ -60,10 +51,7 @@ static struct figure busy_change(const struct column *column, struct table_conte
     const struct cpus *cpus = context->view;
 
     (void)column;
-    vec_each (then, &cpus->then.rows)
-        if (key_of(then) == key_of(row))
-            return figure_of(busy_percent(row) - busy_percent(then));
-    return figure_of(NAN);
+    return figure_of(cpu_load_change(&cpus->then, row));
 }
 
 static const struct column load_column = {
@@ -160,13 +148,11 @@ static void regroup(struct cpus *cpus, struct ui *ui)
 static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct cpus *cpus = state;
-    struct selection selection = {.focus = *ui_scope(ui)->focus};
 
     switch (input->action) {
     case ACTION_ENTER:
-        select_row(ui, cpus, &selection);
-        if (selection.label[0])
-            ui_push(ui, &selection.focus, selection.label, VIEW_THREADS);
+        if (table_row(&cpus->table))
+            ui_drill(ui, VIEW_THREADS);
         return true;
     case ACTION_GROUP:
         regroup(cpus, ui);
@@ -180,21 +166,25 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     }
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
-{
-    (void)ui;
-    table_explain(state, page);
-}
+static const struct hint hints[] = {
+    {ACTION_ENTER, "threads"},
+    {ACTION_GROUP, "group"},
+    {ACTION_SORT_LEFT, "sort"},
+    {ACTION_SCREEN, "counters"},
+    {ACTION_EVENT, "event"},
+    {ACTION_EARLIER, "time"},
+    {0},
+};
 
 const struct view cpus_view = {
     .title = "CPUs",
-    .hints = "Enter threads|g group|< > sort|s counters|e event|[ ] time",
+    .hints = hints,
     .state_size = sizeof(struct cpus),
     .has_pane = true,
     .draw = draw,
     .handle = handle,
     .lines = table_lines,
     .select = select_row,
-    .explain = explain,
+    .explain = table_explain,
     .fini = fini,
 };

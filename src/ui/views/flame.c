@@ -330,9 +330,8 @@ static void select_frame(struct ui *ui, void *state, struct selection *selection
     snprintf(selection->label, sizeof selection->label, "%s", function->name);
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
+static void explain(const void *state, struct page *page)
 {
-    (void)ui;
     (void)state;
     page_entry(page, "width",
                "a frame's share of the samples; its callees stand below it, by name");
@@ -357,9 +356,19 @@ static void fini(void *state)
     free(flame->search);
 }
 
+static const struct hint hints[] = {
+    {ACTION_ENTER, "zoom"},
+    {ACTION_INVERT, "invert"},
+    {ACTION_SEARCH, "search"},
+    {ACTION_ANNOTATE, "annotate"},
+    {ACTION_BASELINE, "baseline"},
+    {ACTION_OFF_CPU, "off-CPU"},
+    {0},
+};
+
 const struct view flame_view = {
     .title = "Flame",
-    .hints = "Enter zoom|I invert|/ search|a annotate|b baseline|o off-CPU",
+    .hints = hints,
     .state_size = sizeof(struct flame),
     .needs_stacks = true,
     .draw = draw,

@@ -333,16 +333,13 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
 static void drill(struct ui *ui, struct functions *functions, const struct function_row *row)
 {
     const struct function *function = function_of(&functions->table.context, row);
-    struct selection selection = {.focus = *ui_scope(ui)->focus};
 
-    if (functions->grouping == BY_LIBRARY && !function->is_kernel_step) {
-        select_row(ui, functions, &selection);
-        ui_push(ui, &selection.focus, selection.label, VIEW_FUNCTIONS);
-    } else if (row->source && !is_interpreted(function)) {
+    if (functions->grouping == BY_LIBRARY && !function->is_kernel_step)
+        ui_drill(ui, VIEW_FUNCTIONS);
+    else if (row->source && !is_interpreted(function))
         ui_annotate(ui, function);
-    } else {
+    else
         ui_open_function(ui, function, NULL);
-    }
 }
 
 static bool handle(struct ui *ui, void *state, const struct key_input *input)
@@ -378,16 +375,19 @@ static void request(struct ui *ui, void *state, struct collect_request *request)
     request->source_lines |= ((const struct functions *)state)->grouping == BY_LINE;
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
-{
-    (void)ui;
-    table_explain(state, page);
-}
+static const struct hint hints[] = {
+    {ACTION_ENTER, "callers"},     {ACTION_ANNOTATE, "source"},
+    {ACTION_SORT_LEFT, "sort"},    {ACTION_SEARCH, "search"},
+    {ACTION_GROUP, "group"},       {ACTION_FILTER, "filter"},
+    {ACTION_BASELINE, "baseline"}, {ACTION_KERNEL, "kernel"},
+    {ACTION_EARLIER, "time"},      {ACTION_TREE, "tree"},
+    {ACTION_EVENT, "event"},       {ACTION_OFF_CPU, "waits"},
+    {ACTION_WRITE, "write"},       {0},
+};
 
 const struct view functions_view = {
     .title = "Functions",
-    .hints = "Enter callers|a source|< > sort|/ search|g group|\\ filter|b baseline|K kernel|"
-             "[ ] time|t tree|e event|o waits|w write",
+    .hints = hints,
     .state_size = sizeof(struct functions),
     .has_pane = true,
     .filters_names = true,
@@ -396,6 +396,6 @@ const struct view functions_view = {
     .handle = handle,
     .select = select_row,
     .request = request,
-    .explain = explain,
+    .explain = table_explain,
     .fini = fini,
 };

@@ -1,6 +1,5 @@
 #include "ui/views/thread_table.h"
 
-#include "base/hash.h"
 #include "model/query/series.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/command_line.h"
@@ -12,18 +11,6 @@
 
 #define BRANCH_DEPTH_LIMIT 12
 #define NAMESAKE_ROWS 8 /* the busiest; only namesakes among them earn a wider column */
-
-const char *thread_table_name(const struct catalog *catalog, enum task_grouping grouping,
-                              const struct task_row *row)
-{
-    const struct thread *thread = &catalog->threads.items[row->thread];
-
-    if (grouping == BY_CGROUP)
-        return thread->cgroup ? catalog->cgroups.items[thread->cgroup].label : "(unknown)";
-    return grouping == BY_PROCESS || grouping == BY_TREE
-               ? catalog->processes.items[row->process].name
-               : thread->comm;
-}
 
 static uint64_t key_of(const void *row)
 {
@@ -63,7 +50,7 @@ static const struct process *eponym(const struct catalog *catalog, enum task_gro
     const struct process *process = &catalog->processes.items[row->process];
 
     return grouping != BY_NAME && grouping != BY_CGROUP && process->args &&
-                   strcmp(thread_table_name(catalog, grouping, row), process->name) == 0
+                   strcmp(task_name(catalog, grouping, row), process->name) == 0
                ? process
                : NULL;
 }
@@ -109,7 +96,7 @@ static void draw_name(const struct column *column, struct table_context *context
     if (text && text == context->scratch)
         draw_command_line(pen, style, text);
     else
-        pen_text(pen, style, thread_table_name(catalog, threads->grouping, row));
+        pen_text(pen, style, task_name(catalog, threads->grouping, row));
 }
 
 static void draw_hot_function(const struct column *column, struct table_context *context,
@@ -195,23 +182,14 @@ static struct figure wait_site(const struct column *column, struct table_context
                                   wait.callers[1] ? functions[wait.callers[1]].name : ""));
 }
 
-static uint64_t name_key(const struct catalog *catalog, enum task_grouping grouping,
-                         const struct task_row *row)
-{
-    return hash_text(thread_table_name(catalog, grouping, row));
-}
-
 static struct figure load_change(const struct column *column, struct table_context *context,
                                  const void *item)
 {
     const struct thread_table *threads = context->view;
-    const struct task_row *row = item;
-    const struct map_entry *then = map_find(&threads->old_loads, row->key);
-    uint64_t name = name_key(&context->model->catalog, threads->grouping, row);
 
     (void)column;
-    return figure_of(percent_of(row->value[THREAD_RUN_NS], (int64_t)context->tasks->duration_ns) -
-                     (double)(then ? then->value : map_get(&threads->old_loads, name)) / 1e4);
+    return figure_of(
+        task_load_change(&threads->old_loads, &context->model->catalog, context->tasks, item));
 }
 
 /* clang-format off */
@@ -233,27 +211,6 @@ static const struct column change_column = {
     .help = "the change in CPU% since the baseline; a restarted program is matched by name",
     .format = format_signed, .width = SHARE_CHANGE_WIDTH, .value = load_change};
 /* clang-format on */
-
-static void load_baseline(struct thread_table *threads, const struct scope *baseline)
-{
-    struct task_table then;
-    struct map present = {0};
-
-    tasks_query(&then, baseline, threads->grouping);
-    vec_each (row, &threads->tasks.rows)
-        map_insert(&present, row->key);
-    vec_each (row, &then.rows) {
-        double percent = percent_of(row->value[THREAD_RUN_NS], (int64_t)then.duration_ns);
-        uint64_t key = map_find(&present, row->key)
-                           ? row->key
-                           : name_key(&baseline->model->catalog, threads->grouping, row);
-
-        if (!map_find(&threads->old_loads, key))
-            map_insert(&threads->old_loads, key)->value = (uint64_t)fmax(percent * 1e4, 0);
-    }
-    map_fini(&present);
-    task_table_fini(&then);
-}
 
 struct tree_order {
     struct thread_table *threads;
@@ -362,7 +319,7 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
         usual = event_column.key;
     }
     if (scope->model->baseline) {
-        load_baseline(threads, ui_baseline_scope(ui));
+        threads->old_loads = old_loads_query(&threads->tasks, ui_baseline_scope(ui));
         columns_insert(&table->columns, "cpu_pct", &change_column);
     }
     table->context = (struct table_context){scope->model, &threads->tasks,
@@ -379,8 +336,10 @@ void thread_table_load(struct thread_table *threads, struct ui *ui)
     table->stamp = ui_stamp(ui);
 }
 
-void thread_table_fini(struct thread_table *threads)
+void thread_table_fini(void *state)
 {
+    struct thread_table *threads = state;
+
     table_fini(&threads->table);
     task_table_fini(&threads->tasks);
     thread_waits_fini(&threads->waits);

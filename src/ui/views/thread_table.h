@@ -12,14 +12,10 @@ struct thread_table {
     bool has_namesakes; /* busy processes shared a name, so their command lines stand for it */
     struct task_table tasks;
     struct thread_waits waits;
-    struct map old_loads; /* millionths of a CPU in the baseline, by key and by name */
+    struct map old_loads; /* see old_loads_query() */
     struct map branches;  /* BY_TREE, by key: a 1, then a bit a level, set if more rows follow */
 };
 
 /* Queries and sorts. */
 void thread_table_load(struct thread_table *threads, struct ui *ui);
-void thread_table_fini(struct thread_table *threads);
-
-/* What the row is called, whether or not command lines are shown. */
-const char *thread_table_name(const struct catalog *catalog, enum task_grouping grouping,
-                              const struct task_row *row);
+void thread_table_fini(void *state);

@@ -25,7 +25,7 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
     if (!row)
         return;
 
-    const char *name = thread_table_name(catalog, grouping, row);
+    const char *name = task_name(catalog, grouping, row);
 
     focus_on_task(&selection->focus, catalog, grouping, row);
     if (thread_waits_get(&threads->waits, row->key).is_parked)
@@ -40,17 +40,6 @@ static void select_row(struct ui *ui, void *state, struct selection *selection)
                                              : catalog->processes.items[row->process].pid)
                  .text,
              grouping == BY_TREE ? " tree" : "");
-}
-
-static void drill(struct ui *ui, struct thread_table *threads)
-{
-    const struct task_row *row = table_row(&threads->table);
-    struct selection selection = {.focus = *ui_scope(ui)->focus};
-
-    select_row(ui, threads, &selection);
-    if (row)
-        ui_push(ui, &selection.focus, selection.label,
-                row->members > 1 ? VIEW_THREADS : VIEW_FUNCTIONS);
 }
 
 static void regroup(struct ui *ui, struct thread_table *threads)
@@ -70,10 +59,12 @@ static void regroup(struct ui *ui, struct thread_table *threads)
 static bool handle(struct ui *ui, void *state, const struct key_input *input)
 {
     struct thread_table *threads = state;
+    const struct task_row *row = table_row(&threads->table);
 
     switch (input->action) {
     case ACTION_ENTER:
-        drill(ui, threads);
+        if (row)
+            ui_drill(ui, row->members > 1 ? VIEW_THREADS : VIEW_FUNCTIONS);
         return true;
     case ACTION_GROUP:
         regroup(ui, threads);
@@ -97,22 +88,33 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     }
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
+static void explain(const void *state, struct page *page)
 {
-    (void)ui;
     table_explain(state, page);
     page_entry(page, "a faint name", "has exited");
 }
 
-static void fini(void *state)
-{
-    thread_table_fini(state);
-}
+static const struct hint hints[] = {
+    {ACTION_ENTER, "drill"},
+    {ACTION_SORT_LEFT, "sort"},
+    {ACTION_SEARCH, "search"},
+    {ACTION_GROUP, "group"},
+    {ACTION_OFF_CPU, "waits"},
+    {ACTION_EARLIER, "time"},
+    {ACTION_DETAILS, "details"},
+    {ACTION_COMMAND_LINES, "commands"},
+    {ACTION_SCREEN, "counters"},
+    {ACTION_EVENT, "event"},
+    {ACTION_BASELINE, "baseline"},
+    {ACTION_TREE, "tree"},
+    {ACTION_FILTER, "filter"},
+    {ACTION_WRITE, "write"},
+    {0},
+};
 
 const struct view threads_view = {
     .title = "Threads",
-    .hints = "Enter drill|< > sort|/ search|g group|o waits|[ ] time|i details|c commands|"
-             "s counters|e event|b baseline|t tree|\\ filter|w write",
+    .hints = hints,
     .state_size = sizeof(struct thread_table),
     .has_pane = true,
     .draw = draw,
@@ -120,5 +122,5 @@ const struct view threads_view = {
     .lines = table_lines,
     .select = select_row,
     .explain = explain,
-    .fini = fini,
+    .fini = thread_table_fini,
 };

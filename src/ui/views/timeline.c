@@ -227,17 +227,6 @@ static void select_thread(struct ui *ui, void *state, struct selection *selectio
              format_id(thread->tid).text);
 }
 
-static void drill(struct ui *ui, struct timeline *timeline)
-{
-    struct selection selection = {.focus = *ui_scope(ui)->focus};
-
-    select_thread(ui, timeline, &selection);
-    if (*selection.label)
-        ui_push(ui, &selection.focus, selection.label, VIEW_FUNCTIONS);
-    else
-        ui_say(ui, "No watched thread ran here at this moment");
-}
-
 static void sort_threads(struct ui *ui, struct timeline *timeline, bool by_cpu)
 {
     uint64_t right_ns = timeline->left_ns + timeline->cell_ns * (uint64_t)timeline->plot.width;
@@ -278,7 +267,10 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     } else if (action == ACTION_SORT_BY_CPU || action == ACTION_SORT_BY_ID) {
         sort_threads(ui, timeline, action == ACTION_SORT_BY_CPU);
     } else if (action == ACTION_ENTER) {
-        drill(ui, timeline);
+        if (*ui_selection(ui).label)
+            ui_drill(ui, VIEW_FUNCTIONS);
+        else
+            ui_say(ui, "No watched thread ran here at this moment");
     } else {
         return cursor_handle(&timeline->cursor, &list, input, ui_search(ui));
     }
@@ -292,9 +284,8 @@ static void request(struct ui *ui, void *state, struct collect_request *request)
     request->timeline = true;
 }
 
-static void explain(struct ui *ui, void *state, struct page *page)
+static void explain(const void *state, struct page *page)
 {
-    (void)ui;
     (void)state;
     page_entry(page, "█ ▄ A a",
                "running, for all or part of the cell's time; a CPU's lane has the thread's colour "
@@ -315,9 +306,19 @@ static void fini(void *state)
     lanes_fini(&((struct timeline *)state)->lanes);
 }
 
+static const struct hint hints[] = {
+    {ACTION_ZOOM_IN, "zoom"},
+    {ACTION_NEXT_MATCH, "slices"},
+    {ACTION_ENTER, "drill"},
+    {ACTION_SORT_BY_CPU, "busiest"},
+    {ACTION_EARLIER, "time"},
+    {ACTION_SHORTER, "window"},
+    {0},
+};
+
 const struct view timeline_view = {
     .title = "Timeline",
-    .hints = "+ - zoom|n p slices|Enter drill|P busiest|[ ] time|{ } window",
+    .hints = hints,
     .state_size = sizeof(struct timeline),
     .draw = draw,
     .handle = handle,

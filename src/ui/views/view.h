@@ -32,14 +32,21 @@ struct selection {
     char label[LABEL_SIZE]; /* "" for all that is in focus */
 };
 
+/* For the key line. The key table says which keys stand before the word. */
+struct hint {
+    enum action action;
+    const char *word;
+};
+
 /*
  * Each level of drill-down gives a view a zeroed state of its own. Keep keys in it, and keep query
  * results only under ui_stamp(). A frame is drawn after every input, so handle() finds the state as
- * draw() left it, under the same stamp. All but `title`, `state_size` and `draw` may be left out.
+ * draw() left it, under the same stamp. All but `title`, `hints`, `state_size` and `draw` may be
+ * left out.
  */
 struct view {
     const char *title;
-    const char *hints; /* for the key line, most useful first: "Enter zoom|I invert" */
+    const struct hint *hints; /* most useful first; ends with one that has no word */
     size_t state_size;
     bool has_pane;      /* the hot callchains of the selection stand below it */
     bool filters_names; /* the filter is typed for its functions, not for threads */
@@ -47,7 +54,7 @@ struct view {
 
     void (*draw)(struct ui *ui, void *state, struct canvas *canvas, struct rect area);
 
-    /* Sees each request first, the mouse's only inside its area. True if it took it. */
+    /* Sees each key first, the mouse's only inside its area. True if it took it. */
     bool (*handle)(struct ui *ui, void *state, const struct key_input *input);
 
     /* How many lines it needs, as last drawn. The pane gets those that it does not. */
@@ -59,7 +66,7 @@ struct view {
     void (*request)(struct ui *ui, void *state, struct collect_request *request);
 
     /* Adds to the help what its columns and marks mean (ui/widgets/page.h). */
-    void (*explain)(struct ui *ui, void *state, struct page *page);
+    void (*explain)(const void *state, struct page *page);
 
     void (*fini)(void *state);
 };
@@ -76,7 +83,6 @@ uint64_t ui_stamp(const struct ui *ui);
 struct profile *ui_profile(struct ui *ui);
 
 /* The same focus in the baseline; NULL if none is marked. */
-const struct baseline *ui_baseline(struct ui *ui);
 const struct profile *ui_old_profile(struct ui *ui);
 
 /* The scope that the baseline is queried with. Its span is empty if none is marked. */
@@ -105,8 +111,10 @@ bool ui_is_live(const struct ui *ui);
 const char *ui_search(const struct ui *ui);
 bool ui_matches(const struct ui *ui, const char *text);
 
-/* Drills down to a view of a narrower focus. The label goes into the breadcrumb. */
-void ui_push(struct ui *ui, const struct focus *focus, const char *label, enum view_id view);
+struct selection ui_selection(struct ui *ui);
+
+/* Drills down to a view of the selection, whose label goes into the breadcrumb. */
+void ui_drill(struct ui *ui, enum view_id view);
 
 /*
  * Drills into a function: its callers and callees. A folded kernel step is opened, under `caller`

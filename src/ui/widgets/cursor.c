@@ -122,10 +122,3 @@ void cursor_draw(const struct cursor *cursor, const struct list *list, struct ca
         pen_put(&pen, STYLE_ACCENT, canvas->is_ascii ? '#' : L'┃');
     }
 }
-
-void cursor_mark_match(const struct cursor *cursor, struct canvas *canvas, size_t index)
-{
-    struct pen pen = pen_at(canvas, cursor->area, (int)(index - cursor->top));
-
-    pen_put(&pen, STYLE_MATCH, L'›');
-}

@@ -32,6 +32,3 @@ bool cursor_handle(struct cursor *cursor, const struct list *list, const struct 
 
 /* Highlights its row, and shows a scroll bar just right of the area. Call after drawing them. */
 void cursor_draw(const struct cursor *cursor, const struct list *list, struct canvas *canvas);
-
-/* Marks a row in view as matching the search. */
-void cursor_mark_match(const struct cursor *cursor, struct canvas *canvas, size_t index);

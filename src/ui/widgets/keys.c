@@ -21,12 +21,14 @@ const struct key_row key_rows[] = {
     },
     {
         .keys = "Up Down k j",
+        .hint = "↑ ↓",
         .help = "move the cursor; it then stays on its row",
         .bindings =
             {{CODE_UP, ACTION_UP}, {'k', ACTION_UP}, {CODE_DOWN, ACTION_DOWN}, {'j', ACTION_DOWN}},
     },
     {
         .keys = "Left Right",
+        .hint = "← →",
         .help = "close and open a branch of a tree; move sideways",
         .bindings = {{CODE_LEFT, ACTION_LEFT}, {CODE_RIGHT, ACTION_RIGHT}},
     },
@@ -47,6 +49,7 @@ const struct key_row key_rows[] = {
     },
     {
         .keys = "Esc Backspace",
+        .hint = "Esc",
         .help = "go back; at the top, clear the search and the filter",
         .bindings = {{CODE_ESCAPE, ACTION_BACK}, {CODE_BACKSPACE, ACTION_BACK}},
     },
@@ -76,6 +79,7 @@ const struct key_row key_rows[] = {
     },
     {
         .keys = "P M N",
+        .hint = "P",
         .help = "sort by CPU, memory or id",
         .bindings = {{'P', ACTION_SORT_BY_CPU},
                      {'M', ACTION_SORT_BY_MEMORY},
@@ -179,11 +183,13 @@ const struct key_row key_rows[] = {
     {
         .section = "Other",
         .keys = "? F1",
+        .hint = "?",
         .help = "help, with what each column means",
         .bindings = {{'?', ACTION_HELP}, {'h', ACTION_HELP}, {CODE_F1, ACTION_HELP}},
     },
     {
         .keys = "q F10",
+        .hint = "q",
         .help = "quit",
         .bindings = {{'q', ACTION_QUIT}, {CODE_F10, ACTION_QUIT}},
     },

@@ -95,6 +95,7 @@ struct key_binding {
 struct key_row {
     const char *section; /* set on the first row of each */
     const char *keys;    /* as a manual shows them, in ASCII */
+    const char *hint;    /* on the key line, where that differs */
     const char *help;
     struct key_binding bindings[8];
 };

@@ -4,9 +4,6 @@
 #include "base/hash.h"
 #include "model/query/chains.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 void outline_truncate(struct outline *outline, size_t rows)
 {
     while (outline->rows.count > rows)
@@ -21,16 +18,10 @@ void outline_fini(struct outline *outline)
     map_fini(&outline->hot_lines);
 }
 
-void outline_add_heading(struct outline *outline, const char *format, ...)
+void outline_add_heading(struct outline *outline, const char *text)
 {
-    va_list arguments;
-    char text[256];
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     vec_push(&outline->rows,
-             (struct outline_row){.key = hash_text(format), .heading = xstrdup(text)});
+             (struct outline_row){.key = hash_text(text), .heading = xstrdup(text)});
 }
 
 static void add_chain(struct outline *outline, const struct chain_pair *chain)
@@ -60,14 +51,12 @@ void outline_add_chains(struct outline *outline, uint64_t function_key, const ch
     struct chain_pairs lists[MATCH_COUNT];
 
     chains_query(lists, &(struct chains_request){outline->profile, outline->old, filter,
-                                                 function_key, limit});
+                                                 function_key, .limit = limit});
     for (size_t i = 0; i < LENGTH(sections); i++) {
         struct chain_pairs *list = &lists[sections[i].match];
 
-        if (outline->old && !function_key && list->rows.count) {
-            outline_add_heading(outline, "%s", sections[i].title);
-            vec_last(&outline->rows)->key += i;
-        }
+        if (outline->old && !function_key && list->rows.count)
+            outline_add_heading(outline, sections[i].title);
         vec_each (chain, &list->rows)
             add_chain(outline, chain);
         vec_free(&list->rows);

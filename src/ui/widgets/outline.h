@@ -50,7 +50,7 @@ struct outline {
 
 void outline_fini(struct outline *outline);
 void outline_truncate(struct outline *outline, size_t rows);
-void outline_add_heading(struct outline *outline, const char *format, ...) PRINTF_LIKE(2);
+void outline_add_heading(struct outline *outline, const char *text);
 
 /* See chains_query(). With a baseline, whole chains are in sections: new only, old only, matched.
  */

@@ -1,5 +1,5 @@
 #include "model/query/hot_lines.h"
-#include "model/query/wait_wrapper.h"
+#include "model/query/waits.h"
 #include "ui/present/format.h"
 #include "ui/widgets/change.h"
 #include "ui/widgets/graphs.h"
@@ -11,7 +11,7 @@
 #define SHARE_WIDTH 7
 #define INDENT_LIMIT 24
 #define SHORTEST_NAME 28
-#define ROOM_FOR_GO_BETWEENS 100
+#define ROOM_FOR_WAIT_WRAPPERS 100
 
 static int bar_width(const struct outline *outline, const struct pen *pen)
 {
@@ -92,7 +92,7 @@ static size_t second_to_show(const struct outline *outline, const struct outline
 {
     size_t second = 1;
 
-    if (row->kind == ROW_CHAIN && room < ROOM_FOR_GO_BETWEENS &&
+    if (row->kind == ROW_CHAIN && room < ROOM_FOR_WAIT_WRAPPERS &&
         (outline_function(outline, row, 0)->kind == FILE_WAIT ||
          outline_function(outline, row, 0)->kind == FILE_IDLE_WAIT))
         while (second < row->count && is_wait_wrapper(outline_function(outline, row, second)))

@@ -46,9 +46,9 @@ static size_t first_line(const char *text, int width)
 {
     size_t whole = strcspn(text, "\n");
     size_t size = text_fit(text, MAX(width, 2));
-    const char *maps = size < whole ? memrchr(text, ' ', size + 1) : NULL;
+    const char *space = size < whole ? memrchr(text, ' ', size + 1) : NULL;
 
-    return maps && maps > text ? (size_t)(maps - text) : MIN(size, whole);
+    return space && space > text ? (size_t)(space - text) : MIN(size, whole);
 }
 
 int draw_paragraph(struct canvas *canvas, struct rect area, int line, struct style style,

@@ -233,8 +233,11 @@ void table_draw(struct table_widget *table, struct canvas *canvas, struct rect a
             if (pen_room(&pen))
                 draw_cell(table, &table->columns.list.items[i], rows_at(table->rows, index), &pen);
         }
-        if (*search && row_matches(table, index, search))
-            cursor_mark_match(&table->cursor, canvas, index);
+        if (*search && row_matches(table, index, search)) {
+            struct pen pen = pen_at(canvas, area, (int)line);
+
+            pen_put(&pen, STYLE_MATCH, L'›');
+        }
     }
     cursor_draw(&table->cursor, &list, canvas);
     if (!list.count) {
@@ -308,8 +311,10 @@ int table_lines(const void *table)
     return 1 + (int)MIN(rows / 4 * 4 + 4, INT16_MAX);
 }
 
-void table_explain(const struct table_widget *table, struct page *page)
+void table_explain(const void *state, struct page *page)
 {
+    const struct table_widget *table = state;
+
     for (size_t i = 0; i < table->slots.count; i++) {
         const struct column *column = &table->columns.list.items[i];
         const struct table_slot *slot = &table->slots.items[i];

@@ -57,5 +57,5 @@ const void *table_row(const struct table_widget *table);
 /* For view.lines. It grows in steps and never shrinks, so that the screen keeps still. */
 int table_lines(const void *table);
 
-void table_explain(const struct table_widget *table, struct page *page);
+void table_explain(const void *state, struct page *page);
 void table_fini(struct table_widget *table);

@@ -130,7 +130,7 @@ static void old_brief_threads_share_a_row_and_the_busiest_stays(void **state)
     tasks_query(&threads, &scope, BY_THREAD);
     assert_in_range(threads.rows.count, 300, 401);
     assert_int_equal(told->model.catalog.threads.items[threads.rows.items[0].thread].tid, -1);
-    assert_true(threads.rows.items[0].blocked_ns == MISSING);
+    assert_true(threads.rows.items[0].value[THREAD_BLOCKED_NS] == MISSING);
     assert_int_equal(told->model.catalog.threads.items[threads.rows.items[1].thread].tid, 7);
     task_table_fini(&threads);
 

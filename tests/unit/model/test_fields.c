@@ -60,6 +60,20 @@ static void a_group_lives_while_a_member_does(void **state)
     assert_int_equal(group[THREAD_RUN_NS], 6);
 }
 
+static void a_sum_of_the_living_leaves_out_the_exited(void **state)
+{
+    int64_t sum = MISSING;
+
+    (void)state;
+    value_join(MERGE_SUM_LIVING, &sum, 100, true, true);
+    assert_true(sum == MISSING);
+    value_join(MERGE_SUM_LIVING, &sum, 3, false, false);
+    value_join(MERGE_SUM_LIVING, &sum, 100, false, true);
+    value_join(MERGE_SUM_LIVING, &sum, MISSING, false, false);
+    value_join(MERGE_SUM_LIVING, &sum, 4, false, false);
+    assert_int_equal(sum, 7);
+}
+
 static void user_and_system_add_up_to_busy(void **state)
 {
     const int64_t cpu[CPU_VALUE_COUNT] = {[CPU_ONLINE_NS] = 1000,
@@ -113,5 +127,6 @@ static void the_machine_is_merged_and_reaches_formulas(void **state)
 TEST_MAIN(cmocka_unit_test(every_row_is_whole),
           cmocka_unit_test(over_time_each_value_follows_its_rule),
           cmocka_unit_test(a_group_lives_while_a_member_does),
+          cmocka_unit_test(a_sum_of_the_living_leaves_out_the_exited),
           cmocka_unit_test(user_and_system_add_up_to_busy),
           cmocka_unit_test(the_machine_is_merged_and_reaches_formulas))

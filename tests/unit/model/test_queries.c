@@ -216,7 +216,8 @@ static void a_tree_holds_its_descendants(void **state)
     tasks_find_hot_functions(&table, &scope);
     assert_int_equal(table.rows.count, 3);
     assert_int_equal(table.rows.items[0].value[THREAD_RUN_NS], 610 * NS_PER_MS);
-    assert_int_equal(table.rows.items[0].own_run_ns, 10 * NS_PER_MS);
+    assert_int_equal(table.rows.items[1].value[THREAD_RUN_NS], 600 * NS_PER_MS);
+    assert_int_equal(table.rows.items[2].value[THREAD_RUN_NS], 600 * NS_PER_MS);
     assert_int_equal(table.rows.items[0].hot_function, told_function(&scope, "parse").function);
     focus_on_task(&told->focus, &told->model.catalog, BY_TREE, &table.rows.items[1]);
     assert_int_equal(total_ms(&scope, "main"), 600);
@@ -244,7 +245,7 @@ static void a_counter_absent_for_half_the_time_is_scaled_and_marked(void **state
     assert_near(table.rows.items[0].totals[cycles].value, 2000, 0);
     assert_near(table.rows.items[0].totals[cycles].coverage, 0.5, 0);
     assert_true(isnan(table.rows.items[1].totals[cycles].value));
-    assert_int_equal(table.rows.items[1].blocked_ns, 1900 * NS_PER_MS);
+    assert_int_equal(table.rows.items[1].value[THREAD_BLOCKED_NS], 1900 * NS_PER_MS);
     series_of_tasks(&scope, BY_THREAD, &table.rows.items[1].key, 1, LENGTH(load), load);
     assert_near(load[1], 10, 1e-3);
     assert_near(load[2], 0, 0);
@@ -305,7 +306,9 @@ static void a_damaged_update_ends_the_model(void **state)
     struct update *update = story_flush(&told->story);
 
     update->interval->samples.items[0].stack = 99;
+    told->model.input = "run.pmutop";
     assert_int_equal(model_apply(&told->model, update), -1);
+    assert_contains(told->model.failure, "run.pmutop is damaged");
     assert_contains(told->model.failure, "never defined");
     assert_int_equal(told->model.history.intervals.count, 0);
 }

@@ -54,7 +54,7 @@ static void time_splits_into_running_preempted_and_blocked(void **state)
 
     assert_near(scene_ms(scene, "ann", THREAD_RUN_NS), 300, 0);
     assert_near(scene_ms(scene, "ann", THREAD_PREEMPTED_NS), 300, 0);
-    assert_int_equal(scene_row(scene, "ann")->blocked_ns, 400 * NS_PER_MS);
+    assert_int_equal(scene_row(scene, "ann")->value[THREAD_BLOCKED_NS], 400 * NS_PER_MS);
     assert_int_equal(scene_row(scene, "ann")->value[THREAD_STATE], 'S');
     assert_near(scene_ms(scene, "bob", THREAD_PREEMPTED_NS), 0, 0);
     assert_int_equal(interval->tables[ENTITY_CPU].rows.items[0].value[CPU_BUSY_NS],
@@ -195,7 +195,7 @@ static void time_after_a_birth_is_a_wait_for_a_cpu(void **state)
     scene_at_ms(scene, 1000);
     scene_flush(scene);
     assert_near(scene_ms(scene, "child", THREAD_PREEMPTED_NS), 200, 0);
-    assert_int_equal(scene_row(scene, "child")->blocked_ns, 0);
+    assert_int_equal(scene_row(scene, "child")->value[THREAD_BLOCKED_NS], 0);
 }
 
 static void a_sample_inside_a_switch_changes_no_state(void **state)

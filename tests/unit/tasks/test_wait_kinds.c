@@ -125,7 +125,7 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     scene_at_ms(scene, 2000);
     interval = scene_flush(scene);
     assert_near(waited_ms(scene, interval, "[wait]"), 1000, 0);
-    assert_int_equal(scene_row(scene, "ann")->blocked_ns, NS_PER_S);
+    assert_int_equal(scene_row(scene, "ann")->value[THREAD_BLOCKED_NS], NS_PER_S);
     assert_int_equal(interval->health[HEALTH_WAITS_NS], NS_PER_S);
 
     scene_at_ms(scene, 2300);
