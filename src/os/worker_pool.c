@@ -18,7 +18,7 @@ struct worker {
     void *_Atomic work;
 };
 
-/* NULL once it is dismissed. */
+/* NULL once it is told to end. */
 static void *await_work(struct worker *worker)
 {
     TEMP_FAILURE_RETRY(sem_wait(&worker->is_called));
@@ -37,7 +37,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-static struct worker *hire(void)
+static struct worker *worker_new(void)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
 
@@ -49,7 +49,7 @@ static struct worker *hire(void)
     return NULL;
 }
 
-static void dismiss(struct worker *worker, bool is_idle)
+static void worker_end(struct worker *worker, bool is_idle)
 {
     pthread_t thread = worker->thread;
 
@@ -64,7 +64,7 @@ struct worker *worker_pool_assign(struct worker_pool *worker_pool, void (*body)(
                                   void *work)
 {
     struct worker *worker =
-        worker_pool->idle.count ? worker_pool->idle.items[--worker_pool->idle.count] : hire();
+        worker_pool->idle.count ? worker_pool->idle.items[--worker_pool->idle.count] : worker_new();
 
     if (worker) {
         worker->body = body;
@@ -80,7 +80,7 @@ void worker_pool_take_back(struct worker_pool *worker_pool, struct worker *worke
     if (worker_pool->idle.count < IDLE_LIMIT)
         vec_push(&worker_pool->idle, worker);
     else
-        dismiss(worker, true);
+        worker_end(worker, true);
 }
 
 bool worker_stop(struct worker *worker, uint64_t deadline_ns)
@@ -88,13 +88,13 @@ bool worker_stop(struct worker *worker, uint64_t deadline_ns)
     struct timespec deadline = timespec_of(deadline_ns);
     bool is_idle = TEMP_FAILURE_RETRY(sem_timedwait(&worker->has_returned, &deadline)) == 0;
 
-    dismiss(worker, is_idle);
+    worker_end(worker, is_idle);
     return is_idle;
 }
 
 void worker_pool_fini(struct worker_pool *worker_pool)
 {
     vec_each (worker, &worker_pool->idle)
-        dismiss(*worker, true);
+        worker_end(*worker, true);
     vec_free(&worker_pool->idle);
 }

@@ -37,24 +37,27 @@ uint64_t mapped_file(struct mapped *mapped, const char *name)
     struct stat status;
 
     require(stat(path, &status) == 0, "there is no %s", path);
-    maps_map(&mapped->maps, &(struct record_mmap){
-                                .start = start,
-                                .length = FILE_ROOM,
-                                .major = major(status.st_dev),
-                                .minor = minor(status.st_dev),
-                                .inode = status.st_ino,
-                                .is_executable = true,
-                                .path = path,
-                            });
+    maps_map_at(&mapped->maps,
+                &(struct record_mmap){
+                    .start = start,
+                    .length = FILE_ROOM,
+                    .major = major(status.st_dev),
+                    .minor = minor(status.st_dev),
+                    .inode = status.st_ino,
+                    .is_executable = true,
+                    .path = path,
+                },
+                0);
     free(path);
     return start;
 }
 
 void mapped_anonymous(struct mapped *mapped, uint64_t start, uint64_t length)
 {
-    maps_map(&mapped->maps,
-             &(struct record_mmap){
-                 .start = start, .length = length, .is_executable = true, .path = "//anon"});
+    maps_map_at(&mapped->maps,
+                &(struct record_mmap){
+                    .start = start, .length = length, .is_executable = true, .path = "//anon"},
+                0);
 }
 
 uint64_t mapped_address(struct mapped *mapped, const char *name, uint64_t address)

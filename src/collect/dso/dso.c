@@ -75,12 +75,6 @@ static void close_dso(struct dso *dso)
     fs_view_fini(&dso->binary.fs_view);
 }
 
-static void put_away(struct dso *dso)
-{
-    close_dso(dso);
-    dso->problem = "Its process ended long ago, and it is no longer where it was.";
-}
-
 static void free_dso(struct dsos *dsos, struct dso *dso)
 {
     map_remove(&dsos->by_key, dso->first_key);
@@ -156,10 +150,12 @@ static void shed(struct dsos *dsos, size_t open_limit, size_t limit, bool takes_
         struct dso *dso = unused.items[i];
         bool is_open = dso->binary.fd >= 0 || (dso->kind == DSO_JIT && !dso->problem);
 
-        if (i >= limit)
+        if (i >= limit) {
             free_dso(dsos, dso);
-        else if (is_open && ++open_count > open_limit)
-            put_away(dso);
+        } else if (is_open && ++open_count > open_limit) {
+            close_dso(dso);
+            dso->problem = "Its process ended long ago, and it is no longer where it was.";
+        }
     }
     vec_free(&unused);
 }

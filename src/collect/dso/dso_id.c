@@ -90,10 +90,16 @@ static uint64_t key_of(const char *path, const char *build_id, const struct stat
                      build_id ? hash_pair(hash_text(build_id), owned) : file_version(status));
 }
 
-static void take(struct dso_search *search, int *fd, const struct stat *status,
-                 const char *build_id)
+static void take_if_same_build(struct dso_search *search, int *fd, const struct stat *status)
 {
     struct dso_id *dso_id = search->dso_id;
+    char *build_id = file_build_id(*fd);
+
+    if (search->build_id && !build_id_matches(search->build_id, build_id)) {
+        free(build_id);
+        return;
+    }
+
     struct dso *dso =
         dsos_add(search->dsos, key_of(dso_id->path, build_id, status), DSO_FILE, dso_id->path);
 
@@ -112,14 +118,6 @@ static void take(struct dso_search *search, int *fd, const struct stat *status,
     dso_id->found_version = file_version(status);
     dso_id->found_key = dso->file.key;
     search->dso = dso;
-}
-
-static void take_if_same_build(struct dso_search *search, int *fd, const struct stat *status)
-{
-    char *build_id = file_build_id(*fd);
-
-    if (!search->build_id || build_id_matches(search->build_id, build_id))
-        take(search, fd, status, build_id);
     free(build_id);
 }
 

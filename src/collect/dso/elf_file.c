@@ -18,6 +18,9 @@
 #define NOTE_SIZE_LIMIT (16 << 20)
 #define SECTION_SIZE_LIMIT (1 << 30)
 
+/* A larger table would hold up the collector, and no C library or interpreter has one. */
+#define SEARCHED_SYMBOL_LIMIT 200000
+
 static size_t page_size;
 static struct sigaction earlier_action;
 
@@ -128,10 +131,10 @@ void elf_limit_pages(Elf *elf)
         elf_release_pages(elf);
 }
 
-static bool next_load(Elf *elf, int *index, GElf_Phdr *segment)
+bool elf_next_segment(Elf *elf, GElf_Word type, int *index, GElf_Phdr *segment)
 {
     while (*index < SEGMENT_LIMIT && gelf_getphdr(elf, (*index)++, segment))
-        if (segment->p_type == PT_LOAD)
+        if (segment->p_type == type)
             return true;
     return false;
 }
@@ -140,7 +143,7 @@ bool elf_address_of(Elf *elf, uint64_t offset, uint64_t *address)
 {
     GElf_Phdr segment;
 
-    for (int i = 0; next_load(elf, &i, &segment);) {
+    for (int i = 0; elf_next_segment(elf, PT_LOAD, &i, &segment);) {
         if (offset - segment.p_offset < segment.p_filesz) {
             *address = offset - segment.p_offset + segment.p_vaddr;
             return true;
@@ -153,7 +156,7 @@ bool elf_offset_of(Elf *elf, uint64_t address, uint64_t *offset)
 {
     GElf_Phdr segment;
 
-    for (int i = 0; next_load(elf, &i, &segment);) {
+    for (int i = 0; elf_next_segment(elf, PT_LOAD, &i, &segment);) {
         if (address - segment.p_vaddr < segment.p_filesz) {
             *offset = address - segment.p_vaddr + segment.p_offset;
             return true;
@@ -166,7 +169,7 @@ bool elf_is_variable(Elf *elf, uint64_t address)
 {
     GElf_Phdr segment;
 
-    for (int i = 0; next_load(elf, &i, &segment);)
+    for (int i = 0; elf_next_segment(elf, PT_LOAD, &i, &segment);)
         if (segment.p_flags & PF_W && address - segment.p_vaddr < segment.p_memsz)
             return true;
     return false;
@@ -201,6 +204,26 @@ struct byte_reader elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *head
 
     return data ? (struct byte_reader){.at = data->d_buf, .left = data->d_size}
                 : (struct byte_reader){0};
+}
+
+void elf_find_symbols(Elf *elf, GElf_Word type, const char *const *names, GElf_Sym *symbols,
+                      size_t count)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Data *table = elf_section_data(elf, type == SHT_DYNSYM ? ".dynsym" : ".symtab", &header);
+
+    if (!table || header.sh_size > SEARCHED_SYMBOL_LIMIT * sizeof symbol)
+        return;
+    for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+        const char *name =
+            symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, header.sh_link, symbol.st_name);
+
+        for (size_t j = 0; name && j < count; j++)
+            if (name[0] == names[j][0] && !strcmp(name, names[j]))
+                symbols[j] = symbol;
+    }
+    elf_release_pages(elf);
 }
 
 char *build_id_text(const void *bytes, size_t size)

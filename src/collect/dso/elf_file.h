@@ -20,6 +20,9 @@ void elf_release_pages(Elf *elf);
 /* The same in mid-job, where faulting them in again is worth it only for a large file. */
 void elf_limit_pages(Elf *elf);
 
+/* The next segment of that type, from `*index` on, which starts at 0. */
+bool elf_next_segment(Elf *elf, GElf_Word type, int *index, GElf_Phdr *segment);
+
 /* The address that the file's own tables use for an offset, and back. False outside its code. */
 bool elf_address_of(Elf *elf, uint64_t offset, uint64_t *address);
 bool elf_offset_of(Elf *elf, uint64_t address, uint64_t *offset);
@@ -33,6 +36,13 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The contents of such a section, as in the file; NULL or empty if it has none. */
 Elf_Data *elf_section_data(Elf *elf, const char *name, GElf_Shdr *header);
 struct byte_reader elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
+
+/*
+ * Goes once through the table of that type, SHT_DYNSYM or SHT_SYMTAB. Fills in the symbols that it
+ * defines, and leaves the others as they were.
+ */
+void elf_find_symbols(Elf *elf, GElf_Word type, const char *const *names, GElf_Sym *symbols,
+                      size_t count);
 
 /* Build ids in hex, for the caller to free. NULL if there is none. */
 char *build_id_text(const void *bytes, size_t size);

@@ -17,24 +17,14 @@ static size_t field_size(const struct go_table *table)
     return table->version >= 118 ? sizeof(uint32_t) : WORD;
 }
 
-static int version_of(uint64_t magic)
-{
-    switch (magic) {
-    case 0xfffffffa:
-        return 116;
-    case 0xfffffff0:
-        return 118;
-    case 0xfffffff1:
-        return 120;
-    default:
-        return 0;
-    }
-}
-
 bool go_table_parse(struct go_table *table, const void *bytes, size_t size)
 {
     struct byte_reader all = {.at = bytes, .left = size};
-    int version = version_of(reader_number_at(all, 0, 6));
+    uint64_t magic = reader_number_at(all, 0, 6);
+    int version = magic == 0xfffffffa   ? 116
+                  : magic == 0xfffffff0 ? 118
+                  : magic == 0xfffffff1 ? 120
+                                        : 0;
 
     if (!version || size < HEADER_SIZE || reader_number_at(all, 7, 1) != WORD)
         return false;
@@ -58,15 +48,13 @@ bool go_table_parse(struct go_table *table, const void *bytes, size_t size)
 static uint64_t find_text_start(Elf *elf, uint64_t table_address)
 {
     GElf_Shdr header;
-    struct byte_reader module = elf_section_bytes(elf, ".go.module", &header);
     struct byte_reader relocations = elf_section_bytes(elf, ".rela.dyn", &header);
-    uint64_t wanted = module.left ? 0 : table_address + TEXT_START_AT;
+    struct byte_reader module = elf_section_bytes(elf, ".go.module", &header);
+    uint64_t wanted = module.left ? header.sh_addr + MODULE_TEXT_AT : table_address + TEXT_START_AT;
+    uint64_t text_start = reader_number_at(module, MODULE_TEXT_AT, WORD);
 
-    if (module.left && elf_section(elf, ".go.module", &header)) {
-        if (reader_number_at(module, MODULE_TEXT_AT, WORD))
-            return reader_number_at(module, MODULE_TEXT_AT, WORD);
-        wanted = header.sh_addr + MODULE_TEXT_AT;
-    }
+    if (text_start)
+        return text_start;
     for (size_t at = 0; at < relocations.left; at += sizeof(Elf64_Rela))
         if (reader_number_at(relocations, at, WORD) == wanted)
             return reader_number_at(relocations, at + offsetof(Elf64_Rela, r_addend), WORD);

@@ -181,13 +181,10 @@ void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t tim
     maps_add(maps, mmap, clock_ns(CLOCK_REALTIME) - age_ns, true);
 }
 
-void maps_map(struct maps *maps, const struct record_mmap *mmap)
+static void scan_if_needed(struct maps *maps)
 {
-    maps_map_at(maps, mmap, 0);
-}
-
-static void scan(struct maps *maps)
-{
+    if (!maps->needs_scan)
+        return;
     maps->needs_scan = false;
     if (maps->dsos->system->scan_maps)
         maps->dsos->system->scan_maps(maps);
@@ -196,8 +193,7 @@ static void scan(struct maps *maps)
 void maps_copy(struct maps *child, struct maps *parent, int pid)
 {
     /* The child may be gone before it is first sampled. */
-    if (parent->needs_scan)
-        scan(parent);
+    scan_if_needed(parent);
     maps_init(child, parent->dsos, pid, !parent->slots.count);
     child->parent_pid = parent->pid;
     vec_each (slot, &parent->slots) {
@@ -257,8 +253,7 @@ static void resolve(struct maps *maps, struct mapping *mapping)
 
 const struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-    if (maps->needs_scan)
-        scan(maps);
+    scan_if_needed(maps);
 
     struct mapping *mapping = maps->last_found;
 
@@ -291,9 +286,8 @@ bool mapping_bias(const struct mapping *mapping, uint64_t *bias)
     Elf *elf = dso_elf(mapping->dso);
     GElf_Phdr code;
 
-    for (int i = 0; elf && gelf_getphdr(elf, i, &code); i++) {
-        if (code.p_type == PT_LOAD && code.p_flags & PF_X &&
-            code.p_offset < mapping_offset(mapping, mapping->end) &&
+    for (int i = 0; elf_next_segment(elf, PT_LOAD, &i, &code);) {
+        if (code.p_flags & PF_X && code.p_offset < mapping_offset(mapping, mapping->end) &&
             code.p_offset + code.p_filesz > mapping->file_offset) {
             *bias = mapping->start - mapping->file_offset + code.p_offset - code.p_vaddr;
             return true;
@@ -304,8 +298,7 @@ bool mapping_bias(const struct mapping *mapping, uint64_t *bias)
 
 struct place maps_lock_place(struct maps *maps, uint64_t address)
 {
-    if (maps->needs_scan)
-        scan(maps);
+    scan_if_needed(maps);
 
     /* Only code is recorded, but a file's variables follow its code at a known distance. */
     size_t after = COUNT_UP_TO(&maps->slots, start, address);

@@ -51,10 +51,10 @@ void maps_rescan(struct maps *maps);
 /* For an exit. Names that are still to come do not need the maps. */
 void maps_fini(struct maps *maps);
 
-/* Replaces whatever it overlaps. One that is not executable is ignored. */
-void maps_map(struct maps *maps, const struct record_mmap *mmap);
-
-/* The same with the record's own time, or 0 for now. A file written since then is another. */
+/*
+ * Replaces whatever it overlaps. One that is not executable is ignored. The time is the record's
+ * own, or 0 for now: a file written since then is another.
+ */
 void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t time_ns);
 
 /* The same on the wall clock. `is_new`: it was made then, and not just found to be there. */

@@ -51,16 +51,6 @@ void modules_read(struct module_list *modules)
     fclose(file);
 }
 
-static void refresh(struct dsos *dsos)
-{
-    vec_each (module, &dsos->modules.list)
-        dso_release(dsos, module->dso);
-    dsos->modules.list.count = 0;
-    dsos->modules.read_at_ns = monotonic_ns();
-    dsos->modules.is_checked = true;
-    dsos->system->read_modules(&dsos->modules.list);
-}
-
 static struct dso *module_at(struct dsos *dsos, uint64_t address)
 {
     size_t after = COUNT_UP_TO(&dsos->modules.list, start, address);
@@ -95,7 +85,12 @@ struct place dsos_kernel_place(struct dsos *dsos, uint64_t address)
         /* Once an interval, check that no other module has taken the place of one. */
         if (dsos->system->read_modules &&
             (module ? !dsos->modules.is_checked : may_be_new_module(dsos, address))) {
-            refresh(dsos);
+            vec_each (old, &dsos->modules.list)
+                dso_release(dsos, old->dso);
+            dsos->modules.list.count = 0;
+            dsos->modules.read_at_ns = monotonic_ns();
+            dsos->modules.is_checked = true;
+            dsos->system->read_modules(&dsos->modules.list);
             module = module_at(dsos, address);
         }
     }

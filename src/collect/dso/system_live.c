@@ -131,20 +131,15 @@ static void scan_maps(struct maps *maps)
     vec_free(&threads.ids);
 }
 
-/* On the wall clock, and rather too early than too late. */
-static uint64_t process_start_ns(int pid)
+static void locate_jit(struct dso *dso)
 {
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
     struct proc_stat stat;
 
-    if (!proc_read_stat(&stat, pid, pid))
-        return now_ns - RECORD_LAG_NS;
-    return now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S + stat.start_ns;
-}
-
-static void locate_jit(struct dso *dso)
-{
-    dso->jit.since_ns = process_start_ns(dso->jit.pid);
+    /* The process's start on the wall clock, and rather too early than too late. */
+    dso->jit.since_ns = proc_read_stat(&stat, dso->jit.pid, dso->jit.pid)
+                            ? now_ns - clock_ns(CLOCK_BOOTTIME) - NS_PER_S + stat.start_ns
+                            : now_ns - RECORD_LAG_NS;
     dso->binary.fs_view = fs_view_of_process(dso->jit.pid);
 }
 

@@ -19,22 +19,17 @@ static int try_at(const struct perf_event_attr *attr, pid_t pid, int cpu)
     return 0;
 }
 
-int access_try(const struct perf_event_attr *attr)
-{
-    return try_at(attr, 0, -1);
-}
-
 int access_probe(struct access *access, int cpu)
 {
     struct perf_event_attr attr = rings_dummy_attr();
-    int result = access_try(&attr);
+    int result = try_at(&attr, 0, -1);
 
     if (result < 0)
         return result;
     attr.context_switch = 1;
-    access->switches = access_try(&attr) == 0;
+    access->switches = try_at(&attr, 0, -1) == 0;
     attr.context_switch = attr.exclude_kernel = attr.exclude_hv = 0;
-    access->kernel = access_try(&attr) == 0;
+    access->kernel = try_at(&attr, 0, -1) == 0;
     access->cpus = access->kernel && try_at(&attr, -1, cpu) == 0;
     return 0;
 }
@@ -55,11 +50,11 @@ struct perf_event_attr access_attr(const struct access *access, const struct eve
 int access_settle(struct perf_event_attr *attr)
 {
     struct perf_event_attr other = *attr;
-    int result = access_try(attr);
+    int result = try_at(attr, 0, -1);
 
     /* Apple's PMU cannot count a guest, and says so unless guests are left out. */
     other.exclude_guest = 1;
-    if (result != -EOPNOTSUPP || attr->exclude_guest || access_try(&other) < 0)
+    if (result != -EOPNOTSUPP || attr->exclude_guest || try_at(&other, 0, -1) < 0)
         return result;
     *attr = other;
     return 0;

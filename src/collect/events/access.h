@@ -13,12 +13,9 @@ struct access {
 /* 0, or -errno if not even our own user space may be watched. `cpu` is any that is online. */
 int access_probe(struct access *access, int cpu);
 
-/* Opens an event on ourselves and closes it again. 0 or -errno. */
-int access_try(const struct perf_event_attr *attr);
-
 /* One part of an event, within what is granted, and fit to share a group or a ring. */
 struct perf_event_attr access_attr(const struct access *access, const struct event *event,
                                    const struct event_part *part);
 
-/* As access_try(), but first sets what this PMU insists on. */
+/* Opens an event on ourselves and closes it, setting what this PMU insists on. 0 or -errno. */
 int access_settle(struct perf_event_attr *attr);

@@ -4,13 +4,14 @@
 #include "base/text.h"
 #include "collect/events/generic.h"
 #include "collect/events/lookup.h"
-#include "collect/events/modifiers.h"
 #include "collect/events/tracepoints.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <strings.h>
 
+#define MODIFIER_LETTERS "ukhIGHpPDeSW"
+#define MOST_PRECISE 3
 #define SPACES " \t\r\n"
 
 struct event_parser {
@@ -89,6 +90,48 @@ static char *take_item(char **rest)
         }
     }
     return start ? trim(start) : NULL;
+}
+
+static bool modifiers_are_valid(const char *letters)
+{
+    return !letters[strspn(letters, MODIFIER_LETTERS)];
+}
+
+/* Only a group's first event can be pinned or exclusive. */
+static void modify_attr(struct perf_event_attr *attr, const char *letters, bool is_leader)
+{
+    if (strpbrk(letters, "ukh")) {
+        attr->exclude_user = !strchr(letters, 'u');
+        attr->exclude_kernel = !strchr(letters, 'k');
+        attr->exclude_hv = !strchr(letters, 'h');
+    }
+    if (strpbrk(letters, "GH")) {
+        attr->exclude_guest = !strchr(letters, 'G');
+        attr->exclude_host = !strchr(letters, 'H');
+    }
+    attr->exclude_idle = strchr(letters, 'I') != NULL;
+    attr->pinned = is_leader && strchr(letters, 'D');
+    attr->exclusive = is_leader && strchr(letters, 'e');
+}
+
+/* S and W ask for what happens anyway: groups are read together, and split if they do not fit. */
+static int modifiers_apply(struct event *event, const char *letters, bool is_leader,
+                           struct error *error)
+{
+    unsigned precision = 0;
+
+    for (const char *letter = letters; *letter; letter++)
+        precision += *letter == 'p';
+    if (precision > MOST_PRECISE)
+        return error_usage(error, "'%s' asks for more precision than :ppp", event->name);
+    vec_each (part, &event->parts) {
+        modify_attr(&part->attr, letters, is_leader);
+        part->attr.precise_ip = precision & MOST_PRECISE;
+        event->has_levels |=
+            part->attr.exclude_user || part->attr.exclude_kernel || strpbrk(letters, "ukh");
+    }
+    event->wants_most_precise = strchr(letters, 'P');
+    return 0;
 }
 
 static int refuse_modifiers(struct event_parser *parser, const char *letters)

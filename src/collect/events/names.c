@@ -8,6 +8,7 @@
 
 #include <ctype.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define COMPARED_LIMIT 96
 
@@ -43,25 +44,16 @@ static void find_portable(struct event_names *names)
 
 void event_names_find(struct event_names *names)
 {
-    struct pmu_list cores;
-
     find_portable(names);
     terms_list_names(names);
-    pmus_find_cores(&cores);
-    if (cores.pmus.count > 0)
+    if (pmus_have_core())
         native_list_names(names);
-    vec_free(&cores.pmus);
     tracepoints_list_names(names, "*:*");
 }
 
 static bool are_alike(char first, char second)
 {
     return tolower((unsigned char)first) == tolower((unsigned char)second);
-}
-
-static size_t least(size_t first, size_t second)
-{
-    return first < second ? first : second;
 }
 
 /* Insertions, removals, changes and swaps of neighbours. */
@@ -77,11 +69,11 @@ static size_t edit_distance(const char *from, const char *to)
                 edits[i][j] = i + j;
                 continue;
             }
-            edits[i][j] = least(least(edits[i - 1][j], edits[i][j - 1]) + 1,
-                                edits[i - 1][j - 1] + !are_alike(from[i - 1], to[j - 1]));
+            edits[i][j] = MIN(MIN(edits[i - 1][j], edits[i][j - 1]) + 1,
+                              edits[i - 1][j - 1] + !are_alike(from[i - 1], to[j - 1]));
             if (i > 1 && j > 1 && are_alike(from[i - 1], to[j - 2]) &&
                 are_alike(from[i - 2], to[j - 1]))
-                edits[i][j] = least(edits[i][j], edits[i - 2][j - 2] + 1);
+                edits[i][j] = MIN(edits[i][j], edits[i - 2][j - 2] + 1);
         }
     }
     return edits[from_length][to_length];
@@ -98,7 +90,7 @@ static size_t distance(const char *typed, const char *name, size_t limit)
 
     if (length >= 4 &&
         (strncasecmp(name, typed, length) == 0 || (colon && strcasecmp(colon + 1, typed) == 0)))
-        return least(2, strlen(name) - length);
+        return MIN(2, strlen(name) - length);
     if (length + limit <= strlen(name) || strlen(name) + limit <= length)
         return limit;
     return edit_distance(typed, name);
@@ -132,8 +124,11 @@ bool event_name_is_near_portable(const char *typed)
     size_t fewest = SIZE_MAX;
 
     find_portable(&names);
-    vec_each (name, &names.names)
-        fewest = least(fewest, edit_distance(typed, name->name));
+    vec_each (name, &names.names) {
+        size_t edits = edit_distance(typed, name->name);
+
+        fewest = MIN(fewest, edits);
+    }
     event_names_fini(&names);
     return fewest == 1 || fewest == 2;
 }

@@ -111,17 +111,12 @@ static void list_event(struct event_names *names, int index)
         event_names_add(names, EVENT_NATIVE, xstrdup(event.name), event.desc);
 }
 
-static void list_model(struct event_names *names, const pfm_pmu_info_t *model)
-{
-    for (int index = model->first_event; index >= 0; index = pfm.get_event_next(index))
-        list_event(names, index);
-}
-
 void native_list_names(struct event_names *names)
 {
     load();
     vec_each (model, &pfm.models)
-        list_model(names, model);
+        for (int index = model->first_event; index >= 0; index = pfm.get_event_next(index))
+            list_event(names, index);
 }
 
 uint32_t native_model_type(const char *model)

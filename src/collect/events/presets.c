@@ -11,47 +11,30 @@ static const char table_text[] = {
 #include "presets.ini.inc"
 };
 
-struct preset_reader {
-    struct preset_table *table;
-    char *models;
-};
+static struct preset_table table;
 
 static int take_pair(void *context, const char *section, const char *name, const char *value)
 {
-    struct preset_reader *reader = context;
-    struct preset_table *table = reader->table;
+    char **models = context;
 
     (void)section;
     if (strcmp(name, "models") == 0) {
-        free(reader->models);
-        reader->models = xstrdup(value);
+        free(*models);
+        *models = xstrdup(value);
     } else {
-        vec_push(&table->rows, (struct preset_row){
-                                   .models = xstrdup(reader->models),
-                                   .name = xstrdup(name),
-                                   .value = xstrdup(value),
-                               });
+        vec_push(&table.rows, (struct preset_row){xstrdup(*models), xstrdup(name), xstrdup(value)});
     }
     return 1;
 }
 
-void preset_table_init(struct preset_table *table)
+const struct preset_table *preset_table(void)
 {
-    struct preset_reader reader = {.table = table};
+    char *models = NULL;
 
-    *table = (struct preset_table){0};
-    ini_parse_string(table_text, take_pair, &reader);
-    free(reader.models);
-}
-
-void preset_table_fini(struct preset_table *table)
-{
-    vec_each (row, &table->rows) {
-        free(row->models);
-        free(row->name);
-        free(row->value);
-    }
-    vec_free(&table->rows);
+    if (!table.rows.count)
+        ini_parse_string(table_text, take_pair, &models);
+    free(models);
+    return &table;
 }
 
 static bool encode_term(struct event_part *part, const struct pmu_list *cores, int core,
@@ -92,34 +75,34 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
 static bool suits(const struct preset_row *row, const struct pmu_list *cores, int core)
 {
     char *models = xstrdup(row->models);
-    struct event test_open = {0};
+    struct event encoded = {0};
     bool is_model = false;
 
     for (char *rest = models, *pattern; !is_model && (pattern = strsep(&rest, " "));)
         is_model = core_is_model(cores, core, pattern);
 
-    bool has_events = is_model && preset_row_encode(&test_open, cores, core, row);
+    bool has_events = is_model && preset_row_encode(&encoded, cores, core, row);
 
-    vec_free(&test_open.parts);
+    vec_free(&encoded.parts);
     free(models);
     return has_events;
 }
 
-const struct preset_row *preset_find_row(const struct preset_table *table,
-                                         const struct pmu_list *cores, int core, const char *name)
+/* The first row that suits the core PMU, or NULL. */
+static const struct preset_row *find_row(const struct pmu_list *cores, int core, const char *name)
 {
-    vec_each (row, &table->rows)
+    vec_each (row, &preset_table()->rows)
         if (row->models && strcasecmp(row->name, name) == 0 && suits(row, cores, core))
             return row;
     return NULL;
 }
 
 /* On every core PMU or not at all: a count from some kinds of core would pass for the whole. */
-static int encode(struct event *event, const struct preset_table *table,
-                  const struct pmu_list *cores, const char *name, struct error *error)
+static int encode(struct event *event, const struct pmu_list *cores, const char *name,
+                  struct error *error)
 {
     for (int core = core_first(cores); core < (int)cores->pmus.count; core++) {
-        const struct preset_row *row = preset_find_row(table, cores, core, name);
+        const struct preset_row *row = find_row(cores, core, name);
 
         if (!row)
             return error_set(
@@ -133,29 +116,23 @@ static int encode(struct event *event, const struct preset_table *table,
 int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,
                   struct error *error)
 {
-    struct preset_table table;
-    int status = 0;
 
-    preset_table_init(&table);
-    vec_each (row, &table.rows)
+    vec_each (row, &preset_table()->rows)
         if (!row->models && strcasecmp(row->name, name) == 0)
-            status = encode(event, &table, cores, row->name, error);
-    preset_table_fini(&table);
-    return status;
+            return encode(event, cores, row->name, error);
+    return 0;
 }
 
 char *preset_explain(const char *name)
 {
-    struct preset_table table;
     struct pmu_list cores;
     char *text;
     size_t size;
     FILE *out = must(open_memstream(&text, &size));
 
-    preset_table_init(&table);
     pmus_find_cores(&cores);
     for (int core = 0; core < (int)cores.pmus.count; core++) {
-        const struct preset_row *row = preset_find_row(&table, &cores, core, name);
+        const struct preset_row *row = find_row(&cores, core, name);
 
         if (row && cores.pmus.count > 1)
             fprintf(out, "= %s on %s; ", row->value, cores.pmus.items[core].name);
@@ -164,17 +141,13 @@ char *preset_explain(const char *name)
     }
     fclose(out);
     vec_free(&cores.pmus);
-    preset_table_fini(&table);
     return must(text);
 }
 
 void presets_list_names(struct event_names *names)
 {
-    struct preset_table table;
 
-    preset_table_init(&table);
-    vec_each (row, &table.rows)
+    vec_each (row, &preset_table()->rows)
         if (!row->models)
             event_names_add(names, EVENT_PRESET, xstrdup(row->name), row->value);
-    preset_table_fini(&table);
 }

@@ -14,16 +14,12 @@ struct preset_table {
     VEC(struct preset_row) rows; /* the most specific first */
 };
 
-void preset_table_init(struct preset_table *table);
-void preset_table_fini(struct preset_table *table);
+/* Read at the first call, and kept. */
+const struct preset_table *preset_table(void);
 
 /* Adds the parts of a row's sum for one core PMU. False, adding none, if it lacks an event. */
 bool preset_row_encode(struct event *event, const struct pmu_list *cores, int core,
                        const struct preset_row *row);
-
-/* The first row that suits the core PMU, or NULL. */
-const struct preset_row *preset_find_row(const struct preset_table *table,
-                                         const struct pmu_list *cores, int core, const char *name);
 
 /* 1 with the event's parts added, 0 if no preset has that name, or -1 if this CPU lacks it. */
 int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,

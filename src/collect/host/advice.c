@@ -112,18 +112,6 @@ static void explain_ring(struct advice *advice, const struct privileges *privile
     }
 }
 
-static bool has_core_pmu(void)
-{
-    struct pmu_list cores;
-
-    pmus_find_cores(&cores);
-
-    bool has_any = cores.pmus.count > 0;
-
-    vec_free(&cores.pmus);
-    return has_any;
-}
-
 /* For the errors that only say "not like that". */
 static void explain_unsupported(struct advice *advice, const struct privileges *privileges,
                                 const struct refusal *refusal)
@@ -139,7 +127,7 @@ static void explain_unsupported(struct advice *advice, const struct privileges *
             attr->sample_freq, privileges->max_sample_rate);
         SAY(advice->fix, "use -F %ld, or: sudo sysctl kernel.perf_event_max_sample_rate=%llu",
             privileges->max_sample_rate, attr->sample_freq);
-    } else if (is_hardware && !has_core_pmu()) {
+    } else if (is_hardware && !pmus_have_core()) {
         SAY(advice->cause, "%.100s needs hardware counters, and this machine has no PMU", event);
         SAY(advice->fix, "use cpu-clock or another event from 'pmutop list', or give the virtual "
                          "machine a PMU");

@@ -64,3 +64,15 @@ void pmus_find_cores(struct pmu_list *list)
     if (list->pmus.count == 1)
         list->pmus.items[0].has_cpus = false;
 }
+
+bool pmus_have_core(void)
+{
+    struct pmu_list cores;
+
+    pmus_find_cores(&cores);
+
+    bool has_any = cores.pmus.count > 0;
+
+    vec_free(&cores.pmus);
+    return has_any;
+}

@@ -29,6 +29,7 @@ void pmus_find_all(struct pmu_list *list);
 
 /* By lowest CPU. Empty on a machine without hardware counters. */
 void pmus_find_cores(struct pmu_list *list);
+bool pmus_have_core(void);
 
 /* False if there is no such PMU. */
 bool pmu_find(struct pmu *pmu, const char *name);

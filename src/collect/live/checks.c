@@ -19,7 +19,7 @@
 #define DESCRIPTORS_PER_CPU 16
 #define SPARE_DESCRIPTORS 256
 
-struct setting {
+struct check_context {
     struct privileges privileges;
     struct cpu_set cpus;
 };
@@ -53,66 +53,61 @@ static struct perf_event_attr user_clock(void)
     return user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
 
-static struct finding refused(const struct setting *setting, struct refusal refusal)
+static const struct perf_event_attr kernel_clock = {
+    .size = sizeof kernel_clock, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
+
+static struct finding refused(const struct check_context *context, struct refusal refusal)
 {
     return (struct finding){.verdict = VERDICT_LIMITED,
-                            .advice = advice_under(&setting->privileges, &refusal)};
+                            .advice = advice_under(&context->privileges, &refusal)};
 }
 
-/* `request` is what a refusal would hold, but for its error. */
-static struct finding try_open(const struct setting *setting, struct refusal request,
-                               const char *success)
+/* On ourselves, or on the first CPU for a `pid` of -1. */
+static struct finding try_open(const struct check_context *context, struct perf_event_attr attr,
+                               pid_t pid, const char *success)
 {
-    request.error = perf_sys->open(request.attr, request.pid, request.cpu, -1, 0);
-    if (request.error < 0)
-        return refused(setting, request);
-    perf_sys->close(request.error);
+    struct refusal refusal = {.event = attr.branch_sample_type ? "-j" : "cpu-clock",
+                              .attr = &attr,
+                              .pid = pid,
+                              .cpu = pid < 0 ? cpu_set_next(&context->cpus, -1) : -1};
+
+    refusal.error = perf_sys->open(&attr, pid, refusal.cpu, -1, 0);
+    if (refusal.error < 0)
+        return refused(context, refusal);
+    perf_sys->close(refusal.error);
     return found(VERDICT_WORKS, "", "%s", success);
 }
 
-static struct finding check_own_tasks(const struct setting *setting)
+static struct finding check_own_tasks(const struct check_context *context)
 {
-    struct perf_event_attr attr = user_clock();
     struct finding finding =
-        try_open(setting, (struct refusal){.event = "cpu-clock", .attr = &attr, .cpu = -1},
-                 "-p and -- COMMAND can be counted and sampled");
+        try_open(context, user_clock(), 0, "-p and -- COMMAND can be counted and sampled");
 
     if (finding.verdict != VERDICT_WORKS)
         finding.verdict = VERDICT_FAILS;
     return finding;
 }
 
-static struct finding check_kernel(const struct setting *setting)
+static struct finding check_kernel(const struct check_context *context)
 {
-    struct perf_event_attr attr = user_clock();
-
-    attr.exclude_kernel = attr.exclude_hv = 0;
-    return try_open(setting, (struct refusal){.event = "cpu-clock", .attr = &attr, .cpu = -1},
-                    "kernel frames and off-CPU stacks can be sampled");
+    return try_open(context, kernel_clock, 0, "kernel frames and off-CPU stacks can be sampled");
 }
 
-static struct finding check_whole_machine(const struct setting *setting)
+static struct finding check_whole_machine(const struct check_context *context)
 {
-    struct perf_event_attr attr = user_clock();
-    int cpu = cpu_set_next(&setting->cpus, -1);
-
-    attr.exclude_kernel = attr.exclude_hv = 0;
-    return try_open(setting,
-                    (struct refusal){.event = "cpu-clock", .attr = &attr, .pid = -1, .cpu = cpu},
-                    "every CPU and every user's tasks can be watched");
+    return try_open(context, kernel_clock, -1, "every CPU and every user's tasks can be watched");
 }
 
-static struct finding check_sample_rate(const struct setting *setting)
+static struct finding check_sample_rate(const struct check_context *context)
 {
     struct perf_event_attr attr = user_clock();
     struct finding finding;
 
     attr.freq = attr.disabled = 1;
     attr.sample_freq = USUAL_RATE_HZ;
-    finding = try_open(setting, (struct refusal){.event = "cpu-clock", .attr = &attr, .cpu = -1},
-                       "999 Hz is allowed");
-    if (finding.verdict == VERDICT_WORKS && setting->privileges.max_sample_rate > 0)
-        return found(VERDICT_WORKS, "", "up to %ld Hz", setting->privileges.max_sample_rate);
+    finding = try_open(context, attr, 0, "999 Hz is allowed");
+    if (finding.verdict == VERDICT_WORKS && context->privileges.max_sample_rate > 0)
+        return found(VERDICT_WORKS, "", "up to %ld Hz", context->privileges.max_sample_rate);
     return finding;
 }
 
@@ -131,20 +126,20 @@ static size_t count_counters(void)
     return count;
 }
 
-static struct finding check_counters(const struct setting *setting)
+static struct finding check_counters(const struct check_context *context)
 {
     struct test_open test_open = event_try("cycles");
 
     if (test_open.result != TEST_OPEN_WORKS)
         return (struct finding){.verdict = VERDICT_LIMITED, .advice = test_open.advice};
-    if (setting->privileges.nmi_watchdog == 1)
+    if (context->privileges.nmi_watchdog == 1)
         return found(VERDICT_WORKS, "to free it: sudo sysctl kernel.nmi_watchdog=0",
                      "cycles count; %zu counters, of which the NMI watchdog holds one",
                      count_counters());
     return found(VERDICT_WORKS, "", "cycles count; %zu counters", count_counters());
 }
 
-static struct finding check_branch_records(const struct setting *setting)
+static struct finding check_branch_records(const struct check_context *context)
 {
     struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 
@@ -152,17 +147,16 @@ static struct finding check_branch_records(const struct setting *setting)
     attr.sample_period = 1000003;
     attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
-    return try_open(setting, (struct refusal){.event = "-j", .attr = &attr, .cpu = -1},
-                    "-j can be used");
+    return try_open(context, attr, 0, "-j can be used");
 }
 
 /* Maps a ring for each CPU, all at once. */
-static struct finding check_locked_memory(const struct setting *setting)
+static struct finding check_locked_memory(const struct check_context *context)
 {
     struct perf_event_attr attr = user_clock();
     struct refusal refusal = {.event = "cpu-clock", .attr = &attr, .cpu = -1};
     VEC(struct perf_event_mmap_page *) rings = {0};
-    size_t wanted = (size_t)cpu_set_count(&setting->cpus);
+    size_t wanted = (size_t)cpu_set_count(&context->cpus);
 
     attr.disabled = 1;
     while (refusal.error >= 0 && rings.count < wanted) {
@@ -180,16 +174,16 @@ static struct finding check_locked_memory(const struct setting *setting)
         perf_sys->unmap(*page, RING_BYTES);
     vec_free(&rings);
     if (refusal.error < 0)
-        return refused(setting, refusal);
+        return refused(context, refusal);
     return found(VERDICT_WORKS, "", "a buffer of %zu KiB for each CPU can be mapped",
                  RING_BYTES / 1024);
 }
 
-static struct finding check_descriptors(const struct setting *setting)
+static struct finding check_descriptors(const struct check_context *context)
 {
     uint64_t wanted =
-        SPARE_DESCRIPTORS + DESCRIPTORS_PER_CPU * (uint64_t)cpu_set_count(&setting->cpus);
-    uint64_t limit = setting->privileges.files_hard;
+        SPARE_DESCRIPTORS + DESCRIPTORS_PER_CPU * (uint64_t)cpu_set_count(&context->cpus);
+    uint64_t limit = context->privileges.files_hard;
 
     if (limit < wanted)
         return found(VERDICT_LIMITED, "raise ulimit -Hn, or watch fewer CPUs (-C) or threads (-t)",
@@ -213,9 +207,9 @@ static int kernel_shows_addresses(void)
     return has_address;
 }
 
-static struct finding check_kernel_symbols(const struct setting *setting)
+static struct finding check_kernel_symbols(const struct check_context *context)
 {
-    const struct privileges *privileges = &setting->privileges;
+    const struct privileges *privileges = &context->privileges;
     int status = kernel_shows_addresses();
 
     if (status > 0)
@@ -242,11 +236,11 @@ static struct finding check_kernel_symbols(const struct setting *setting)
                  privileges->kptr_restrict, privileges->paranoid);
 }
 
-static struct finding check_tracepoints(const struct setting *setting)
+static struct finding check_tracepoints(const struct check_context *context)
 {
     int status = tracepoints_access();
 
-    (void)setting;
+    (void)context;
     if (status == -ENOENT)
         return found(VERDICT_LIMITED, TRACEFS_MOUNT_FIX, "tracefs is not mounted");
     if (status < 0)
@@ -261,15 +255,15 @@ static struct finding check_tracepoints(const struct setting *setting)
 }
 
 /* From the setting: to try would take a process that is not our descendant. */
-static struct finding check_memory_reads(const struct setting *setting)
+static struct finding check_memory_reads(const struct check_context *context)
 {
-    long scope = setting->privileges.ptrace_scope;
+    long scope = context->privileges.ptrace_scope;
 
     if (scope >= 3)
         return found(
             VERDICT_LIMITED, "boot with a lower value, as 3 cannot be undone",
             "kernel.yama.ptrace_scope is 3: no Python frames, nor sleeping threads' stacks");
-    if (scope >= 1 && !setting->privileges.has_ptrace)
+    if (scope >= 1 && !context->privileges.has_ptrace)
         return found(VERDICT_LIMITED,
                      "run pmutop with sudo, or: sudo sysctl kernel.yama.ptrace_scope=0",
                      "kernel.yama.ptrace_scope is %ld: no Python frames, nor sleeping threads' "
@@ -277,12 +271,12 @@ static struct finding check_memory_reads(const struct setting *setting)
                      scope, scope == 1 ? ", except under -- COMMAND" : "");
     return found(VERDICT_WORKS, "",
                  "Python frames and sleeping threads can be read in %s processes",
-                 setting->privileges.has_ptrace ? "all" : "this user's");
+                 context->privileges.has_ptrace ? "all" : "this user's");
 }
 
 static const struct {
     const char *subject;
-    struct finding (*run)(const struct setting *setting);
+    struct finding (*run)(const struct check_context *context);
     bool needs_events;
 } checks[] = {
     {.subject = "own processes", .run = check_own_tasks},
@@ -300,16 +294,16 @@ static const struct {
 
 void checks_run(struct findings *findings)
 {
-    struct setting setting;
+    struct check_context context;
     bool has_events = true;
 
     *findings = (struct findings){0};
-    privileges_read(&setting.privileges);
-    host_online_cpus(&setting.cpus);
+    privileges_read(&context.privileges);
+    host_online_cpus(&context.cpus);
     for (size_t i = 0; i < LENGTH(checks); i++) {
         struct finding finding = checks[i].needs_events && !has_events
                                      ? found(VERDICT_UNTRIED, "", "not tried, as no event opens")
-                                     : checks[i].run(&setting);
+                                     : checks[i].run(&context);
 
         finding.subject = checks[i].subject;
         has_events &= finding.verdict != VERDICT_FAILS;

@@ -15,28 +15,28 @@ static char *first_event(const char *events)
     return must(strndup(start, (size_t)(end - start)));
 }
 
-void content_check_init(struct content_check *content_check, const struct file_config *config)
+void content_check_init(struct content_check *check, const struct file_config *config)
 {
-    *content_check = (struct content_check){
+    *check = (struct content_check){
         .focus = config->focus,
         .event = config->events ? first_event(config->events) : NULL,
     };
 }
 
-static void forget_names(struct content_check *content_check)
+static void forget_names(struct content_check *check)
 {
-    map_each (entry, &content_check->names)
+    map_each (entry, &check->names)
         free(entry->pointer);
-    map_fini(&content_check->names);
+    map_fini(&check->names);
 }
 
-void content_check_fini(struct content_check *content_check)
+void content_check_fini(struct content_check *check)
 {
-    forget_names(content_check);
-    map_fini(&content_check->listed);
-    free(content_check->event);
-    free(content_check->sampled);
-    free(content_check->chosen);
+    forget_names(check);
+    map_fini(&check->listed);
+    free(check->event);
+    free(check->sampled);
+    free(check->chosen);
 }
 
 /* "cycles" is also "cycles:ppp", "cycles/period=1000/" and "cpu_core/cycles/". */
@@ -53,50 +53,49 @@ static bool is_form_of(const char *name, const char *event)
 }
 
 /* Of the events that `event` may mean, one with just that name wins, and else the first. */
-static void choose(struct content_check *content_check, const struct map *sampled,
+static void choose(struct content_check *check, const struct map *sampled,
                    struct interval *interval)
 {
     uint32_t best = 0;
 
     map_each (entry, sampled) {
-        const char *name = map_pointer(&content_check->names, entry->key);
+        const char *name = map_pointer(&check->names, entry->key);
 
-        if (name && strcmp(name, content_check->event) == 0) {
+        if (name && strcmp(name, check->event) == 0) {
             best = (uint32_t)entry->key;
             break;
         }
-        if (name && is_form_of(name, content_check->event) && (!best || entry->key < best))
+        if (name && is_form_of(name, check->event) && (!best || entry->key < best))
             best = (uint32_t)entry->key;
     }
 
-    const char *name = best ? map_pointer(&content_check->names, best) : NULL;
+    const char *name = best ? map_pointer(&check->names, best) : NULL;
 
-    if (name && (!content_check->chosen || strcmp(name, content_check->event) == 0)) {
-        free(content_check->chosen);
-        content_check->chosen = xstrdup(name);
+    if (name && (!check->chosen || strcmp(name, check->event) == 0)) {
+        free(check->chosen);
+        check->chosen = xstrdup(name);
     }
-    map_each (entry, &content_check->names)
-        if (content_check->chosen && strcmp(entry->pointer, content_check->chosen) == 0) {
+    map_each (entry, &check->names)
+        if (check->chosen && strcmp(entry->pointer, check->chosen) == 0) {
             interval->sampled_counter = (uint32_t)entry->key;
             return;
         }
     interval->sampled_counter = 0;
 }
 
-static void list(struct content_check *content_check, const char *name)
+static void list(struct content_check *check, const char *name)
 {
-    if (!name || content_check->listed.count >= LISTED_LIMIT ||
-        map_insert(&content_check->listed, hash_text(name))->value++)
+    if (!name || check->listed.count >= LISTED_LIMIT ||
+        map_insert(&check->listed, hash_text(name))->value++)
         return;
 
-    char *longer =
-        content_check->sampled ? xasprintf("%s, %s", content_check->sampled, name) : xstrdup(name);
+    char *longer = check->sampled ? xasprintf("%s, %s", check->sampled, name) : xstrdup(name);
 
-    free(content_check->sampled);
-    content_check->sampled = longer;
+    free(check->sampled);
+    check->sampled = longer;
 }
 
-static void content_check_events(struct content_check *content_check, struct interval *interval)
+static void note_events(struct content_check *check, struct interval *interval)
 {
     struct map sampled = {0};
 
@@ -104,54 +103,53 @@ static void content_check_events(struct content_check *content_check, struct int
         if (sample->layer == LAYER_CPU)
             map_insert(&sampled, sample->counter);
     map_each (entry, &sampled)
-        list(content_check, map_pointer(&content_check->names, entry->key));
-    choose(content_check, &sampled, interval);
+        list(check, map_pointer(&check->names, entry->key));
+    choose(check, &sampled, interval);
     map_fini(&sampled);
 }
 
-static void content_check_contents(struct content_check *content_check,
-                                   const struct interval *interval)
+static void note_contents(struct content_check *check, const struct interval *interval)
 {
-    content_check->has_layer[LAYER_WAIT] |= interval->health[HEALTH_WAITS_NS] > 0;
+    check->has_layer[LAYER_WAIT] |= interval->health[HEALTH_WAITS_NS] > 0;
     vec_each (sample, &interval->samples) {
         if (sample->layer < LAYER_COUNT)
-            content_check->has_layer[sample->layer] = true;
-        content_check->has_focused_cpu |= focus_has_cpu(content_check->focus, sample->cpu);
+            check->has_layer[sample->layer] = true;
+        check->has_focused_cpu |= focus_has_cpu(check->focus, sample->cpu);
     }
     vec_each (row, &interval->tables[ENTITY_CPU].rows)
-        content_check->has_focused_cpu |= focus_has_cpu(content_check->focus, row->cpu);
+        check->has_focused_cpu |= focus_has_cpu(check->focus, row->cpu);
 }
 
-void content_check_update(struct content_check *content_check, struct update *update)
+void content_check_update(struct content_check *check, struct update *update)
 {
     if (update->resets_ids)
-        forget_names(content_check);
+        forget_names(check);
     vec_each (counter, &update->counters) {
         if (counter->name && counter->id <= COUNTER_LIMIT) {
-            struct map_entry *entry = map_insert(&content_check->names, counter->id);
+            struct map_entry *entry = map_insert(&check->names, counter->id);
 
             free(entry->pointer);
             entry->pointer = xstrdup(counter->name);
         }
     }
-    if (update->interval && content_check->event)
-        content_check_events(content_check, update->interval);
-    if (update->interval && content_check->focus)
-        content_check_contents(content_check, update->interval);
+    if (update->interval && check->event)
+        note_events(check, update->interval);
+    if (update->interval && check->focus)
+        note_contents(check, update->interval);
 }
 
-char *content_check_shortfall(const struct content_check *content_check, const char *name)
+char *content_check_shortfall(const struct content_check *check, const char *name)
 {
-    const struct focus *focus = content_check->focus;
-    const bool *has = content_check->has_layer;
+    const struct focus *focus = check->focus;
+    const bool *has = check->has_layer;
 
-    if (content_check->event && !content_check->chosen)
-        return xasprintf("%s has no samples of '%s'; it has %s%s", name, content_check->event,
-                         content_check->sampled ? "those of " : "none at all",
-                         content_check->sampled ? content_check->sampled : "");
+    if (check->event && !check->chosen)
+        return xasprintf("%s has no samples of '%s'; it has %s%s", name, check->event,
+                         check->sampled ? "those of " : "none at all",
+                         check->sampled ? check->sampled : "");
     if (!focus)
         return NULL;
-    if (focus->has_cpus && !content_check->has_focused_cpu)
+    if (focus->has_cpus && !check->has_focused_cpu)
         return xasprintf("%s has nothing for the CPUs after -C (perf record notes the CPU only "
                          "with -a or --sample-cpu)",
                          name);

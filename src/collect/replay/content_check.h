@@ -14,11 +14,11 @@ struct content_check {
     bool has_focused_cpu;
 };
 
-void content_check_init(struct content_check *content_check, const struct file_config *config);
-void content_check_fini(struct content_check *content_check);
+void content_check_init(struct content_check *check, const struct file_config *config);
+void content_check_fini(struct content_check *check);
 
 /* Also makes the event that was asked for the interval's sampled one. */
-void content_check_update(struct content_check *content_check, struct update *update);
+void content_check_update(struct content_check *check, struct update *update);
 
 /* What the file lacked, and the fix; or NULL. The caller frees it. */
-char *content_check_shortfall(const struct content_check *content_check, const char *name);
+char *content_check_shortfall(const struct content_check *check, const char *name);

@@ -13,27 +13,10 @@
 
 #define COPY_BYTES 65536
 
-static int examine(struct input *input, struct error *error)
-{
-    struct stat status;
-
-    if (input->fd < 0 || fstat(input->fd, &status) < 0)
-        return error_set(error, "cannot open %s: %s", input->name, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return error_set(error, "%s is a folder; give a recording or a perf.data file",
-                         input->name);
-    if (isatty(input->fd))
-        return error_usage(error, "%s is a terminal; give a file, or pipe a recording in",
-                           input->name);
-    input->is_regular = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0;
-    input->size = (uint64_t)status.st_size;
-    input->written_ns = input->is_regular ? modified_ns(&status) : clock_ns(CLOCK_REALTIME);
-    return 0;
-}
-
 int input_open(struct input *input, const char *path, int stop_fd, struct error *error)
 {
     bool is_standard = strcmp(path, "-") == 0;
+    struct stat status;
 
     /* Without O_NONBLOCK a FIFO would be waited for here, where nothing can stop it. */
     *input = (struct input){
@@ -42,8 +25,18 @@ int input_open(struct input *input, const char *path, int stop_fd, struct error 
                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
         .stop_fd = stop_fd,
     };
-    if (examine(input, error) == 0)
+    if (input->fd < 0 || fstat(input->fd, &status) < 0) {
+        error_set(error, "cannot open %s: %s", input->name, strerror(errno));
+    } else if (S_ISDIR(status.st_mode)) {
+        error_set(error, "%s is a folder; give a recording or a perf.data file", input->name);
+    } else if (isatty(input->fd)) {
+        error_usage(error, "%s is a terminal; give a file, or pipe a recording in", input->name);
+    } else {
+        input->is_regular = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0;
+        input->size = (uint64_t)status.st_size;
+        input->written_ns = input->is_regular ? modified_ns(&status) : clock_ns(CLOCK_REALTIME);
         return 0;
+    }
     input_close(input);
     return -1;
 }

@@ -108,12 +108,14 @@ static struct dso *dso_of(struct local_code *code, struct recorded_file *file)
     if (file->dso)
         return file->dso;
     maps_init(&maps, &code->dsos, 0, false);
-    maps_map(&maps, &(struct record_mmap){.start = address,
-                                          .length = 1,
-                                          .build_id = file->build_id,
-                                          .build_id_size = file->build_id_size,
-                                          .is_executable = true,
-                                          .path = file->path});
+    maps_map_at(&maps,
+                &(struct record_mmap){.start = address,
+                                      .length = 1,
+                                      .build_id = file->build_id,
+                                      .build_id_size = file->build_id_size,
+                                      .is_executable = true,
+                                      .path = file->path},
+                0);
 
     const struct mapping *mapping = maps_find(&maps, address);
 

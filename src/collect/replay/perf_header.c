@@ -226,11 +226,6 @@ bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *
     return !fields.overran;
 }
 
-static size_t words_of(uint64_t fields)
-{
-    return (size_t)__builtin_popcountll(fields);
-}
-
 /* perf keeps the id at the same place for all events of a file. 0 if there is none. */
 static uint64_t id_of(const struct record_layout *layout, const struct perf_event_header *record)
 {
@@ -241,7 +236,8 @@ static uint64_t id_of(const struct record_layout *layout, const struct perf_even
     uint64_t between = is_sample
                            ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
                            : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-    size_t distance = type & PERF_SAMPLE_IDENTIFIER ? 0 : words_of(type & between);
+    size_t distance =
+        type & PERF_SAMPLE_IDENTIFIER ? 0 : (size_t)__builtin_popcountll(type & between);
 
     if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || distance >= count ||
         !(is_sample || layout->sample_id_all))

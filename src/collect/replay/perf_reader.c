@@ -30,7 +30,7 @@ struct waiting {
 
 struct perf_reader {
     struct input *input;
-    struct range_filter *range_filter;
+    struct range_filter *filter;
     struct perf_header header;
     struct record_stream stream;
     struct session *session; /* NULL until the time of the start is known */
@@ -71,7 +71,7 @@ static void begin_session(struct perf_reader *reader)
 
     for (size_t i = 0; !start_ns && i < reader->waiting.count; i++)
         start_ns = reader->waiting.items[i].time_ns;
-    reader->session = session_new(&reader->header, reader->range_filter, start_ns ? start_ns : 1,
+    reader->session = session_new(&reader->header, reader->filter, start_ns ? start_ns : 1,
                                   reader->input->written_ns);
 }
 
@@ -90,7 +90,7 @@ static void let_through(struct perf_reader *reader, uint64_t until_ns, size_t le
 
         if (next->time_ns > until_ns && count >= least)
             break;
-        if (!reader->range_filter->is_full &&
+        if (!reader->filter->is_full &&
             record_decode(&record, &reader->header.events.items[next->event].layout,
                           align(reader, next->bytes))) {
             record.time_ns = next->time_ns;
@@ -185,13 +185,13 @@ static void say_incomplete(const struct perf_reader *reader, FILE *out)
     const struct perf_header *header = &reader->header;
     const char *name = reader->input->name;
 
-    if (reader->range_filter->is_full || reader->stream.fault)
+    if (reader->filter->is_full || reader->stream.fault)
         return;
     if (reader->stream.is_truncated) {
-        char *flush = describe_truncation(reader->input, reader->range_filter);
+        char *text = describe_truncation(reader->input, reader->filter);
 
-        fprintf(out, "%s\n", flush);
-        free(flush);
+        fprintf(out, "%s\n", text);
+        free(text);
     } else if (!header->is_pipe_form && !header->data_size) {
         fprintf(out, "%s was not finished by perf, so it may lack its last samples\n", name);
     } else if (header->lacks_features) {
@@ -236,13 +236,11 @@ static int conclude(struct perf_reader *reader, struct error *error)
     /* Without a sample or a switch there is nothing to make an interval of. */
     if (!reader->samples && !reader->has_met[PERF_RECORD_SWITCH] &&
         !reader->has_met[PERF_RECORD_SWITCH_CPU_WIDE])
-        reader->range_filter->is_full = true;
+        reader->filter->is_full = true;
     let_through(reader, UINT64_MAX, 0);
-    if (reader->session) {
-        session_lost_in_all(reader->session, reader->lost_in_all);
-        omissions = session_end(reader->session);
-    }
-    reader->range_filter->is_full &= reader->range_filter->offered > 0;
+    if (reader->session)
+        omissions = session_end(reader->session, reader->lost_in_all);
+    reader->filter->is_full &= reader->filter->offered > 0;
 
     char *text = remarks(reader, omissions);
     int result = input_check(input, error);
@@ -250,28 +248,28 @@ static int conclude(struct perf_reader *reader, struct error *error)
     if (reader->stream.fault)
         result = error_set(error, "%s is damaged at byte %" PRIu64 ": it has %s", input->name,
                            stream_offset(&reader->stream), reader->stream.fault);
-    else if (result == 0 && !reader->range_filter->offered)
+    else if (result == 0 && !reader->filter->offered)
         result = error_set(error, "%s holds no samples%s%s", input->name, *text ? "\n" : "", text);
     else if (*text && !input->was_stopped)
-        range_filter_notice(reader->range_filter, "%s", text);
+        range_filter_notice(reader->filter, text);
     free(text);
     return result;
 }
 
-int read_perf_data(struct input *input, struct range_filter *range_filter, struct error *error)
+int read_perf_data(struct input *input, struct range_filter *filter, struct error *error)
 {
     struct perf_reader *reader = xcalloc(1, sizeof *reader);
     const struct perf_header *header = &reader->header;
     int result = perf_header_read(&reader->header, input, error);
 
     reader->input = input;
-    reader->range_filter = range_filter;
+    reader->filter = filter;
     if (result == 0) {
         uint64_t end = header->data_offset + header->data_size;
 
         stream_init(&reader->stream, input, header->data_offset,
                     end > header->data_offset ? end : UINT64_MAX);
-        for (struct raw_record raw; !range_filter->is_full && stream_next(&reader->stream, &raw);)
+        for (struct raw_record raw; !filter->is_full && stream_next(&reader->stream, &raw);)
             take(reader, &raw);
         result = conclude(reader, error);
         stream_fini(&reader->stream);

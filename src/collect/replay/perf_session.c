@@ -26,7 +26,7 @@ struct counted_event {
 
 struct session {
     const struct perf_header *header;
-    struct range_filter *range_filter;
+    struct range_filter *filter;
     struct pipeline pipeline;
     struct usage usage;
     uint64_t interval_ns;
@@ -61,16 +61,15 @@ static struct recorded_time recorded_time_of(uint64_t start_ns, uint64_t written
     return (struct recorded_time){MIN(boot_ns + MIN(start_ns, written_ns), written_ns), written_ns};
 }
 
-struct session *session_new(const struct perf_header *header, struct range_filter *range_filter,
+struct session *session_new(const struct perf_header *header, struct range_filter *filter,
                             uint64_t start_ns, uint64_t written_ns)
 {
     struct session *session = xcalloc(1, sizeof *session);
     struct utsname own;
 
     session->header = header;
-    session->range_filter = range_filter;
-    session->interval_ns =
-        range_filter->config->interval_ns ? range_filter->config->interval_ns : NS_PER_S;
+    session->filter = filter;
+    session->interval_ns = filter->config->interval_ns ? filter->config->interval_ns : NS_PER_S;
     session->now_ns = start_ns;
     session->is_foreign =
         header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
@@ -80,7 +79,7 @@ struct session *session_new(const struct perf_header *header, struct range_filte
 
     /* A file has waits wherever it has such samples. */
     struct collect_request request = {.timeline = true,
-                                      .source_lines = range_filter->config->wants_source_lines};
+                                      .source_lines = filter->config->wants_source_lines};
 
     vec_each (event, &header->events)
         request.waits |= session->usage.has_switches && samples_switches(event);
@@ -155,7 +154,7 @@ static void flush(struct session *session, uint64_t end_ns)
     describe_events(session, builder_interval(builder));
     builder_health(builder, HEALTH_SAMPLES, 0);
     builder_health(builder, HEALTH_LOST, 0);
-    range_filter_put(session->range_filter, usage_flush(&session->usage, end_ns));
+    range_filter_put(session->filter, usage_flush(&session->usage, end_ns));
     while (symbolizer_collect(pipeline->symbolizer))
         poll(&(struct pollfd){.fd = symbolizer_fd(pipeline->symbolizer), .events = POLLIN}, 1,
              SYMBOLIZER_PATIENCE_MS);
@@ -163,7 +162,7 @@ static void flush(struct session *session, uint64_t end_ns)
     struct update *names = builder_take_pending(builder);
 
     if (names)
-        range_filter_put(session->range_filter, names);
+        range_filter_put(session->filter, names);
 }
 
 static void advance(struct session *session, uint64_t time_ns)
@@ -172,8 +171,8 @@ static void advance(struct session *session, uint64_t time_ns)
 
     if (time_ns > session->now_ns)
         session->now_ns = time_ns;
-    for (bool is_empty = false; session->now_ns >= builder->start_ns + session->interval_ns &&
-                                !session->range_filter->is_full;
+    for (bool is_empty = false;
+         session->now_ns >= builder->start_ns + session->interval_ns && !session->filter->is_full;
          is_empty = true) {
         uint64_t due = (session->now_ns - builder->start_ns) / session->interval_ns;
 
@@ -312,18 +311,14 @@ void session_record(struct session *session, struct record *record, size_t event
         take_other(session, record);
 }
 
-void session_lost_in_all(struct session *session, uint64_t lost)
-{
-    if (lost > session->lost)
-        builder_health(&session->pipeline.builder, HEALTH_LOST,
-                       (int64_t)((lost - session->lost) & INT64_MAX));
-}
-
-unsigned session_end(struct session *session)
+unsigned session_end(struct session *session, uint64_t lost)
 {
     unsigned omissions = session->omissions;
 
-    if (!session->range_filter->is_full)
+    if (lost > session->lost)
+        builder_health(&session->pipeline.builder, HEALTH_LOST,
+                       (int64_t)((lost - session->lost) & INT64_MAX));
+    if (!session->filter->is_full)
         flush(session, session->now_ns + 1);
     usage_fini(&session->usage);
     pipeline_fini(&session->pipeline);

@@ -7,14 +7,11 @@
 struct session;
 
 /* The header and the range filter outlive it. `written_ns` is when the file was last changed. */
-struct session *session_new(const struct perf_header *header, struct range_filter *range_filter,
+struct session *session_new(const struct perf_header *header, struct range_filter *filter,
                             uint64_t start_ns, uint64_t written_ns);
 
 /* `event` is the index of the event that shaped the record. A time in the past counts as now. */
 void session_record(struct session *session, struct record *record, size_t event);
-
-/* What perf, as it ended, gave as the number of samples lost. LOST records tell of the same. */
-void session_lost_in_all(struct session *session, uint64_t lost);
 
 /* What had to be left out, as bits. */
 enum omission {
@@ -22,5 +19,8 @@ enum omission {
     OMITTED_EVENTS = 1 << 1,
 };
 
-/* Sends the last interval, and frees the session. */
-unsigned session_end(struct session *session);
+/*
+ * Sends the last interval, and frees the session. `lost` is what perf, as it ended, gave as the
+ * number of samples lost; LOST records tell of the same.
+ */
+unsigned session_end(struct session *session, uint64_t lost);

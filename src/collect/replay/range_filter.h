@@ -26,20 +26,20 @@ struct range_filter {
     struct exporter exporter;
 };
 
-void range_filter_init(struct range_filter *range_filter, const struct file_config *config,
+void range_filter_init(struct range_filter *filter, const struct file_config *config,
                        struct receiver receiver);
 
 /* From now on, intervals are merged to config->interval_ns. */
-void range_filter_merge(struct range_filter *range_filter);
+void range_filter_merge(struct range_filter *filter);
 
 /* Takes an update that does not end. False once nothing more is wanted. */
-bool range_filter_put(struct range_filter *range_filter, struct update *update);
+bool range_filter_put(struct range_filter *filter, struct update *update);
 
 /* An interval that has ended by this wall-clock time is not wanted. */
-uint64_t range_filter_wanted_from_ns(const struct range_filter *range_filter);
+uint64_t range_filter_wanted_from_ns(const struct range_filter *filter);
 
 /* Says something about the input, in place of what was said before. */
-void range_filter_notice(struct range_filter *range_filter, const char *format, ...) PRINTF_LIKE(2);
+void range_filter_notice(struct range_filter *filter, const char *text);
 
 /* Sends the last update and frees the range filter's parts. `failure` may be NULL. */
-void range_filter_end(struct range_filter *range_filter, const char *name, const char *failure);
+void range_filter_end(struct range_filter *filter, const char *name, const char *failure);

@@ -10,7 +10,7 @@
 static const struct kind {
     const char *magic;
     size_t magic_size;
-    int (*read)(struct input *input, struct range_filter *range_filter, struct error *error);
+    int (*read)(struct input *input, struct range_filter *filter, struct error *error);
     const char *refusal; /* without a reader: what it is, and the fix */
 } kinds[] = {
     {MAGIC(RECORDING_MAGIC), .read = read_recording},
@@ -28,7 +28,7 @@ static const struct kind {
                                        "terminal or as text; use ssh without -t"},
 };
 
-static int read_any(struct input *input, struct range_filter *range_filter, struct error *error)
+static int read_any(struct input *input, struct range_filter *filter, struct error *error)
 {
     input_peek(input);
     if (input->was_stopped || input->error_number)
@@ -46,33 +46,31 @@ static int read_any(struct input *input, struct range_filter *range_filter, stru
         if (input->start_size < INPUT_PEEK_SIZE)
             return error_set(error, "%s is cut short at byte %zu, inside its header", input->name,
                              input->start_size);
-        return kind->read(input, range_filter, error);
+        return kind->read(input, filter, error);
     }
     return error_set(error, "%s is neither a pmutop recording nor a perf.data file", input->name);
 }
 
 void read_updates(struct input *input, const struct file_config *config, struct receiver receiver)
 {
-    struct range_filter range_filter;
+    struct range_filter filter;
     struct error error;
 
-    range_filter_init(&range_filter, config, receiver);
+    range_filter_init(&filter, config, receiver);
 
-    int result = read_any(input, &range_filter, &error);
+    int result = read_any(input, &filter, &error);
 
-    range_filter.was_refused |= input->was_stopped;
-    range_filter_end(&range_filter, input->name,
-                     result < 0 && !input->was_stopped ? error.text : NULL);
+    filter.was_refused |= input->was_stopped;
+    range_filter_end(&filter, input->name, result < 0 && !input->was_stopped ? error.text : NULL);
 }
 
-char *describe_truncation(const struct input *input, const struct range_filter *range_filter)
+char *describe_truncation(const struct input *input, const struct range_filter *filter)
 {
-    if (!range_filter->offered)
+    if (!filter->offered)
         return xasprintf("%s is cut short at byte %" PRIu64 ", before its first interval",
                          input->name, input->offset);
-    return xasprintf(
-        "%s is cut short at byte %" PRIu64 ": it ends after %" PRIu64
-        " interval%s, %.3f s from its start",
-        input->name, input->offset, range_filter->offered, range_filter->offered == 1 ? "" : "s",
-        (double)(range_filter->latest_ns - range_filter->origin_ns) / (double)NS_PER_S);
+    return xasprintf("%s is cut short at byte %" PRIu64 ": it ends after %" PRIu64
+                     " interval%s, %.3f s from its start",
+                     input->name, input->offset, filter->offered, filter->offered == 1 ? "" : "s",
+                     (double)(filter->latest_ns - filter->origin_ns) / (double)NS_PER_S);
 }

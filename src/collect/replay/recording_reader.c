@@ -6,7 +6,7 @@
 
 struct recording_reader {
     struct input *input;
-    struct range_filter *range_filter;
+    struct range_filter *filter;
     struct block_codec codec;
     size_t definition_bytes; /* since the ids were reset */
     uint64_t latest_start_ns;
@@ -51,7 +51,7 @@ static const char *fault_in_sequence(struct recording_reader *reader, const stru
 static struct update *read_update(struct recording_reader *reader)
 {
     struct payload_decoding decoding = {.skips_until_ns =
-                                            range_filter_wanted_from_ns(reader->range_filter)};
+                                            range_filter_wanted_from_ns(reader->filter)};
     const struct bytes *payload = &reader->codec.payload;
 
     if (!read_payload(reader))
@@ -78,48 +78,51 @@ static int finish(struct recording_reader *reader, struct update *update, struct
     update->ends = false;
     free(update->failure);
     update->failure = NULL;
-    range_filter_put(reader->range_filter, update);
-    if (input->is_regular && input->size > input->offset)
-        range_filter_notice(reader->range_filter,
-                            "%s ends at byte %" PRIu64 "; the %" PRIu64
-                            " bytes after that are not part of the recording",
-                            input->name, input->offset, input->size - input->offset);
+    range_filter_put(reader->filter, update);
+    if (input->is_regular && input->size > input->offset) {
+        char *text = xasprintf("%s ends at byte %" PRIu64 "; the %" PRIu64
+                               " bytes after that are not part of the recording",
+                               input->name, input->offset, input->size - input->offset);
+
+        range_filter_notice(reader->filter, text);
+        free(text);
+    }
     return result;
 }
 
 static int read_blocks(struct recording_reader *reader, struct error *error)
 {
     const struct input *input = reader->input;
-    struct range_filter *range_filter = reader->range_filter;
+    struct range_filter *filter = reader->filter;
     uint64_t block_offset = input->offset;
 
     for (struct update *update; (update = read_update(reader)); block_offset = input->offset) {
         if (update->ends || update->failure)
             return finish(reader, update, error);
-        if (!range_filter_put(range_filter, update))
+        if (!range_filter_put(filter, update))
             return 0;
     }
     if (reader->fault)
         return error_set(error,
                          "%s is damaged at byte %" PRIu64 ", after %" PRIu64
                          " good interval%s: it has %s",
-                         input->name, block_offset, range_filter->offered,
-                         range_filter->offered == 1 ? "" : "s", reader->fault);
+                         input->name, block_offset, filter->offered,
+                         filter->offered == 1 ? "" : "s", reader->fault);
     if (input->error_number || input->was_stopped)
         return input_check(input, error);
 
-    char *flush = describe_truncation(input, range_filter);
-    int result = range_filter->offered ? 0 : error_set(error, "%s", flush);
+    char *text = describe_truncation(input, filter);
+    int result = filter->offered ? 0 : error_set(error, "%s", text);
 
     if (result == 0)
-        range_filter_notice(range_filter, "%s", flush);
-    free(flush);
+        range_filter_notice(filter, text);
+    free(text);
     return result;
 }
 
-int read_recording(struct input *input, struct range_filter *range_filter, struct error *error)
+int read_recording(struct input *input, struct range_filter *filter, struct error *error)
 {
-    struct recording_reader reader = {.input = input, .range_filter = range_filter};
+    struct recording_reader reader = {.input = input, .filter = filter};
     uint8_t header[RECORDING_HEADER_SIZE];
 
     input_read(input, header, sizeof header, sizeof header);
@@ -133,8 +136,8 @@ int read_recording(struct input *input, struct range_filter *range_filter, struc
                          "%s is in format version %" PRIu32 ", and this pmutop reads up to "
                          "version %d; open it with a newer pmutop",
                          input->name, version, RECORDING_VERSION);
-    if (range_filter->config->interval_ns)
-        range_filter_merge(range_filter);
+    if (filter->config->interval_ns)
+        range_filter_merge(filter);
 
     int result = read_blocks(&reader, error);
 

@@ -38,12 +38,6 @@ struct dso_symbols *dso_symbols_of(struct dso *dso)
     return dso->symbols;
 }
 
-void dso_symbols_redo(struct dso_symbols *symbols)
-{
-    map_each (entry, &symbols->named)
-        vec_push(&symbols->waiting, (struct unnamed_frame){entry->value, entry->key});
-}
-
 struct symbol_job *dso_job(struct dso *dso, enum job_kind kind)
 {
     struct symbol_job *job = xcalloc(1, sizeof *job);

@@ -21,9 +21,6 @@ struct dso_symbols {
 
 struct dso_symbols *dso_symbols_of(struct dso *dso);
 
-/* Puts all of a file's frames among the waiting again. */
-void dso_symbols_redo(struct dso_symbols *symbols);
-
 /* A job with copies of what the DSO has. */
 struct symbol_job *dso_job(struct dso *dso, enum job_kind kind);
 

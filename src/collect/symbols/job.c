@@ -16,42 +16,41 @@ void tables_fini(struct tables *tables)
     *tables = (struct tables){0};
 }
 
-static void name_file(struct symbol_job *job)
+static void work(struct symbol_job *job)
 {
-    struct file_request request = {&job->binary, job->fetched_fd, job->lock_key, job->wants_lines,
-                                   &job->is_cancelled};
+    struct tables *tables = &job->tables;
 
-    job->wants_debug_file =
-        file_names_answer(&job->tables.file, &request, &job->questions, &job->answers);
-}
-
-static void name_jit(struct symbol_job *job)
-{
-    if (!job->tables.jit)
-        job->tables.jit = jit_names_new();
-    job->is_code_replaced = jit_names_answer(job->tables.jit, &job->jit, &job->binary.fs_view,
-                                             &job->questions, &job->answers);
-}
-
-static void name_kernel(struct symbol_job *job)
-{
-    if (!job->tables.kernel)
-        job->tables.kernel = kernel_names_new(KALLSYMS_PATH);
-    kernel_names_answer(job->tables.kernel, &job->kernel, &job->questions, &job->answers);
-}
-
-static void fetch(struct symbol_job *job)
-{
-    job->fetched_fd = debuginfod_fetch(job->binary.build_id, NULL, &job->is_cancelled);
-}
-
-static void annotate_function(struct symbol_job *job)
-{
-    job->annotation = annotate(
-        &(struct annotate_request){&job->binary, job->fetched_fd, job->function.file_key,
-                                   job->function.start, job->function.size, &job->is_cancelled});
-    job->wants_debug_file = job->annotation->instructions.count && !job->annotation->lines.count;
-    malloc_trim(0);
+    switch (job->kind) {
+    case JOB_FILE_NAMES:
+        job->wants_debug_file =
+            file_names_answer(&tables->file,
+                              &(struct file_request){&job->binary, job->fetched_fd, job->lock_key,
+                                                     job->wants_lines, &job->is_cancelled},
+                              &job->questions, &job->answers);
+        break;
+    case JOB_JIT_NAMES:
+        if (!tables->jit)
+            tables->jit = jit_names_new();
+        job->is_code_replaced = jit_names_answer(tables->jit, &job->jit, &job->binary.fs_view,
+                                                 &job->questions, &job->answers);
+        break;
+    case JOB_KERNEL_NAMES:
+        if (!tables->kernel)
+            tables->kernel = kernel_names_new(KALLSYMS_PATH);
+        kernel_names_answer(tables->kernel, &job->kernel, &job->questions, &job->answers);
+        break;
+    case JOB_FETCH:
+        job->fetched_fd = debuginfod_fetch(job->binary.build_id, NULL, &job->is_cancelled);
+        break;
+    case JOB_ANNOTATE:
+        job->annotation = annotate(&(struct annotate_request){
+            &job->binary, job->fetched_fd, job->function.file_key, job->function.start,
+            job->function.size, &job->is_cancelled});
+        job->wants_debug_file =
+            job->annotation->instructions.count && !job->annotation->lines.count;
+        malloc_trim(0);
+        break;
+    }
 }
 
 /* The worker does this last, and the collector if it stops waiting. The second frees. */
@@ -63,14 +62,9 @@ static void let_go(struct symbol_job *job)
 
 static void run(void *context)
 {
-    static void (*const bodies[])(struct symbol_job * job) = {
-        [JOB_FILE_NAMES] = name_file,       [JOB_JIT_NAMES] = name_jit,
-        [JOB_KERNEL_NAMES] = name_kernel,   [JOB_FETCH] = fetch,
-        [JOB_ANNOTATE] = annotate_function,
-    };
     struct symbol_job *job = context;
 
-    bodies[job->kind](job);
+    work(job);
     atomic_store(&job->is_done, true);
     eventfd_write(job->wake_fd, 1);
     let_go(job);

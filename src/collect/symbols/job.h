@@ -31,6 +31,12 @@ enum job_kind {
     JOB_ANNOTATE,
 };
 
+struct annotated_function {
+    uint64_t file_key;
+    uint64_t start;
+    uint64_t size;
+};
+
 struct symbol_job {
     /* The collector's, at all times. */
     struct dso *dso;
@@ -54,11 +60,7 @@ struct symbol_job {
     bool wants_lines;
     struct jit_source jit;
     struct kernel_identity kernel;
-    struct {
-        uint64_t file_key;
-        uint64_t start;
-        uint64_t size;
-    } function;
+    struct annotated_function function;
 
     struct answers answers;
     struct annotation *annotation;

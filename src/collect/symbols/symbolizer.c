@@ -33,12 +33,8 @@ struct symbolizer {
     struct worker_pool worker_pool;
     bool wants_lines;
     bool spares_kernel;
-    struct {
-        uint64_t file_key;
-        uint64_t start;
-        uint64_t size;
-        bool is_due;
-    } annotate;
+    struct annotated_function annotate;
+    bool is_annotation_due;
 };
 
 struct symbolizer *symbolizer_new(struct dsos *dsos, struct builder *builder)
@@ -174,7 +170,7 @@ static void start_annotation(struct symbolizer *symbolizer)
 {
     struct dso *dso = dsos_find(symbolizer->dsos, symbolizer->annotate.file_key);
 
-    symbolizer->annotate.is_due = false;
+    symbolizer->is_annotation_due = false;
     if (dso)
         dso_reopen(dso);
 
@@ -189,9 +185,7 @@ static void start_annotation(struct symbolizer *symbolizer)
 
     struct symbol_job *job = dso_job(dso, JOB_ANNOTATE);
 
-    job->function.file_key = symbolizer->annotate.file_key;
-    job->function.start = symbolizer->annotate.start;
-    job->function.size = symbolizer->annotate.size;
+    job->function = symbolizer->annotate;
     start(symbolizer, job);
 }
 
@@ -216,7 +210,7 @@ static void start_jobs(struct symbolizer *symbolizer)
         dso_release(symbolizer->dsos, dso);
     }
     /* capstone sets itself up on first use, without a lock. */
-    if (symbolizer->annotate.is_due && !count_jobs(symbolizer, JOB_ANNOTATE))
+    if (symbolizer->is_annotation_due && !count_jobs(symbolizer, JOB_ANNOTATE))
         start_annotation(symbolizer);
 }
 
@@ -251,11 +245,13 @@ void symbolizer_submit(struct symbolizer *symbolizer)
     start_jobs(symbolizer);
 }
 
+/* Puts all of a file's frames among the waiting again. */
 static void redo(struct symbolizer *symbolizer, struct dso *dso)
 {
     if (!dso->symbols || !dso->symbols->named.count)
         return;
-    dso_symbols_redo(dso->symbols);
+    map_each (entry, &dso->symbols->named)
+        vec_push(&dso->symbols->waiting, (struct unnamed_frame){entry->value, entry->key});
     enqueue(symbolizer, dso);
 }
 
@@ -267,7 +263,7 @@ static void take_debug_file(struct symbolizer *symbolizer, struct symbol_job *jo
     symbols->fetched_fd = fd_copy(job->fetched_fd);
     symbols->are_tables_stale = true;
     redo(symbolizer, job->dso);
-    symbolizer->annotate.is_due |= symbolizer->annotate.file_key == job->dso->file.key;
+    symbolizer->is_annotation_due |= symbolizer->annotate.file_key == job->dso->file.key;
 }
 
 static void finish(struct symbolizer *symbolizer, struct symbol_job *job)
@@ -354,9 +350,9 @@ void symbolizer_request(struct symbolizer *symbolizer, const struct collect_requ
     if (request->annotate_file_key != symbolizer->annotate.file_key ||
         request->annotate_start != symbolizer->annotate.start ||
         request->annotate_size != symbolizer->annotate.size) {
-        symbolizer->annotate =
-            (typeof(symbolizer->annotate)){request->annotate_file_key, request->annotate_start,
-                                           request->annotate_size, request->annotate_file_key != 0};
+        symbolizer->annotate = (struct annotated_function){
+            request->annotate_file_key, request->annotate_start, request->annotate_size};
+        symbolizer->is_annotation_due = request->annotate_file_key != 0;
         vec_each (job, &symbolizer->jobs)
             if ((*job)->kind == JOB_ANNOTATE)
                 atomic_store(&(*job)->is_cancelled, true);

@@ -12,7 +12,6 @@
 /* libdw goes through a section of this size in a few milliseconds. */
 #define QUICK_SECTION_BYTES (128 << 10)
 #define LOOKUPS_PER_RELEASE 512
-#define SEGMENT_LIMIT 256
 
 struct cfi {
     Elf *elf;
@@ -27,14 +26,6 @@ struct cfi {
     atomic_bool is_cancelled;
     unsigned lookups;
 };
-
-bool cfi_find_index(Elf *elf, GElf_Phdr *segment)
-{
-    for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(elf, i, segment); i++)
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            return true;
-    return false;
-}
 
 /* libdw inflates every debug section that it sees, and the others may be gigabytes. */
 static void hide_other_sections(Elf *elf, const Elf_Scn *kept)
@@ -56,7 +47,7 @@ static uint64_t open_section(struct cfi *cfi, int fd)
     GElf_Phdr index;
     GElf_Shdr header;
 
-    if (!cfi->is_debug_frame && elf && cfi_find_index(elf, &index)) {
+    if (!cfi->is_debug_frame && elf && elf_next_segment(elf, PT_GNU_EH_FRAME, &(int){0}, &index)) {
         cfi->elf = elf;
         return 0;
     }
@@ -76,22 +67,18 @@ static uint64_t open_section(struct cfi *cfi, int fd)
     return header.sh_size;
 }
 
-static void find_debug_file(struct cfi *cfi)
-{
-    Elf *elf = elf_open(cfi->owner->fd);
-
-    cfi->debug_fd = binary_find_debug_file(cfi->owner, elf, &cfi->is_cancelled);
-    elf_end(elf);
-    open_section(cfi, cfi->debug_fd);
-}
-
 static void *load(void *context)
 {
     struct cfi *cfi = context;
     Dwarf_Frame *frame;
 
-    if (cfi->owner)
-        find_debug_file(cfi);
+    if (cfi->owner) {
+        Elf *elf = elf_open(cfi->owner->fd);
+
+        cfi->debug_fd = binary_find_debug_file(cfi->owner, elf, &cfi->is_cancelled);
+        elf_end(elf);
+        open_section(cfi, cfi->debug_fd);
+    }
     if (cfi->elf && cfi->is_debug_frame) {
         cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
         cfi->frames = dwarf_getcfi(cfi->dwarf);

@@ -19,6 +19,3 @@ void cfi_close(struct cfi *cfi);
 
 /* RULE_BARE if it does not cover the address, and RULE_PENDING while the thread reads. */
 struct rule cfi_rule(struct cfi *cfi, uint64_t address);
-
-/* The segment that holds the sorted index of .eh_frame. */
-bool cfi_find_index(Elf *elf, GElf_Phdr *segment);

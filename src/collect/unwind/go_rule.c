@@ -1,4 +1,5 @@
-#include "collect/unwind/go_rule.h"
+/* Rules for Go code, from the table of stack depths that its runtime unwinds with. */
+#include "collect/unwind/table.h"
 
 #include <string.h>
 

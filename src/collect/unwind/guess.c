@@ -17,14 +17,6 @@ enum fit {
     FIT_LEAF,     /* it led to this function, which makes none */
 };
 
-static bool is_in_syscall(const struct walk *walk)
-{
-    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
-    struct code code;
-
-    return code_at(walk->maps, mapping, walk_pc(walk), &code) && arch_follows_syscall(&code);
-}
-
 static enum fit fit_of_target(struct walk *walk, uint64_t target, uint64_t return_address)
 {
     const struct mapping *mapping = maps_find(walk->maps, target);
@@ -39,13 +31,15 @@ static enum fit fit_of_target(struct walk *walk, uint64_t target, uint64_t retur
     bool can_be_here = into < BARE_FUNCTION_LIMIT && return_address - target > into;
 
     /* C enters JIT code through a pointer, so a direct call led to a function that jumped on. */
-    if (mapping_is_jit(maps_find(walk->maps, walk_address(walk))))
+    if (mapping_is_jit(walk_mapping(walk)))
         return FIT_INDIRECT;
     /* Looked up as a return address, so that no rule comes from a prologue's instructions. */
     if (rules_at(walk->rules, walk->maps, mapping, target + 1, true)->kind != RULE_BARE)
         /* glibc ends clone's table before the system call, after which there are two threads. */
-        return can_be_here && into < SYSCALL_WRAPPER_LIMIT && is_in_syscall(walk) ? FIT_LEAF
-                                                                                  : FIT_NONE;
+        return can_be_here && into < SYSCALL_WRAPPER_LIMIT &&
+                       code_follows_syscall(walk->maps, walk_mapping(walk), walk_pc(walk))
+                   ? FIT_LEAF
+                   : FIT_NONE;
     return can_be_here && !arch_opens_frame(&code) ? FIT_LEAF : FIT_FRAMED;
 }
 
@@ -126,7 +120,7 @@ struct rule guess_rule(struct walk *walk)
 
 void guess_frame_pointer(struct walk *walk, const struct rule *rule)
 {
-    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
+    const struct mapping *mapping = walk_mapping(walk);
     uint64_t start = remote_function_start(walk->remote, mapping, walk_address(walk));
     uint64_t length = walk_pc(walk) - start;
     uint8_t prologue[PROLOGUE_SIZE];

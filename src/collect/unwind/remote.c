@@ -1,7 +1,6 @@
 #include "collect/unwind/remote.h"
 
 #include "collect/dso/elf_file.h"
-#include "collect/unwind/cfi.h"
 #include "collect/unwind/table.h"
 
 #include <dwarf.h>
@@ -73,7 +72,7 @@ static int find_procedure(unw_addr_space_t addresses, unw_word_t ip, unw_proc_in
         uint32_t frame, count;
     } index;
 
-    if (!cfi_find_index(dso_elf(remote->mapping->dso), &segment) ||
+    if (!elf_next_segment(dso_elf(remote->mapping->dso), PT_GNU_EH_FRAME, &(int){0}, &segment) ||
         !read_file(remote, segment.p_vaddr + remote->bias, &index, sizeof index) ||
         index.count_encoding != DW_EH_PE_udata4 ||
         index.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))

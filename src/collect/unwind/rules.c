@@ -42,6 +42,13 @@ bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc
                        sizeof code->bytes - skipped);
 }
 
+bool code_follows_syscall(const struct maps *maps, const struct mapping *mapping, uint64_t pc)
+{
+    struct code code;
+
+    return code_at(maps, mapping, pc, &code) && arch_follows_syscall(&code);
+}
+
 static uint16_t intern(struct rules *rules, const struct rule *rule)
 {
     uint32_t number = numbering_claim(&rules->by_content, hash_bytes(rule, sizeof *rule));
@@ -90,14 +97,6 @@ static struct rule jit_rule(const struct maps *maps, const struct mapping *mappi
     return rule;
 }
 
-static struct rule look_up(struct maps *maps, const struct mapping *mapping, uint64_t pc,
-                           bool is_return)
-{
-    return mapping_is_jit(mapping) ? jit_rule(maps, mapping, pc, is_return)
-                                   : table_rule(mapping->dso, mapping_offset(mapping, pc),
-                                                is_return, maps->dsos->system->is_recorded);
-}
-
 const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct mapping *mapping,
                             uint64_t pc, bool is_return)
 {
@@ -115,7 +114,10 @@ const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct
     if (place)
         return &rules->distinct.items[known->rules.items[place - 1]];
 
-    struct rule rule = look_up(maps, mapping, pc, is_return);
+    struct rule rule = mapping_is_jit(mapping)
+                           ? jit_rule(maps, mapping, pc, is_return)
+                           : table_rule(mapping->dso, mapping_offset(mapping, pc), is_return,
+                                        maps->dsos->system->is_recorded);
 
     if (rules->by_offset.rules.count > OFFSET_LIMIT || rules->distinct.count > DISTINCT_LIMIT)
         rules_fini(rules);

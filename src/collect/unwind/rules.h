@@ -32,3 +32,5 @@ bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t
 /* The code around an address, from its file or from the living process. */
 bool code_at(const struct maps *maps, const struct mapping *mapping, uint64_t pc,
              struct code *code);
+
+bool code_follows_syscall(const struct maps *maps, const struct mapping *mapping, uint64_t pc);

@@ -1,9 +1,7 @@
 #include "collect/unwind/table.h"
 
 #include "collect/dso/elf_file.h"
-#include "collect/dso/exports.h"
 #include "collect/unwind/cfi.h"
-#include "collect/unwind/go_rule.h"
 
 enum cfi_source {
     SOURCE_EH_FRAME,
@@ -87,9 +85,9 @@ static const GElf_Sym *landmark(struct unwind_table *table, enum landmark which)
 
     /* The full table is for static programs and libpthread; a program proper has no landmarks. */
     if (!table->has_landmarks && !elf_section(table->elf, ".interp", &header))
-        exports_find(table->elf, SHT_SYMTAB, names, table->landmarks, LANDMARK_COUNT);
+        elf_find_symbols(table->elf, SHT_SYMTAB, names, table->landmarks, LANDMARK_COUNT);
     if (!table->has_landmarks && elf_section(table->elf, ".gnu.version_d", &header))
-        exports_find(table->elf, SHT_DYNSYM, names, table->landmarks, LANDMARK_COUNT);
+        elf_find_symbols(table->elf, SHT_DYNSYM, names, table->landmarks, LANDMARK_COUNT);
     table->has_landmarks = true;
     return table->landmarks[which].st_value ? &table->landmarks[which] : NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/dso/dso.h"
+#include "collect/dso/go_table.h"
 #include "collect/unwind/rule.h"
 
 /* `is_return`: the offset is a return address, so the frame is that of the call before it. */
@@ -20,3 +21,6 @@ static inline bool table_code(struct dso *dso, uint64_t offset, struct code *cod
 
 /* What the instructions at an address tell where no table does. Often RULE_BARE. */
 struct rule rule_of_code(const struct code *code, bool is_return);
+
+/* RULE_BARE if the address is not in Go code. */
+struct rule go_rule(const struct go_table *table, uint64_t address);

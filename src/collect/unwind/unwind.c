@@ -90,22 +90,20 @@ static struct chain split_chain(struct unwinder *unwinder, const struct record_s
 static bool has_left_user_space(const struct walk *walk)
 {
     const struct mapping *mapping = maps_find(walk->maps, walk_pc(walk));
-    struct code code;
 
     /* Any other empty copy is a fault on a new page of the stack. */
-    return !walk->stack.size && (!mapping || (code_at(walk->maps, mapping, walk_pc(walk), &code) &&
-                                              arch_follows_syscall(&code)));
+    return !walk->stack.size &&
+           (!mapping || code_follows_syscall(walk->maps, mapping, walk_pc(walk)));
 }
 
 /* A new thread on its way out of clone(), where glibc's tables have a gap. */
 static bool is_newborn(struct walk *walk)
 {
     const struct mapping *mapping = maps_find(walk->maps, walk_pc(walk));
-    struct code code;
 
     if (walk->count != 1 || walk->is_return || !mapping || mapping_is_jit(mapping) ||
         rules_at(walk->rules, walk->maps, mapping, walk_pc(walk), false)->kind != RULE_BARE ||
-        !code_at(walk->maps, mapping, walk_pc(walk), &code) || !arch_follows_syscall(&code))
+        !code_follows_syscall(walk->maps, mapping, walk_pc(walk)))
         return false;
     return rules_at(walk->rules, walk->maps, mapping, walk_pc(walk) + CODE_REACH, false)->kind ==
            RULE_OUTERMOST;

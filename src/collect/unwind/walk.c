@@ -2,11 +2,12 @@
 
 #define INTERPRETER_ROOM_LIMIT 4096
 
-const struct rule *walk_place(struct walk *walk)
+/* Adds the frame that the registers point to. NULL if there is no code there, or no room. */
+static const struct rule *walk_place(struct walk *walk)
 {
     const struct registers *registers = &walk->registers;
     uint64_t pc = walk_pc(walk);
-    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
+    const struct mapping *mapping = walk_mapping(walk);
 
     if (!mapping || walk->count == walk->limit)
         return NULL;
@@ -130,29 +131,27 @@ static bool step_over_signal(struct walk *walk)
 
 bool walk_copy(struct walk *walk)
 {
-    for (const struct rule *rule; (rule = walk_place(walk));) {
+    bool has_stepped = true;
+
+    for (const struct rule *rule; has_stepped && (rule = walk_place(walk));) {
         enum remote_result result;
 
         switch (rule->kind) {
         case RULE_OFFSETS:
-            if (!step_by_offsets(walk, rule))
-                return false;
+            has_stepped = step_by_offsets(walk, rule);
             break;
         case RULE_JIT_FRAME:
-            if (!step_by_frame_size(walk, rule))
-                return false;
+            has_stepped = step_by_frame_size(walk, rule);
             break;
         case RULE_BARE:
-            if (!step_by_guess(walk))
-                return false;
+            has_stepped = step_by_guess(walk);
             break;
         case RULE_SIGNAL:
-            if (!step_over_signal(walk))
-                return false;
+            has_stepped = step_over_signal(walk);
             break;
         case RULE_EXPRESSION:
-            result = remote_step(walk->remote, maps_find(walk->maps, walk_address(walk)),
-                                 walk_address(walk), &walk->registers, &walk->stack);
+            result = remote_step(walk->remote, walk_mapping(walk), walk_address(walk),
+                                 &walk->registers, &walk->stack);
             if (result != REMOTE_STEPPED)
                 return result == REMOTE_OUTERMOST;
             walk->is_return = true;
@@ -192,7 +191,7 @@ static const struct rule *place_caller(struct walk *walk, uint64_t return_addres
 
 static bool is_start(struct walk *walk)
 {
-    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
+    const struct mapping *mapping = walk_mapping(walk);
 
     return mapping && walk->is_return && rules_is_start(walk->rules, mapping, walk_pc(walk));
 }
@@ -213,7 +212,7 @@ static bool owns_record(const struct walk *walk, const struct rule *rule)
 
 bool walk_splice(struct walk *walk, const struct chain *chain)
 {
-    const struct mapping *mapping = maps_find(walk->maps, walk_address(walk));
+    const struct mapping *mapping = walk_mapping(walk);
 
     if (!mapping || walk->count == walk->limit)
         return false;

@@ -27,9 +27,6 @@ struct walk {
     size_t limit;
 };
 
-/* Adds the frame that the registers point to. NULL if there is no code there, or no room. */
-const struct rule *walk_place(struct walk *walk);
-
 /* Goes as far as the stack copy leads. True if that is the outermost frame. */
 bool walk_copy(struct walk *walk);
 
@@ -73,4 +70,10 @@ static inline uint64_t walk_pc(const struct walk *walk)
 static inline uint64_t walk_address(const struct walk *walk)
 {
     return walk_pc(walk) - walk->is_return;
+}
+
+/* The mapping that has that instruction, or NULL. */
+static inline const struct mapping *walk_mapping(const struct walk *walk)
+{
+    return maps_find(walk->maps, walk_address(walk));
 }

@@ -10,11 +10,13 @@
 static void map_pages(struct maps *maps, uint64_t first, uint64_t count, const char *path,
                       uint64_t file_page)
 {
-    maps_map(maps, &(struct record_mmap){.start = first * PAGE,
-                                         .length = count * PAGE,
-                                         .file_offset = file_page * PAGE,
-                                         .is_executable = true,
-                                         .path = path});
+    maps_map_at(maps,
+                &(struct record_mmap){.start = first * PAGE,
+                                      .length = count * PAGE,
+                                      .file_offset = file_page * PAGE,
+                                      .is_executable = true,
+                                      .path = path},
+                0);
 }
 
 static void random_mappings_agree_with_a_table_of_pages(void **state)

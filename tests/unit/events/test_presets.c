@@ -60,12 +60,11 @@ static bool is_described(const struct preset_table *table, const char *name)
 
 static void every_row_encodes_on_each_of_its_models(void **state)
 {
-    struct preset_table table;
+    const struct preset_table table = *preset_table();
     const char *previous = "";
     size_t encoded = 0;
 
     (void)state;
-    preset_table_init(&table);
     vec_each (first, &table.rows) {
         if (!first->models || strcmp(first->models, previous) == 0)
             continue;
@@ -86,7 +85,6 @@ static void every_row_encodes_on_each_of_its_models(void **state)
         }
         free(models);
     }
-    preset_table_fini(&table);
     print_message("%zu rows encoded\n", encoded);
     assert_true(encoded > 30);
 }

@@ -1,7 +1,6 @@
 #include "collect/samplers/python/finder.h"
 
 #include "collect/dso/elf_file.h"
-#include "collect/dso/exports.h"
 #include "collect/unwind/table.h"
 
 #define FILE_LIMIT 4096
@@ -36,9 +35,9 @@ static struct interpreter_symbols *examine(struct dso *dso)
     if (!elf || gelf_getclass(elf) != ELFCLASS64 ||
         (!has_the_name && !elf_section(elf, ".interp", &header)))
         return NULL;
-    exports_find(elf, SHT_DYNSYM, names, symbols, NAME_COUNT);
+    elf_find_symbols(elf, SHT_DYNSYM, names, symbols, NAME_COUNT);
     if (!symbols[RUNTIME].st_value && has_the_name)
-        exports_find(elf, SHT_SYMTAB, names, symbols, NAME_COUNT);
+        elf_find_symbols(elf, SHT_SYMTAB, names, symbols, NAME_COUNT);
     /* A program that only refers to the type gets a copy of it, and no code. */
     if (!symbols[CODE_TYPE].st_value || (!symbols[RUNTIME].st_value && !has_the_name))
         return NULL;

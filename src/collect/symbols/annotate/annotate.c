@@ -236,21 +236,6 @@ static void add_source(struct work *work, int debug_fd)
     debug_info_free(info);
 }
 
-static void fill(struct work *work, Elf *elf, struct machine_code code)
-{
-    const struct annotate_request *request = work->request;
-    struct elf_names *names = elf_names_new(request->binary, elf, request->fetched_fd);
-    const char *problem = disassemble(work->annotation, code, names);
-
-    if (problem)
-        set_problem(work->annotation, xstrdup(problem));
-    else
-        add_source(work, elf_names_debug_fd(names));
-    if (request->size > CODE_LIMIT)
-        set_problem(work->annotation, xstrdup("Only the function's first MiB is shown."));
-    elf_names_free(names);
-}
-
 struct annotation *annotate(const struct annotate_request *request)
 {
     const struct binary *binary = request->binary;
@@ -270,10 +255,19 @@ struct annotation *annotate(const struct annotate_request *request)
 
     if (length > 0 && gelf_getehdr(elf, &header) && !fstat(binary->fd, &status) &&
         elf_address_of(elf, request->start, &address)) {
+        struct machine_code code = {bytes, (size_t)length, request->start, address,
+                                    header.e_machine};
+        struct elf_names *names = elf_names_new(binary, elf, request->fetched_fd);
+        const char *problem = disassemble(work.annotation, code, names);
+
         work.built_ns = modified_ns(&status);
-        fill(&work, elf,
-             (struct machine_code){bytes, (size_t)length, request->start, address,
-                                   header.e_machine});
+        if (problem)
+            set_problem(work.annotation, xstrdup(problem));
+        else
+            add_source(&work, elf_names_debug_fd(names));
+        if (request->size > CODE_LIMIT)
+            set_problem(work.annotation, xstrdup("Only the function's first MiB is shown."));
+        elf_names_free(names);
     } else {
         set_problem(work.annotation,
                     xasprintf("%s has been changed or removed since it ran.", binary->path));

@@ -97,23 +97,14 @@ static size_t x86_unknown_size(const uint8_t *bytes, size_t left)
                                                     : 0);
 }
 
-static size_t arm64_unknown_size(const uint8_t *bytes, size_t left)
-{
-    (void)bytes;
-    (void)left;
-    return 4;
-}
-
 static const struct architecture {
     uint16_t machine;
     cs_arch arch;
     cs_mode mode;
-    struct reference (*reference)(const cs_insn *instruction, bool is_branch);
-    size_t (*unknown_size)(const uint8_t *bytes, size_t left);
 } architectures[] = {
-    {EM_X86_64, CS_ARCH_X86, CS_MODE_64, x86_reference, x86_unknown_size},
-    {EM_386, CS_ARCH_X86, CS_MODE_32, x86_reference, x86_unknown_size},
-    {EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM, arm64_reference, arm64_unknown_size},
+    {EM_X86_64, CS_ARCH_X86, CS_MODE_64},
+    {EM_386, CS_ARCH_X86, CS_MODE_32},
+    {EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM},
 };
 
 /* " <name+0x10>" or "". Takes the span's name. */
@@ -146,12 +137,15 @@ static char *label_reference(struct reference reference, struct machine_code cod
     return label_of(span, reference.memory);
 }
 
-static char *text_of(csh handle, const struct architecture *architecture,
-                     const cs_insn *instruction, struct machine_code code, struct elf_names *names)
+static char *text_of(csh handle, const cs_insn *instruction, struct machine_code code,
+                     struct elf_names *names)
 {
     bool is_branch = capstone.insn_group(handle, instruction, CS_GRP_JUMP) ||
                      capstone.insn_group(handle, instruction, CS_GRP_CALL);
-    char *label = label_reference(architecture->reference(instruction, is_branch), code, names);
+    char *label =
+        label_reference(code.machine == EM_AARCH64 ? arm64_reference(instruction, is_branch)
+                                                   : x86_reference(instruction, is_branch),
+                        code, names);
     char *text = instruction->op_str[0]
                      ? xasprintf("%-7s %s%s", instruction->mnemonic, instruction->op_str, label)
                      : xstrdup(instruction->mnemonic);
@@ -171,8 +165,7 @@ static char *text_of_unknown(const uint8_t *bytes, size_t size)
     return xstrdup(text);
 }
 
-static void decode(struct annotation *annotation, csh handle,
-                   const struct architecture *architecture, struct machine_code code,
+static void decode(struct annotation *annotation, csh handle, struct machine_code code,
                    struct elf_names *names)
 {
     cs_insn *decoded = must(capstone.malloc(handle));
@@ -185,9 +178,10 @@ static void decode(struct annotation *annotation, csh handle,
 
         if (capstone.disasm_iter(handle, &bytes, &left, &address, decoded)) {
             size = decoded->size;
-            text = text_of(handle, architecture, decoded, code, names);
+            text = text_of(handle, decoded, code, names);
         } else {
-            size = architecture->unknown_size(code.bytes + at, code.size - at);
+            size =
+                code.machine == EM_AARCH64 ? 4 : x86_unknown_size(code.bytes + at, code.size - at);
             size = size < code.size - at ? size : code.size - at;
             text = text_of_unknown(code.bytes + at, size);
         }
@@ -216,7 +210,7 @@ const char *disassemble(struct annotation *annotation, struct machine_code code,
     capstone.option(handle, CS_OPT_DETAIL, CS_OPT_ON);
     if (architecture->arch == CS_ARCH_X86)
         capstone.option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    decode(annotation, handle, architecture, code, names);
+    decode(annotation, handle, code, names);
     capstone.close(&handle);
     return NULL;
 }
