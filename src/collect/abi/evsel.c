@@ -18,14 +18,10 @@ void evsel_define(struct evsel *evsel, const struct perf_event_attr *attr,
     evsel->layout = record_layout_of(attr);
 }
 
-static enum ring_kind ring_of(const struct evsel *evsel)
-{
-    return evsel->role == EVSEL_SIDEBAND ? RING_SIDEBAND : RING_BULK;
-}
-
 int evsel_adopt(struct evsels *evsels, struct evsel *evsel, int fd, int cpu)
 {
-    int ring_fd = rings_fd(&evsels->rings, cpu, ring_of(evsel));
+    int ring_fd =
+        rings_fd(&evsels->rings, cpu, evsel->role == EVSEL_SIDEBAND ? RING_SIDEBAND : RING_BULK);
     uint64_t id = 0;
     int result = ring_fd < 0 ? -ENODEV : perf_sys->ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&id);
 
@@ -96,24 +92,25 @@ void evsels_fini(struct evsels *evsels)
     sweep(evsels, UINT64_MAX);
     vec_free(&evsels->retired);
     map_fini(&evsels->by_id);
-    map_fini(&evsels->heard);
+    map_fini(&evsels->first_ids);
     rings_close(&evsels->rings);
 }
 
 void evsels_forget_threads(struct evsels *evsels)
 {
-    map_fini(&evsels->heard);
+    map_fini(&evsels->first_ids);
 }
 
 /*
  * A thread born while its creator was being attached may have inherited the events that it was then
- * given for itself. The first of the two to speak on a CPU is the one that counts there.
+ * given for itself. The first of the two to write a record on a CPU is the one that counts there.
  */
-static bool is_echo(struct evsels *evsels, const struct evsel *evsel, const struct record *record)
+static bool is_duplicate(struct evsels *evsels, const struct evsel *evsel,
+                         const struct record *record)
 {
     uint64_t key =
         hash_pair((uintptr_t)evsel, id_pair((uint32_t)record->tid, (uint32_t)record->cpu));
-    struct map_entry *entry = map_insert(&evsels->heard, key);
+    struct map_entry *entry = map_insert(&evsels->first_ids, key);
 
     if (!entry->value)
         entry->value = record->id;
@@ -140,7 +137,7 @@ static void deliver(void *context, const struct perf_event_header *header, uint6
         return;
     record.cpu = cpu;
     if (evsel && (record.time_ns < evsel->from_ns || record.time_ns >= evsel->until_ns ||
-                  (evsel->may_overlap && is_echo(delivery->evsels, evsel, &record))))
+                  (evsel->may_overlap && is_duplicate(delivery->evsels, evsel, &record))))
         return;
     delivery->reader(delivery->context, evsel, &record);
 }

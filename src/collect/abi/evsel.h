@@ -48,7 +48,7 @@ struct evsel {
 struct evsels {
     struct rings rings;
     struct map by_id;
-    struct map heard; /* for evsels that may overlap: the one event that speaks for a thread */
+    struct map first_ids; /* for evsels that may overlap: the one event that counts for a thread */
     VEC(struct evsel *) retired;
 };
 
@@ -70,7 +70,7 @@ int evsel_adopt(struct evsels *evsels, struct evsel *evsel, int fd, int cpu);
 /* Closes it. Its records from before `until_ns` are still read. NULL does nothing. */
 void evsel_retire(struct evsels *evsels, struct evsel *evsel, uint64_t until_ns);
 
-/* `evsel` is NULL for LOST and THROTTLE, which speak for a ring. */
+/* `evsel` is NULL for LOST and THROTTLE, which are about a ring. */
 typedef void evsel_handler(void *context, const struct evsel *evsel, struct record *record);
 
 /* As rings_drain(). The reader must not open or retire evsels. */

@@ -20,7 +20,6 @@
 enum ring_kind {
     RING_BULK,     /* samples and switches: wakes the reader at a watermark */
     RING_SIDEBAND, /* forks, execs and maps: wakes it at once, and no flood of samples fills it */
-    RING_KIND_COUNT,
 };
 
 struct cpu_ring {

@@ -162,7 +162,8 @@ static void shed(struct dsos *dsos, size_t open_limit, size_t limit, bool takes_
 
 void dsos_flush(struct dsos *dsos)
 {
-    modules_flush(dsos);
+    dsos->modules.is_checked = false;
+    map_clear(&dsos->modules.seen_pages);
     shed(dsos, UNUSED_OPEN_LIMIT, UNUSED_LIMIT, false);
     if (++dsos->flushes % FLUSHES_BETWEEN_RELEASES)
         return;

@@ -131,5 +131,3 @@ void dso_release(struct dsos *dsos, struct dso *dso);
 
 /* The recorded build id of a path, or NULL. */
 const char *dsos_expected(const struct dsos *dsos, const char *path);
-
-void modules_flush(struct dsos *dsos);

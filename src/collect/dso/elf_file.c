@@ -209,7 +209,7 @@ struct byte_reader elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *head
 void elf_find_symbols(Elf *elf, GElf_Word type, const char *const *names, GElf_Sym *symbols,
                       size_t count)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     GElf_Sym symbol;
     Elf_Data *table = elf_section_data(elf, type == SHT_DYNSYM ? ".dynsym" : ".symtab", &header);
 

@@ -97,12 +97,6 @@ struct place dsos_kernel_place(struct dsos *dsos, uint64_t address)
     return (struct place){.file = module ? &module->file : &dsos->kernel->file, .offset = address};
 }
 
-void modules_flush(struct dsos *dsos)
-{
-    dsos->modules.is_checked = false;
-    map_clear(&dsos->modules.seen_pages);
-}
-
 void modules_map(struct module_list *modules, const struct record_mmap *mmap)
 {
     /* "[xfs]" or "/lib/modules/.../nf-nat.ko.xz"; other names are BPF programs and trampolines. */

@@ -152,21 +152,17 @@ static bool apply_event_term(struct event_part *part, const struct pmu_list *cor
     return true;
 }
 
-static void set_name(struct event *event, const char *text)
-{
-    size_t length = strlen(text);
-    size_t quotes = length > 2 && text[0] == '\'' && text[length - 1] == '\'';
-
-    free(event->name);
-    event->name = must(strndup(text + quotes, length - 2 * quotes));
-}
-
 /* `pmu` is the one that was named, or NULL if an event was. */
 static int apply_term(struct event *event, const struct pmu_list *cores, const struct pmu *pmu,
                       const char *term, struct error *error)
 {
     if (text_starts_with(term, "name=") && term[strlen("name=")]) {
-        set_name(event, term + strlen("name="));
+        const char *text = term + strlen("name=");
+        size_t length = strlen(text);
+        size_t quotes = length > 2 && text[0] == '\'' && text[length - 1] == '\'';
+
+        free(event->name);
+        event->name = must(strndup(text + quotes, length - 2 * quotes));
         return 0;
     }
     vec_each (part, &event->parts) {

@@ -37,13 +37,6 @@ const struct preset_table *preset_table(void)
     return &table;
 }
 
-static bool encode_term(struct event_part *part, const struct pmu_list *cores, int core,
-                        const char *name)
-{
-    return core_encode_listed(part, cores, core, name) ||
-           (core_encode_native(part, cores, core, name) && core_implements(cores, part));
-}
-
 bool preset_row_encode(struct event *event, const struct pmu_list *cores, int core,
                        const struct preset_row *row)
 {
@@ -60,7 +53,9 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
         } else if (isdigit((unsigned char)*word)) {
             weight *= strtod(word, NULL);
         } else if (isalpha((unsigned char)*word)) {
-            has_all = encode_term(&part, cores, core, word);
+            has_all =
+                core_encode_listed(&part, cores, core, word) ||
+                (core_encode_native(&part, cores, core, word) && core_implements(cores, &part));
             part.weight *= weight;
             vec_push(&event->parts, part);
             weight = 1;

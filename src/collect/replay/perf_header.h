@@ -24,7 +24,6 @@ enum tool_record {
     TOOL_EVENT_UPDATE = 78,
     TOOL_FEATURE = 80,
     TOOL_COMPRESSED = 81,
-    TOOL_FINISHED_INIT = 82,
     TOOL_COMPRESSED_PADDED = 83,
 };
 

@@ -65,16 +65,6 @@ static int by_time(const void *first, const void *second)
                                     : COMPARE(a->arrival, b->arrival);
 }
 
-static void begin_session(struct perf_reader *reader)
-{
-    uint64_t start_ns = 0;
-
-    for (size_t i = 0; !start_ns && i < reader->waiting.count; i++)
-        start_ns = reader->waiting.items[i].time_ns;
-    reader->session = session_new(&reader->header, reader->filter, start_ns ? start_ns : 1,
-                                  reader->input->written_ns);
-}
-
 /* Passes on the oldest records: those up to a time, and at least `least` of them. */
 static void let_through(struct perf_reader *reader, uint64_t until_ns, size_t least)
 {
@@ -83,8 +73,14 @@ static void let_through(struct perf_reader *reader, uint64_t until_ns, size_t le
     if (!reader->waiting.count)
         return;
     vec_sort(&reader->waiting, by_time);
-    if (!reader->session)
-        begin_session(reader);
+    if (!reader->session) {
+        uint64_t start_ns = 0;
+
+        for (size_t i = 0; !start_ns && i < reader->waiting.count; i++)
+            start_ns = reader->waiting.items[i].time_ns;
+        reader->session = session_new(&reader->header, reader->filter, start_ns ? start_ns : 1,
+                                      reader->input->written_ns);
+    }
     vec_each (next, &reader->waiting) {
         struct record record;
 

@@ -113,10 +113,8 @@ static bool read_more(struct record_stream *stream)
     make_room(stream, window);
 
     uint64_t left = stream->end_offset - stream->input->offset;
-    size_t room = CHUNK_BYTES - window->end;
-    size_t size = left ? input_read(stream->input, window->chunk->bytes + window->end, 1,
-                                    left < room ? left : room)
-                       : 0;
+    size_t room = MIN(left, CHUNK_BYTES - window->end);
+    size_t size = left ? input_read(stream->input, window->chunk->bytes + window->end, 1, room) : 0;
 
     window->end += size;
     return size;

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <sys/param.h>
+
 void usage_init(struct usage *usage, struct pipeline *pipeline, const struct perf_header *header)
 {
     *usage = (struct usage){
@@ -94,12 +96,6 @@ void usage_record(struct usage *usage, const struct record *record)
     cpu_set_add(&usage->cpus, record->cpu);
 }
 
-static void limit(int64_t *value, int64_t most)
-{
-    if (*value > most)
-        *value = most;
-}
-
 /* An event without a sample in a row is estimated at zero there, not unmeasured. */
 static void mark_estimated(struct table *table)
 {
@@ -120,7 +116,7 @@ static void add_to_cpu(struct usage *usage, size_t thread_row, int64_t duration_
         value_add(&value[CPU_BUSY_NS], row->value[THREAD_RUN_NS]);
     value_add(&value[CPU_USER_NS], row->value[THREAD_USER_NS]);
     value_add(&value[CPU_SYSTEM_NS], row->value[THREAD_SYSTEM_NS]);
-    limit(&value[CPU_BUSY_NS], duration_ns);
+    value[CPU_BUSY_NS] = MIN(value[CPU_BUSY_NS], duration_ns);
     for (size_t i = 0; i < interval->counters.count; i++)
         builder_count(builder, ENTITY_CPU, 0, row->cpu, interval->counters.items[i],
                       interval_readings(interval, ENTITY_THREAD, thread_row)[i]);
@@ -146,7 +142,7 @@ struct update *usage_flush(struct usage *usage, uint64_t end_ns)
     for (size_t at = 0; at < threads->rows.count; at++) {
         struct row *row = &threads->rows.items[at];
 
-        limit(&row->value[THREAD_RUN_NS], duration_ns);
+        row->value[THREAD_RUN_NS] = MIN(row->value[THREAD_RUN_NS], duration_ns);
         if (usage->is_whole_machine && cpu_set_has(&usage->cpus, row->cpu))
             add_to_cpu(usage, at, duration_ns);
     }

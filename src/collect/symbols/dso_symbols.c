@@ -66,17 +66,6 @@ static struct jit_source jit_source_of(const struct dsos *dsos, const struct dso
     };
 }
 
-static struct kernel_identity kernel_identity_of(const struct dsos *dsos)
-{
-    return (struct kernel_identity){
-        .file_key = dsos->kernel->file.key,
-        .is_recorded = dsos->system->is_recorded,
-        .build_id = xstrdup(dsos_expected(dsos, KERNEL_RECORDED_PATH)),
-        .anchor_name = xstrdup(dsos->recorded.anchor_name),
-        .anchor_address = dsos->recorded.anchor_address,
-    };
-}
-
 static int by_place(const void *a, const void *b)
 {
     const struct unnamed_frame *first = a;
@@ -96,7 +85,13 @@ struct symbol_job *dso_names_job(struct dsos *dsos, struct dso *dso, bool wants_
     if (job->kind == JOB_JIT_NAMES)
         job->jit = jit_source_of(dsos, dso);
     if (job->kind == JOB_KERNEL_NAMES)
-        job->kernel = kernel_identity_of(dsos);
+        job->kernel = (struct kernel_identity){
+            .file_key = dsos->kernel->file.key,
+            .is_recorded = dsos->system->is_recorded,
+            .build_id = xstrdup(dsos_expected(dsos, KERNEL_RECORDED_PATH)),
+            .anchor_name = xstrdup(dsos->recorded.anchor_name),
+            .anchor_address = dsos->recorded.anchor_address,
+        };
     job->lock_key = dso->lock_file.key;
     job->wants_lines = wants_lines;
     if (symbols->are_tables_stale)

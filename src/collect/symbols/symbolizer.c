@@ -7,8 +7,8 @@
 
 #include <sys/eventfd.h>
 
-/* A job that has run for SLOW_NS gives its turn to another, up to JOB_LIMIT in all. */
-#define TURNS 3
+/* A job that has run for SLOW_NS makes room for another, up to JOB_LIMIT in all. */
+#define ACTIVE_JOB_LIMIT 3
 #define JOB_LIMIT 32
 #define FETCH_LIMIT 4
 #define SLOW_NS (300 * NS_PER_MS)
@@ -111,13 +111,13 @@ static size_t count_jobs(const struct symbolizer *symbolizer, enum job_kind kind
     return count;
 }
 
-static bool has_turn(const struct symbolizer *symbolizer, uint64_t now_ns)
+static bool has_free_slot(const struct symbolizer *symbolizer, uint64_t now_ns)
 {
     size_t taken = 0;
 
     vec_each (job, &symbolizer->jobs)
         taken += (*job)->kind != JOB_FETCH && (*job)->started_ns + SLOW_NS > now_ns;
-    return taken < TURNS && symbolizer->jobs.count < JOB_LIMIT;
+    return taken < ACTIVE_JOB_LIMIT && symbolizer->jobs.count < JOB_LIMIT;
 }
 
 static void stand_in_for_waiting(struct symbolizer *symbolizer, struct dso_symbols *symbols)
@@ -134,7 +134,7 @@ static bool serve(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_n
 
     if (dso->kind == DSO_KERNEL && symbolizer->spares_kernel)
         return false;
-    if (symbols->job || !has_turn(symbolizer, now_ns)) {
+    if (symbols->job || !has_free_slot(symbolizer, now_ns)) {
         if (symbols->job ? symbols->job->is_overdue : symbolizer->jobs.count >= JOB_LIMIT)
             stand_in_for_waiting(symbolizer, symbols);
         return false;
@@ -215,7 +215,7 @@ static void start_jobs(struct symbolizer *symbolizer)
 }
 
 /* Looks for late names, and unloads the tables of files that have had no new frame for long. */
-static void tend(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_ns)
+static void review_dso(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_ns)
 {
     struct dso_symbols *symbols = dso->symbols;
 
@@ -240,7 +240,7 @@ void symbolizer_submit(struct symbolizer *symbolizer)
         struct dso *dso = entry->pointer;
 
         if (entry->key == dso->first_key && dso->symbols)
-            tend(symbolizer, dso, now_ns);
+            review_dso(symbolizer, dso, now_ns);
     }
     start_jobs(symbolizer);
 }

@@ -11,14 +11,6 @@
 #define SHARE_PERIOD_NS (200 * NS_PER_MS)
 #define SHARE_BASIS_NS (40 * NS_PER_MS) /* run time is brought up to date only at timer ticks */
 
-static int inner_tid_of(int tid)
-{
-    struct fs_view fs_view = fs_view_of_process(tid);
-
-    fs_view_fini(&fs_view);
-    return fs_view.inner_pid ? fs_view.inner_pid : tid;
-}
-
 bool runner_open(struct runner *runner, int pid, int tid)
 {
     char path[64];
@@ -27,7 +19,11 @@ bool runner_open(struct runner *runner, int pid, int tid)
     *runner = (struct runner){pid, tid, .stat_fd = open(path, O_RDONLY | O_CLOEXEC), .share = 1};
     if (runner->stat_fd < 0)
         return false;
-    runner->inner_tid = inner_tid_of(tid);
+
+    struct fs_view fs_view = fs_view_of_process(tid);
+
+    runner->inner_tid = fs_view.inner_pid ? fs_view.inner_pid : tid;
+    fs_view_fini(&fs_view);
     return true;
 }
 

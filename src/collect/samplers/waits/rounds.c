@@ -54,13 +54,6 @@ static void list_known_threads(struct waits *waits)
                      (struct thread_number){(*task)->process->pid, (*task)->tid});
 }
 
-static uint32_t unknown_wait(struct builder *builder)
-{
-    struct place mark = wait_mark(WAIT_OTHER, NULL, NULL);
-
-    return builder_stack_push(builder, unknown_callers(builder), &mark);
-}
-
 static bool seems_asleep(const struct task *task)
 {
     struct proc_stat stat;
@@ -84,7 +77,7 @@ static bool look(struct waits *waits, struct task *task)
         waits->looks++;
         waits->denials += state == SLEEPER_DENIED;
         if (state == SLEEPER_DENIED && seems_asleep(task))
-            stack = unknown_wait(builder);
+            stack = wait_stack(builder, (struct kept_id){0}, WAIT_OTHER);
         wait->found = stack ? builder_keep(builder, stack) : (struct kept_id){0};
         wait->arrivals = counts.arrivals;
     }

@@ -49,6 +49,9 @@ static inline bool waits_are_sampled(const struct waits *waits)
 
 bool waits_cover(const struct waits *waits, const struct task *task);
 
+/* The mark of that kind on top of the callers, or of "[unknown]" if they are not current. */
+uint32_t wait_stack(struct builder *builder, struct kept_id callers, enum wait_kind kind);
+
 /* Adds the part of a stretch that lies in this interval, under the stack that the task holds. */
 void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t from_ns,
                uint64_t time_ns);

@@ -16,7 +16,7 @@ bool waits_cover(const struct waits *waits, const struct task *task)
            !task->may_stray && tasks_focus_has(waits->sampler.tasks, task->process);
 }
 
-static uint32_t stack_with(struct builder *builder, struct kept_id callers, enum wait_kind kind)
+uint32_t wait_stack(struct builder *builder, struct kept_id callers, enum wait_kind kind)
 {
     struct place mark = wait_mark(kind, NULL, NULL);
     uint32_t stack = builder_is_current(builder, callers) ? callers.id : unknown_callers(builder);
@@ -43,11 +43,11 @@ void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t 
     };
 
     if (is_queued)
-        sample.stack = stack_with(builder, wait->callers, WAIT_PREEMPTED);
+        sample.stack = wait_stack(builder, wait->callers, WAIT_PREEMPTED);
     else if (builder_is_current(builder, wait->stack))
         sample.stack = wait->stack.id;
     else
-        sample.stack = stack_with(builder, wait->callers, WAIT_OTHER);
+        sample.stack = wait_stack(builder, wait->callers, WAIT_OTHER);
     builder_sample(builder, &sample, 0);
     task->needs_row = true;
 }
@@ -147,17 +147,6 @@ static void take_request(struct sampler *sampler, const struct collect_request *
     }
 }
 
-static void read_kernel(struct waits *waits, const char *path)
-{
-    FILE *kallsyms = fopen(path, "re");
-
-    waits->has_read_kernel = true;
-    if (kallsyms) {
-        kernel_waits_read(&waits->kernel, kallsyms);
-        fclose(kallsyms);
-    }
-}
-
 static void set_event(struct sampler *sampler, bool is_open, uint64_t time_ns)
 {
     struct waits *waits = (struct waits *)sampler;
@@ -167,8 +156,16 @@ static void set_event(struct sampler *sampler, bool is_open, uint64_t time_ns)
         return;
     start_over(sampler, time_ns);
     waits->has_samples = is_open;
-    if (is_open && kallsyms_path && !waits->has_read_kernel)
-        read_kernel(waits, kallsyms_path);
+    if (!is_open || !kallsyms_path || waits->has_read_kernel)
+        return;
+
+    FILE *kallsyms = fopen(kallsyms_path, "re");
+
+    waits->has_read_kernel = true;
+    if (kallsyms) {
+        kernel_waits_read(&waits->kernel, kallsyms);
+        fclose(kallsyms);
+    }
 }
 
 static int64_t call_in_code(struct waits *waits, const struct task *task, uint64_t pc)

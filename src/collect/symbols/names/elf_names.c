@@ -7,6 +7,7 @@
 
 #include <lzma.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define SYMBOL_LIMIT (1 << 22)
@@ -210,27 +211,6 @@ char *elf_names_import(struct elf_names *names, uint64_t slot)
                        : demangled(symbol_table_find(&names->functions, import.resolver)).name;
 }
 
-static bool find_stub(struct elf_names *names, Elf_Scn *section, uint64_t address,
-                      struct symbol_range *stub)
-{
-    uint64_t slot;
-    char *target = plt_stub_at(names->elf, section, address, stub, &slot)
-                       ? elf_names_import(names, slot)
-                       : NULL;
-
-    if (!target)
-        return false;
-    stub->name = xasprintf("%s@plt", target);
-    free(target);
-    return true;
-}
-
-static void narrow(struct symbol_range *span, struct symbol_range limits)
-{
-    span->start = span->start > limits.start ? span->start : limits.start;
-    span->end = span->end < limits.end ? span->end : limits.end;
-}
-
 /* For an address that no symbol with a size covers. `span` is what the symbols say of it. */
 static struct symbol_range find_by_bounds(struct elf_names *names, uint64_t address,
                                           struct symbol_range span, struct symbol_range section)
@@ -253,8 +233,8 @@ static struct symbol_range find_by_bounds(struct elf_names *names, uint64_t addr
         free(span.name);
         span.name = NULL;
     }
-    narrow(&span, bounds);
-    narrow(&span, section);
+    span.start = MAX(span.start, MAX(bounds.start, section.start));
+    span.end = MIN(span.end, MIN(bounds.end, section.end));
     if (!span.name && span.end - span.start > GAP_LIMIT)
         span.start = span.end = address;
     return span;
@@ -282,9 +262,16 @@ struct symbol_range elf_names_function(struct elf_names *names, uint64_t address
     struct symbol_range limits;
     struct symbol_range span;
     Elf_Scn *section = code_section_at(names->elf, address, &limits);
+    uint64_t slot;
+    char *target = plt_stub_at(names->elf, section, address, &span, &slot)
+                       ? elf_names_import(names, slot)
+                       : NULL;
 
-    if (find_stub(names, section, address, &span))
+    if (target) {
+        span.name = xasprintf("%s@plt", target);
+        free(target);
         return span;
+    }
     if (names->is_go && go_table_find(&names->go, address, &go) && go.name_size)
         return (struct symbol_range){go.entry, go.end,
                                      xasprintf("%.*s", (int)go.name_size, go.name), false};

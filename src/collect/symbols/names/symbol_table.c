@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #define NAME_LIMIT 8192
@@ -59,15 +60,6 @@ static uint64_t alias_rank(const struct symbol *symbol, const char *name)
            (uint64_t)symbol->binding << 32 | strlen(name) << 1 | (symbol->size == 1);
 }
 
-static struct symbol_range span_of(const struct symbol *symbol, uint64_t next_start, char *name)
-{
-    uint64_t end = symbol->start + symbol->size;
-
-    return (struct symbol_range){symbol->start,
-                                 symbol->is_open_ended && next_start < end ? next_start : end, name,
-                                 symbol->is_open_ended};
-}
-
 struct symbol_range symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     const struct symbol *symbols = table->symbols.items;
@@ -101,8 +93,12 @@ struct symbol_range symbol_table_find(const struct symbol_table *table, uint64_t
 
         if (rank < best_rank ||
             (name && best.name && rank == best_rank && strcmp(name, best.name) < 0)) {
+            uint64_t end = symbol->start + symbol->size;
+
             free(best.name);
-            best = span_of(symbol, next_start, name);
+            best = (struct symbol_range){symbol->start,
+                                         symbol->is_open_ended ? MIN(next_start, end) : end, name,
+                                         symbol->is_open_ended};
             best_rank = rank;
         } else {
             free(name);
