@@ -1,5 +1,4 @@
 /* Wires a file to the screen or to batch output. */
-
 #include "app/commands.h"
 #include "app/present.h"
 #include "collect/replay/file_feed.h"

@@ -5,7 +5,7 @@
 #include "support/replayed.h"
 #include "support/shell.h"
 #include "support/test.h"
-#include "ui/output/save.h"
+#include "ui/output/sink.h"
 
 #include <poll.h>
 #include <stdio.h>

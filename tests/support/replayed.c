@@ -8,7 +8,7 @@
 #include "support/memory_file.h"
 #include "support/shell.h"
 #include "support/test.h"
-#include "ui/output/save.h"
+#include "ui/output/sink.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "model/query/keyed.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,17 +50,6 @@ struct change change_between(const struct profile *old, struct sample_sum old_su
     return change;
 }
 
-static struct sample_sums *sums_under(struct baseline *baseline, uint64_t key)
-{
-    struct map_entry *entry = map_insert(&baseline->functions, key);
-
-    if (!entry->value) {
-        vec_push(&baseline->sums, (struct sample_sums){0});
-        entry->value = baseline->sums.count;
-    }
-    return &baseline->sums.items[entry->value - 1];
-}
-
 void baseline_init(struct baseline *baseline, const struct profile *old)
 {
     *baseline = (struct baseline){0};
@@ -69,7 +59,8 @@ void baseline_init(struct baseline *baseline, const struct profile *old)
         const uint64_t keys[] = {function->key, function->name_key};
 
         for (size_t i = 0; i < LENGTH(keys); i++) {
-            struct sample_sums *sums = sums_under(baseline, keys[i]);
+            struct sample_sums *sums =
+                keyed_item(&baseline->sums, &baseline->functions, keys[i], (struct sample_sums){0});
 
             sample_sum_add(&sums->self, node->self);
             if (!node->is_repeat)
@@ -148,14 +139,9 @@ static void pair_up(struct chain_pairs *pairs, struct map *places, const struct 
         if (!sum.weight)
             continue;
 
-        struct map_entry *place = map_insert(places, profile->nodes.items[id].key);
-
-        if (!place->value) {
-            vec_push(&pairs->rows, (struct chain_pair){.key = profile->nodes.items[id].key});
-            place->value = pairs->rows.count;
-        }
-
-        struct chain_pair *pair = &pairs->rows.items[place->value - 1];
+        uint64_t key = profile->nodes.items[id].key;
+        struct chain_pair *pair =
+            keyed_item(&pairs->rows, places, key, (struct chain_pair){.key = key});
 
         *(is_old ? &pair->old_node : &pair->new_node) = id;
         sample_sum_add(is_old ? &pair->old_sum : &pair->new_sum, sum);

@@ -52,7 +52,6 @@ static size_t row_of(struct cpu_query *query, int32_t cpu)
             vec_push(&query->table->rows, row);
             entry->value = query->table->rows.count;
         }
-        query->table->rows.items[entry->value - 1].members++;
         known->value = entry->value;
     }
     return known->value - 1;

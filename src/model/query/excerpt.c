@@ -1,4 +1,5 @@
-#include "model/query/excerpt.h"
+/* Keeps a recording of one process, thread or CPU from giving away the others. */
+#include "model/query/focus.h"
 
 struct sieve {
     const struct interval *from;

@@ -78,3 +78,9 @@ static inline bool thread_filter_passes(struct thread_filter *filter, uint32_t t
 {
     return thread_filter_has(filter, thread) && focus_has_cpu(filter->focus, cpu);
 }
+
+/*
+ * A copy of the scope's one interval with only the threads and CPUs in focus, for the caller to
+ * free. NULL if the focus leaves none out.
+ */
+struct interval *excerpt_of(const struct scope *scope);

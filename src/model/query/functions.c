@@ -1,6 +1,7 @@
 #include "model/query/functions.h"
 
 #include "base/hash.h"
+#include "model/query/keyed.h"
 
 struct function_query {
     struct function_table *table;
@@ -10,15 +11,9 @@ struct function_query {
 
 static struct function_row *row_of(struct function_query *query, uint64_t key, uint32_t function)
 {
-    struct map_entry *entry = map_insert(&query->rows, key);
-
-    if (!entry->value) {
-        vec_push(
-            &query->table->rows,
-            (struct function_row){.key = key, .function = function, .longest_run_ns = MISSING});
-        entry->value = query->table->rows.count;
-    }
-    return &query->table->rows.items[entry->value - 1];
+    return keyed_item(
+        &query->table->rows, &query->rows, key,
+        (struct function_row){.key = key, .function = function, .longest_run_ns = MISSING});
 }
 
 static void add_functions(struct function_query *query, const struct profile *profile)
@@ -62,16 +57,12 @@ static void add_libraries(struct function_query *query, const struct profile *pr
     }
 }
 
-static const struct catalog_frame *innermost(const struct catalog *catalog, const struct hit *hit)
-{
-    return &catalog->frames.items[catalog->stacks.items[hit->sample->stack].frame];
-}
-
 static void add_line(void *context, const struct hit *hit)
 {
     struct function_query *query = context;
     const struct catalog *catalog = query->catalog;
-    const struct catalog_frame *frame = innermost(catalog, hit);
+    const struct catalog_frame *frame =
+        &catalog->frames.items[catalog->stacks.items[hit->sample->stack].frame];
     uint32_t function = catalog->paths.items[hit->path].function;
     const char *source = function == frame->function ? frame->source : NULL;
     uint32_t line = source ? frame->line : 0;

@@ -1,6 +1,7 @@
 #include "model/query/leaders.h"
 
 #include "base/hash.h"
+#include "model/query/keyed.h"
 
 void leaders_add(struct leaders *leaders, const struct catalog *catalog,
                  enum task_grouping grouping, uint32_t thread, struct leader more)
@@ -8,16 +9,10 @@ void leaders_add(struct leaders *leaders, const struct catalog *catalog,
     uint64_t rows[TREE_DEPTH_LIMIT];
 
     for (size_t i = task_keys(catalog, grouping, thread, rows); i-- > 0;) {
-        struct map_entry *place = map_insert(&leaders->places, rows[i]);
+        struct leader *best =
+            keyed_item(&leaders->list, &leaders->places, rows[i], (struct leader){0});
         uint64_t weight = map_insert(&leaders->weights, hash_pair(rows[i], more.key))->value +=
             more.weight;
-
-        if (!place->value) {
-            vec_push(&leaders->list, (struct leader){0});
-            place->value = leaders->list.count;
-        }
-
-        struct leader *best = &leaders->list.items[place->value - 1];
 
         best->total += more.weight;
         if (weight > best->weight || (weight == best->weight && more.key < best->key))

@@ -84,16 +84,6 @@ static void weigh_code(struct listing *listing, enum side side, const struct hot
     }
 }
 
-/* Offsets mean nothing across builds. */
-static void weigh_baseline(struct listing *listing, const struct catalog *catalog,
-                           const struct hot_spots *spots)
-{
-    const struct catalog_frame *then = &catalog->frames.items[spots->frame];
-
-    if (then->file == listing->place.file && then->start == listing->place.start)
-        weigh_code(listing, SIDE_BASELINE, spots);
-}
-
 static void list_code(struct listing *listing, const struct annotation *annotation)
 {
     vec_each (instruction, &annotation->instructions) {
@@ -173,7 +163,12 @@ void listing_query(struct listing *listing, const struct scope *scope, const str
 
     list_code(listing, shown);
     weigh_code(listing, SIDE_NOW, &spots);
-    weigh_baseline(listing, catalog, &old_spots);
+
+    const struct catalog_frame *then = &catalog->frames.items[old_spots.frame];
+
+    /* Offsets mean nothing across builds. */
+    if (then->file == listing->place.file && then->start == listing->place.start)
+        weigh_code(listing, SIDE_BASELINE, &old_spots);
     if (listing->sampled || has_source_text(shown))
         list_source(listing, shown);
     /* A Python frame's offset is no address. */

@@ -10,16 +10,9 @@
 #define SOURCE_SECONDS (-1)
 #define SOURCE_FIELD (-2)
 
-static int32_t variable_source(const char *name)
-{
-    if (strcasecmp(name, "seconds") == 0)
-        return SOURCE_SECONDS;
-    return field_of_variable(name, NULL) ? SOURCE_FIELD : 0;
-}
-
 bool metric_name_is_variable(const char *name)
 {
-    return variable_source(name) != 0;
+    return strcasecmp(name, "seconds") == 0 || field_of_variable(name, NULL);
 }
 
 static int32_t counter_source(const struct catalog *catalog, const char *name, const char *suffix)
@@ -43,9 +36,10 @@ static struct bound_metric bind_with(const struct metric *metric, const struct c
     for (size_t i = 0; i < metric->formula.names.count; i++) {
         const char *name = metric->formula.names.items[i];
 
-        bound.source[i] = variable_source(name);
-        if (!bound.source[i])
+        if (!metric_name_is_variable(name))
             bound.source[i] = counter_source(catalog, name, suffix);
+        else
+            bound.source[i] = field_of_variable(name, NULL) ? SOURCE_FIELD : SOURCE_SECONDS;
         bound.is_available &= bound.source[i] != 0;
     }
     return bound;

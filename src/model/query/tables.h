@@ -69,7 +69,6 @@ void focus_on_task(struct focus *focus, const struct catalog *catalog, enum task
 struct cpu_row {
     int32_t group; /* the number of the CPU, core, cache, node or kind; its key */
     int32_t first_cpu;
-    uint32_t members;
     bool is_offline; /* at the span's end */
     int64_t value[CPU_VALUE_COUNT];
     struct total *totals; /* by counter id */

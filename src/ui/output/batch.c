@@ -66,13 +66,6 @@ static void tell_once(struct batch *batch, const char *text)
     }
 }
 
-static void tell_notices(struct batch *batch)
-{
-    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
-        if (batch->model.notices[topic])
-            tell_once(batch, batch->model.notices[topic]);
-}
-
 /* How to get names for the files in which many samples lack them. */
 static void tell_advice(struct batch *batch, const struct scope *scope)
 {
@@ -133,7 +126,9 @@ static void apply(struct batch *batch, struct update *update)
     model_apply(model, update);
     if (limit && model->interval_total >= limit && !model->has_ended)
         finish(batch);
-    tell_notices(batch);
+    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
+        if (model->notices[topic])
+            tell_once(batch, model->notices[topic]);
 }
 
 static int write_named(struct batch *batch, struct error *error)

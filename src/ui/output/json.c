@@ -49,13 +49,6 @@ static json_t *count_of(double value)
     return value < 0x1p63 ? json_integer(llround(value)) : json_real(value);
 }
 
-/* Gives keys their places, which they keep when they are set. */
-static void set_order(json_t *object, const char *const *keys, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        set(object, keys[i], NULL);
-}
-
 static json_t *set_fields(json_t *object, enum entity entity, const struct row_values *row)
 {
     vec_each (field, &entity_fields[entity]) {
@@ -125,11 +118,6 @@ static json_t *args_of(const struct process *process)
     return list;
 }
 
-static json_t *name_of(const struct catalog *catalog, uint32_t function)
-{
-    return function ? json_string(catalog->functions.items[function].name) : NULL;
-}
-
 static json_t *thread_of(const struct report *report, const struct task_table *table,
                          const struct task_row *row)
 {
@@ -151,13 +139,16 @@ static json_t *thread_of(const struct report *report, const struct task_table *t
     if (report->run->config->writes_args)
         set(thread, "args", args_of(process));
     set(thread, "cpu", row->cpu == CPU_UNKNOWN ? NULL : json_integer(row->cpu));
-    set_order(thread, order, LENGTH(order));
+    /* Gives keys their places, which they keep when they are set. */
+    for (size_t i = 0; i < LENGTH(order); i++)
+        set(thread, order[i], NULL);
     set_fields(thread, ENTITY_THREAD, &values);
     set_fields(thread, ENTITY_PROCESS, &values);
     set_fields(thread, ENTITY_CGROUP, &values);
     set(thread, "exited", json_boolean(row->value[THREAD_EXIT_NS] != MISSING));
     set(thread, "cgroup", json_string(catalog->cgroups.items[entry->cgroup].path));
-    set(thread, "hot_function", name_of(catalog, row->hot_function));
+    set(thread, "hot_function",
+        row->hot_function ? json_string(catalog->functions.items[row->hot_function].name) : NULL);
     set_counters(report, thread, &values);
     return thread;
 }

@@ -1,6 +1,7 @@
 /* A pprof profile: a gzipped protocol buffer, after proto/profile.proto in google/pprof. */
 #include "base/hash.h"
 #include "model/path.h"
+#include "model/query/keyed.h"
 #include "model/query/stack_tree.h"
 #include "ui/output/writer.h"
 
@@ -252,16 +253,11 @@ static void add_hit(void *context, const struct hit *hit)
 {
     struct pprof_encoder *encoder = context;
     const struct sample *sample = hit->sample;
-    struct map_entry *entry =
-        map_insert(&encoder->chain_index, id_pair(sample->thread, sample->stack));
+    struct pprof_chain *chain =
+        keyed_item(&encoder->chains, &encoder->chain_index, id_pair(sample->thread, sample->stack),
+                   (struct pprof_chain){.thread = sample->thread, .stack = sample->stack});
 
-    if (!entry->value) {
-        vec_push(&encoder->chains,
-                 (struct pprof_chain){.thread = sample->thread, .stack = sample->stack});
-        entry->value = encoder->chains.count;
-    }
-    sample_sum_add(&encoder->chains.items[entry->value - 1].sum,
-                   (struct sample_sum){hit->weight, sample->count});
+    sample_sum_add(&chain->sum, (struct sample_sum){hit->weight, sample->count});
 }
 
 static int write_gzipped(FILE *out, const struct message *message, struct error *error)

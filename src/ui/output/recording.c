@@ -1,7 +1,7 @@
 /* Appends each interval to a recording as one block. */
 #include "base/hash.h"
 #include "model/export.h"
-#include "model/query/excerpt.h"
+#include "model/query/focus.h"
 #include "model/recording/block.h"
 #include "ui/output/writer.h"
 

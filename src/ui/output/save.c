@@ -1,4 +1,4 @@
-#include "ui/output/save.h"
+/* Saving from the screen. */
 
 #include "ui/output/sink.h"
 

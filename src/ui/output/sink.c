@@ -13,20 +13,15 @@ static int cannot_write(const struct sink *sink, struct error *error)
                      strerror(errno));
 }
 
-/* Arguments may hold secrets. */
-static mode_t file_mode(const struct sink *sink)
-{
-    return sink->run.config->writes_args ? 0600 : 0666;
-}
-
 static int open_file(struct sink *sink, enum existing_file existing, struct error *error)
 {
     int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
-    int fd = open(sink->path, flags | O_CREAT | O_EXCL, file_mode(sink));
+    mode_t mode = sink->run.config->writes_args ? 0600 : 0666; /* arguments may hold secrets */
+    int fd = open(sink->path, flags | O_CREAT | O_EXCL, mode);
 
     sink->is_created = fd >= 0;
     if (fd < 0 && errno == EEXIST && existing == EXISTING_REPLACED)
-        fd = open(sink->path, flags | O_CREAT, file_mode(sink));
+        fd = open(sink->path, flags | O_CREAT, mode);
     if (fd < 0)
         return cannot_write(sink, error);
     sink->run.out = must(fdopen(fd, "w"));

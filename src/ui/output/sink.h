@@ -23,3 +23,13 @@ int sink_open(struct sink *sink, const struct writer *writer, const struct ui_co
 int sink_interval(struct sink *sink, const struct scope *scope, struct error *error);
 int sink_end(struct sink *sink, const struct scope *scope, struct error *error);
 void sink_close(struct sink *sink);
+
+/* For the prompt. */
+#define SAVE_EXTENSIONS ".pmutop .svg .folded .pb.gz .json .csv .txt .prom"
+
+/*
+ * Writes the scope to a new file, never over one that exists. The extension chooses the format;
+ * any other gives a recording. `config` supplies --args, -e and the screen. 0 or -1.
+ */
+int save_scope(const char *path, const struct scope *scope, const struct ui_config *config,
+               struct error *error);

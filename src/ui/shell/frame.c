@@ -1,6 +1,7 @@
 /* Lays out one frame: the border, the tabs and the breadcrumb, and the parts between them. */
 #include "ui/shell/parts.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #define CRUMB_WIDTH 32
@@ -30,12 +31,7 @@ static struct rect inside(struct canvas *canvas, struct rect area)
         pen_repeat(&left, STYLE_FRAME, L'│', 1);
         pen_repeat(&right, STYLE_FRAME, L'│', 1);
     }
-    return (struct rect){area.x + 1, area.y, area.width - 2, area.height};
-}
-
-static struct rect padded(struct rect area)
-{
-    return (struct rect){area.x + 1, area.y, area.width - 2, area.height};
+    return rect_padded(area);
 }
 
 static void draw_tabs(struct ui *ui, struct pen *pen)
@@ -62,24 +58,22 @@ static char *breadcrumb(const struct ui *ui)
         {"functions with", ui_view(ui)->filters_names ? ui->settings.name_filter : ""},
         {"search for", ui->search},
     };
-    char *text = xstrdup(ui->levels.items[0].label);
+    char *text;
+    size_t length;
+    FILE *out = must(open_memstream(&text, &length));
 
+    fputs(ui->levels.items[0].label, out);
     for (size_t i = 1; i < ui->levels.count; i++) {
         const char *label = ui->levels.items[i].label;
         size_t size = text_fit(label, CRUMB_WIDTH);
-        char *longer = xasprintf("%s › %.*s%s", text, (int)size, label, label[size] ? "…" : "");
 
-        free(text);
-        text = longer;
+        fprintf(out, " › %.*s%s", (int)size, label, label[size] ? "…" : "");
     }
-    for (size_t i = 0; i < LENGTH(notes); i++) {
-        char *longer =
-            *notes[i][1] ? xasprintf("%s · %s '%s'", text, notes[i][0], notes[i][1]) : NULL;
-
-        free(longer ? text : NULL);
-        text = longer ? longer : text;
-    }
-    return text;
+    for (size_t i = 0; i < LENGTH(notes); i++)
+        if (*notes[i][1])
+            fprintf(out, " · %s '%s'", notes[i][0], notes[i][1]);
+    fclose(out);
+    return must(text);
 }
 
 /* Beside the tabs if it fits there, or else on a line of its own. */
@@ -112,7 +106,7 @@ static void draw_remark(struct ui *ui, struct rect *rest, struct style style, co
 
     int needed = draw_paragraph(&ui->canvas, nowhere, 0, style, text);
     int lines = MIN(needed, MIN(most, rest->height / 3));
-    struct rect area = padded(inside(&ui->canvas, rect_take_bottom(rest, lines)));
+    struct rect area = rect_padded(inside(&ui->canvas, rect_take_bottom(rest, lines)));
     struct pen last = pen_at(&ui->canvas, area, lines - 1);
 
     draw_paragraph(&ui->canvas, area, 0, style, text);
@@ -162,7 +156,7 @@ static void draw_reader(struct ui *ui, struct rect area)
 
         pen_repeat(&pen, STYLE_PLAIN, ' ', area.width);
     }
-    area = padded(inside(canvas, area));
+    area = rect_padded(inside(canvas, area));
     reader->write(ui, &page);
 
     int lines = page_draw(&page, canvas, (struct rect){.width = area.width}, 0);
@@ -191,9 +185,8 @@ void ui_draw(struct ui *ui)
     ui->hotspots.count = 0;
     draw_trust(ui, draw_rule(canvas, rect_take_bottom(&rest, rest.height > 6), L"╰╯"));
     draw_title(ui, draw_rule(canvas, rect_take_top(&rest, rest.height > 7), L"╭╮"));
-    overview_draw(ui,
-                  padded(inside(canvas, rect_take_top(&rest, overview_height(ui, rest.width - 4,
-                                                                             canvas->height)))));
+    overview_draw(
+        ui, rect_padded(inside(canvas, rect_take_top(&rest, overview_height(ui, rest.width - 4)))));
 
     struct rect body = rest;
     struct pen rule = draw_rule(canvas, rect_take_top(&rest, rest.height > 2), L"├┤");
@@ -212,7 +205,7 @@ void ui_draw(struct ui *ui)
         draw_hints(ui, keys);
     } else if (ui->prompt.kind) {
         rect_take_top(&body, 1);
-        prompt_draw(ui, keys, padded(body));
+        prompt_draw(ui, keys, rect_padded(body));
     } else if (ui->message[0] && !is_long_message) {
         pen_printf(&keys, STYLE_WARNING, " %s", ui->message);
     } else {

@@ -50,10 +50,10 @@ static bool is_stacked(struct ui *ui, int width)
     return height > 2 && (int)cpus->rows.count > meters_capacity(side_width(cpus, width), height);
 }
 
-int overview_height(struct ui *ui, int width, int screen_height)
+int overview_height(struct ui *ui, int width)
 {
     int a_line = meters_capacity(width, 1);
-    int height = usual_height(screen_height);
+    int height = usual_height(ui->canvas.height);
 
     if (!is_stacked(ui, width))
         return MIN(height, MAX((int)cpus_of(ui)->rows.count + 1, 5));

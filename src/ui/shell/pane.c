@@ -131,19 +131,6 @@ void pane_draw(struct ui *ui, struct pen title, struct rect area)
         draw_no_stacks(ui, area);
 }
 
-static void find_stall(struct ui *ui, const struct scope *scope)
-{
-    struct function_row worst = worst_stall_query(scope);
-
-    ui->pane.stall[0] = '\0';
-    if (worst.is_stall)
-        snprintf(ui->pane.stall, sizeof ui->pane.stall,
-                 "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
-                 scope->model->catalog.functions.items[worst.function].name,
-                 format_time((double)worst.longest_run_ns).text, worst.long_runs,
-                 format_time((double)span_duration_ns(scope->span)).text);
-}
-
 const char *pane_stall(struct ui *ui)
 {
     struct scope scope = ui->scope;
@@ -164,7 +151,16 @@ const char *pane_stall(struct ui *ui)
         return ui->pane.stall;
     if (ui_put_off(ui))
         return "";
-    find_stall(ui, &scope);
+
+    struct function_row worst = worst_stall_query(&scope);
+
+    ui->pane.stall[0] = '\0';
+    if (worst.is_stall)
+        snprintf(ui->pane.stall, sizeof ui->pane.stall,
+                 "▲ Stall: %.100s runs for %s unbroken, %u× in %s",
+                 ui->model.catalog.functions.items[worst.function].name,
+                 format_time((double)worst.longest_run_ns).text, worst.long_runs,
+                 format_time((double)span_duration_ns(scope.span)).text);
     ui->pane.stall_stamp = stamp;
     return ui->pane.stall;
 }
@@ -194,7 +190,7 @@ static const char *why_no_stacks(const struct ui *ui)
 
 void draw_no_stacks(struct ui *ui, struct rect area)
 {
-    draw_paragraph(&ui->canvas, (struct rect){area.x + 1, area.y, area.width - 2, area.height}, 0,
+    draw_paragraph(&ui->canvas, rect_padded(area), 0,
                    ui->model.notices[NOTICE_NO_STACKS] ? STYLE_WARNING : STYLE_FAINT,
                    why_no_stacks(ui));
 }

@@ -4,7 +4,7 @@
 #include "ui/shell/ui.h"
 
 /* overview.c: the load over time, and a meter for each CPU. */
-int overview_height(struct ui *ui, int width, int screen_height);
+int overview_height(struct ui *ui, int width);
 void overview_draw(struct ui *ui, struct rect area);
 void overview_click(struct ui *ui, int x, int y);
 

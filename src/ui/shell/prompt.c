@@ -1,6 +1,6 @@
 /* The lines that the user types: a search, a filter, an event and a file's name. */
 #include "base/text.h"
-#include "ui/output/save.h"
+#include "ui/output/sink.h"
 #include "ui/shell/parts.h"
 
 #include <limits.h>

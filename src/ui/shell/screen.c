@@ -1,5 +1,4 @@
 /* The screen's loop: it sleeps until a key, an update or a signal comes. */
-
 #include "base/clock.h"
 #include "model/path.h"
 #include "ui/shell/terminal.h"

@@ -225,13 +225,11 @@ static void fini(void *state)
     listing_fini(&((struct annotate *)state)->listing);
 }
 
-static const struct hint hints[] = {
-    {ACTION_NEXT_MATCH, "hotspots"},
-    {ACTION_ENTER, "source/code"},
-    {ACTION_SEARCH, "search"},
-    {ACTION_BASELINE, "baseline"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_NEXT_MATCH, "hotspots"},
+                                    {ACTION_ENTER, "source/code"},
+                                    {ACTION_SEARCH, "search"},
+                                    {ACTION_BASELINE, "baseline"},
+                                    {0}};
 
 const struct view annotate_view = {
     .title = "Annotation",

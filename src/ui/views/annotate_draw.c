@@ -172,10 +172,8 @@ static const char *shortfall(const struct ui *ui, const struct listing *listing)
 static void draw_warning(struct canvas *canvas, struct rect *area, struct style style,
                          const char *text)
 {
-    struct rect room = *area;
+    struct rect room = rect_padded(*area);
 
-    room.x++;
-    room.width -= 2;
     room.height = (area->height + 2) / 3;
     rect_take_top(area, MIN(draw_paragraph(canvas, room, 0, style, text), room.height));
 }

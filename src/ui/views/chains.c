@@ -139,8 +139,7 @@ static void draw_whole_chain(const struct chains *chains, struct canvas *canvas,
     for (size_t i = 0; row && i < row->count; i++)
         fprintf(stream, "%s%s", i ? " ‹ " : "", outline_function(&chains->outline, row, i)->name);
     fclose(stream);
-    draw_paragraph(canvas, (struct rect){area.x + 1, area.y, area.width - 2, area.height}, 0,
-                   STYLE_PLAIN, text);
+    draw_paragraph(canvas, rect_padded(area), 0, STYLE_PLAIN, text);
     free(text);
 }
 
@@ -280,21 +279,19 @@ static void fini(void *state)
     map_fini(&chains->folds);
 }
 
-static const struct hint hints[] = {
-    {ACTION_ENTER, "drill"},
-    {ACTION_TREE, "tree"},
-    {ACTION_ANNOTATE, "source"},
-    {ACTION_LEFT, "fold"},
-    {ACTION_INVERT, "invert"},
-    {ACTION_SEARCH, "search"},
-    {ACTION_FILTER, "filter"},
-    {ACTION_KERNEL, "kernel"},
-    {ACTION_BASELINE, "baseline"},
-    {ACTION_EARLIER, "time"},
-    {ACTION_OFF_CPU, "waits"},
-    {ACTION_WRITE, "write"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_ENTER, "drill"},
+                                    {ACTION_TREE, "tree"},
+                                    {ACTION_ANNOTATE, "source"},
+                                    {ACTION_LEFT, "fold"},
+                                    {ACTION_INVERT, "invert"},
+                                    {ACTION_SEARCH, "search"},
+                                    {ACTION_FILTER, "filter"},
+                                    {ACTION_KERNEL, "kernel"},
+                                    {ACTION_BASELINE, "baseline"},
+                                    {ACTION_EARLIER, "time"},
+                                    {ACTION_OFF_CPU, "waits"},
+                                    {ACTION_WRITE, "write"},
+                                    {0}};
 
 const struct view chains_view = {
     .title = "Chains",

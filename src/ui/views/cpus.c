@@ -166,15 +166,13 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     }
 }
 
-static const struct hint hints[] = {
-    {ACTION_ENTER, "threads"},
-    {ACTION_GROUP, "group"},
-    {ACTION_SORT_LEFT, "sort"},
-    {ACTION_SCREEN, "counters"},
-    {ACTION_EVENT, "event"},
-    {ACTION_EARLIER, "time"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_ENTER, "threads"},
+                                    {ACTION_GROUP, "group"},
+                                    {ACTION_SORT_LEFT, "sort"},
+                                    {ACTION_SCREEN, "counters"},
+                                    {ACTION_EVENT, "event"},
+                                    {ACTION_EARLIER, "time"},
+                                    {0}};
 
 const struct view cpus_view = {
     .title = "CPUs",

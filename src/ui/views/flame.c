@@ -90,8 +90,7 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
     }
     flame_draw_graph(flame, canvas);
     pen_repeat(&rule, STYLE_FRAME, L'─', area.width);
-    flame_draw_details(flame, canvas,
-                       (struct rect){details.x + 1, details.y, details.width - 2, details.height});
+    flame_draw_details(flame, canvas, rect_padded(details));
 }
 
 static void move_to(struct flame *flame, uint32_t node)
@@ -356,15 +355,13 @@ static void fini(void *state)
     free(flame->search);
 }
 
-static const struct hint hints[] = {
-    {ACTION_ENTER, "zoom"},
-    {ACTION_INVERT, "invert"},
-    {ACTION_SEARCH, "search"},
-    {ACTION_ANNOTATE, "annotate"},
-    {ACTION_BASELINE, "baseline"},
-    {ACTION_OFF_CPU, "off-CPU"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_ENTER, "zoom"},
+                                    {ACTION_INVERT, "invert"},
+                                    {ACTION_SEARCH, "search"},
+                                    {ACTION_ANNOTATE, "annotate"},
+                                    {ACTION_BASELINE, "baseline"},
+                                    {ACTION_OFF_CPU, "off-CPU"},
+                                    {0}};
 
 const struct view flame_view = {
     .title = "Flame",

@@ -375,15 +375,13 @@ static void request(struct ui *ui, void *state, struct collect_request *request)
     request->source_lines |= ((const struct functions *)state)->grouping == BY_LINE;
 }
 
-static const struct hint hints[] = {
-    {ACTION_ENTER, "callers"},     {ACTION_ANNOTATE, "source"},
-    {ACTION_SORT_LEFT, "sort"},    {ACTION_SEARCH, "search"},
-    {ACTION_GROUP, "group"},       {ACTION_FILTER, "filter"},
-    {ACTION_BASELINE, "baseline"}, {ACTION_KERNEL, "kernel"},
-    {ACTION_EARLIER, "time"},      {ACTION_TREE, "tree"},
-    {ACTION_EVENT, "event"},       {ACTION_OFF_CPU, "waits"},
-    {ACTION_WRITE, "write"},       {0},
-};
+static const struct hint hints[] = {{ACTION_ENTER, "callers"},     {ACTION_ANNOTATE, "source"},
+                                    {ACTION_SORT_LEFT, "sort"},    {ACTION_SEARCH, "search"},
+                                    {ACTION_GROUP, "group"},       {ACTION_FILTER, "filter"},
+                                    {ACTION_BASELINE, "baseline"}, {ACTION_KERNEL, "kernel"},
+                                    {ACTION_EARLIER, "time"},      {ACTION_TREE, "tree"},
+                                    {ACTION_EVENT, "event"},       {ACTION_OFF_CPU, "waits"},
+                                    {ACTION_WRITE, "write"},       {0}};
 
 const struct view functions_view = {
     .title = "Functions",

@@ -2,7 +2,6 @@
 
 #include "model/query/series.h"
 #include "ui/widgets/change.h"
-#include "ui/widgets/command_line.h"
 #include "ui/widgets/graphs.h"
 
 #include <math.h>

@@ -19,3 +19,6 @@ struct thread_table {
 /* Queries and sorts. */
 void thread_table_load(struct thread_table *threads, struct ui *ui);
 void thread_table_fini(void *state);
+
+/* Draws all of a command line if it fits, or else the program and the most telling words. */
+void draw_command_line(struct pen *pen, struct style style, const char *text);

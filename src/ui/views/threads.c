@@ -94,23 +94,21 @@ static void explain(const void *state, struct page *page)
     page_entry(page, "a faint name", "has exited");
 }
 
-static const struct hint hints[] = {
-    {ACTION_ENTER, "drill"},
-    {ACTION_SORT_LEFT, "sort"},
-    {ACTION_SEARCH, "search"},
-    {ACTION_GROUP, "group"},
-    {ACTION_OFF_CPU, "waits"},
-    {ACTION_EARLIER, "time"},
-    {ACTION_DETAILS, "details"},
-    {ACTION_COMMAND_LINES, "commands"},
-    {ACTION_SCREEN, "counters"},
-    {ACTION_EVENT, "event"},
-    {ACTION_BASELINE, "baseline"},
-    {ACTION_TREE, "tree"},
-    {ACTION_FILTER, "filter"},
-    {ACTION_WRITE, "write"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_ENTER, "drill"},
+                                    {ACTION_SORT_LEFT, "sort"},
+                                    {ACTION_SEARCH, "search"},
+                                    {ACTION_GROUP, "group"},
+                                    {ACTION_OFF_CPU, "waits"},
+                                    {ACTION_EARLIER, "time"},
+                                    {ACTION_DETAILS, "details"},
+                                    {ACTION_COMMAND_LINES, "commands"},
+                                    {ACTION_SCREEN, "counters"},
+                                    {ACTION_EVENT, "event"},
+                                    {ACTION_BASELINE, "baseline"},
+                                    {ACTION_TREE, "tree"},
+                                    {ACTION_FILTER, "filter"},
+                                    {ACTION_WRITE, "write"},
+                                    {0}};
 
 const struct view threads_view = {
     .title = "Threads",

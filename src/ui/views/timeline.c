@@ -107,8 +107,7 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
         return;
     }
 
-    area.x++;
-    area.width -= 2;
+    area = rect_padded(area);
 
     struct list list = list_of(timeline);
     struct rect details = rect_take_bottom(&area, area.height > 5 ? 2 : 0);
@@ -306,15 +305,13 @@ static void fini(void *state)
     lanes_fini(&((struct timeline *)state)->lanes);
 }
 
-static const struct hint hints[] = {
-    {ACTION_ZOOM_IN, "zoom"},
-    {ACTION_NEXT_MATCH, "slices"},
-    {ACTION_ENTER, "drill"},
-    {ACTION_SORT_BY_CPU, "busiest"},
-    {ACTION_EARLIER, "time"},
-    {ACTION_SHORTER, "window"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_ZOOM_IN, "zoom"},
+                                    {ACTION_NEXT_MATCH, "slices"},
+                                    {ACTION_ENTER, "drill"},
+                                    {ACTION_SORT_BY_CPU, "busiest"},
+                                    {ACTION_EARLIER, "time"},
+                                    {ACTION_SHORTER, "window"},
+                                    {0}};
 
 const struct view timeline_view = {
     .title = "Timeline",

@@ -65,6 +65,12 @@ static inline bool rect_has(struct rect rect, int x, int y)
     return x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;
 }
 
+/* Without its first and last column. */
+static inline struct rect rect_padded(struct rect area)
+{
+    return (struct rect){area.x + 1, area.y, area.width - 2, area.height};
+}
+
 /* Each takes up to so many lines off an area, and returns them. */
 struct rect rect_take_top(struct rect *area, int height);
 struct rect rect_take_bottom(struct rect *area, int height);

@@ -7,7 +7,7 @@
 #include "support/shell.h"
 #include "support/test.h"
 #include "support/told.h"
-#include "ui/output/save.h"
+#include "ui/output/sink.h"
 #include "ui/output/writer.h"
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-#include "ui/widgets/command_line.h"
+#include "ui/views/thread_table.h"
 
 #include "base/vec.h"
 
