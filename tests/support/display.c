@@ -1,5 +1,6 @@
 #include "support/display.h"
 
+#include "base/text.h"
 #include "support/test.h"
 
 static void keep_request(struct feed *feed, const struct collect_request *request)
@@ -69,7 +70,7 @@ static int next_key(const char **keys)
     };
 
     for (size_t i = 0; i < LENGTH(named); i++) {
-        if (strncmp(*keys, named[i].name, strlen(named[i].name)) == 0) {
+        if (text_starts_with(*keys, named[i].name)) {
             *keys += strlen(named[i].name);
             return named[i].code;
         }

@@ -13,14 +13,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-void bytes_add(struct bytes *bytes, const void *more, size_t size)
-{
-    vec_reserve(&bytes->data, bytes->data.count + size);
-    if (size)
-        memcpy(bytes->data.items + bytes->data.count, more, size);
-    bytes->data.count += size;
-}
-
 void recording_begin(struct bytes *file, uint32_t version)
 {
     vec_resize(&file->data, RECORDING_HEADER_SIZE);

@@ -4,8 +4,6 @@
 #include "collect/replay/file_config.h"
 #include "model/recording/payload.h"
 
-void bytes_add(struct bytes *bytes, const void *more, size_t size);
-
 /* A recording's header, and a block for each payload. The checksums are right. */
 void recording_begin(struct bytes *file, uint32_t version);
 void recording_add_payload(struct bytes *file, const void *payload, size_t size);

@@ -1,5 +1,8 @@
 #include "model/query/lanes.h"
 
+#include "base/sorted.h"
+#include "model/query/keyed.h"
+
 #include <sys/param.h>
 
 #define MINOR_RATIO 50
@@ -29,13 +32,10 @@ struct sorter {
 static struct lane *lane_with(struct sorter *sorter, uint32_t *known, uint64_t key, int16_t cpu)
 {
     if (!*known) {
-        struct map_entry *entry = map_insert(&sorter->by_key, key);
+        struct lane *lane = keyed_item(&sorter->lanes->all, &sorter->by_key, key,
+                                       (struct lane){.key = key, .cpu = cpu});
 
-        if (!entry->value) {
-            vec_push(&sorter->lanes->all, (struct lane){.key = key, .cpu = cpu});
-            entry->value = sorter->lanes->all.count;
-        }
-        *known = (uint32_t)entry->value;
+        *known = (uint32_t)(lane - sorter->lanes->all.items) + 1;
     }
     return &sorter->lanes->all.items[*known - 1];
 }
@@ -233,22 +233,6 @@ const struct slice *lanes_successor(const struct lanes *lanes, const struct slic
     return NULL;
 }
 
-/* Of stretches in order: the first that ends after a moment. */
-static size_t first_after(const struct stretch *stretches, size_t count, uint64_t time_ns)
-{
-    size_t low = 0;
-
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-
-        if (stretches[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 /*
  * Narrows a pause between slices to the part around the moment that is all known or all not.
  * After a loss nobody knows what a thread did, until it next runs.
@@ -259,7 +243,8 @@ static struct moment doubted(const struct lanes *lanes, const struct lane *lane,
     const struct stretch *doubts = lane->thread ? lanes->uncertain.items : lanes->blanks.items;
     size_t count = lane->thread ? lanes->uncertain.count : lanes->blanks.count;
 
-    for (size_t i = first_after(doubts, count, moment.stretch.start_ns);
+    for (size_t i = count_up_to(doubts, count, sizeof *doubts, offsetof(struct stretch, end_ns),
+                                moment.stretch.start_ns);
          i < count && doubts[i].start_ns < moment.stretch.end_ns; i++) {
         struct stretch doubt = doubts[i];
 

@@ -25,7 +25,7 @@ void screens_init(struct screens *screens)
     }
 }
 
-void metric_free(struct metric *metric)
+static void metric_free(struct metric *metric)
 {
     free(metric->name);
     free(metric->title);

@@ -3,7 +3,6 @@
 
 #include "model/query/screens.h"
 
-void metric_free(struct metric *metric);
 void counter_screen_fini(struct counter_screen *screen);
 
 /* Takes the metric. One that replaces another moves into its place, so that screens follow. */

@@ -1,38 +1,17 @@
 #include "model/recording/payload.h"
 #include "model/recording/schema.h"
 
-#define VARINT_ROOM 10
-
 struct encoder {
     struct bytes *out;
     struct bytes column;
     size_t cost;
 };
 
-static void put_number(struct bytes *out, uint64_t number)
-{
-    vec_reserve(&out->data, out->data.count + VARINT_ROOM);
-
-    uint8_t *at = out->data.items + out->data.count;
-
-    for (; number >= 0x80; number >>= 7)
-        *at++ = (uint8_t)(number | 0x80);
-    *at++ = (uint8_t)number;
-    out->data.count = (size_t)(at - out->data.items);
-}
-
-static void put_bytes(struct bytes *out, const void *bytes, size_t size)
-{
-    vec_reserve(&out->data, out->data.count + size);
-    memcpy(out->data.items + out->data.count, bytes, size);
-    out->data.count += size;
-}
-
 static void put_text(struct encoder *encoder, const char *text, size_t length)
 {
-    put_number(&encoder->column, text ? length + 1 : 0);
+    bytes_add_varint(&encoder->column, text ? length + 1 : 0);
     if (text) {
-        put_bytes(&encoder->column, text, length);
+        bytes_add(&encoder->column, text, length);
         encoder->cost += length + 1;
     }
 }
@@ -72,16 +51,16 @@ static void put_field(struct encoder *encoder, struct schema_column column, cons
     switch (column.coding) {
     case CODING_UNSIGNED:
     case CODING_FLAG:
-        put_number(&encoder->column, load(field, column.size));
+        bytes_add_varint(&encoder->column, load(field, column.size));
         break;
     case CODING_SIGNED:
     case CODING_VALUE:
         /* MISSING is the one number whose zigzag wraps to 0. */
-        put_number(&encoder->column,
-                   zigzag(load_signed(field, column.size)) + (column.coding == CODING_VALUE));
+        bytes_add_varint(&encoder->column,
+                         zigzag(load_signed(field, column.size)) + (column.coding == CODING_VALUE));
         break;
     case CODING_DELTA:
-        put_number(&encoder->column, zigzag(load(field, column.size) - *previous));
+        bytes_add_varint(&encoder->column, zigzag(load(field, column.size) - *previous));
         *previous = load(field, column.size);
         break;
     case CODING_TEXT:
@@ -105,8 +84,8 @@ static void put_column(struct encoder *encoder, struct schema_column column, con
     encoder->column.data.count = 0;
     for (size_t i = 0; i < count; i++)
         put_field(encoder, column, rows + i * row_size, &previous);
-    put_number(encoder->out, encoder->column.data.count);
-    put_bytes(encoder->out, encoder->column.data.items, encoder->column.data.count);
+    bytes_add_varint(encoder->out, encoder->column.data.count);
+    bytes_add(encoder->out, encoder->column.data.items, encoder->column.data.count);
 }
 
 static void put_table(struct encoder *encoder, const struct schema_table *table, const char *holder)
@@ -127,9 +106,9 @@ static void put_table(struct encoder *encoder, const struct schema_table *table,
         return;
     for (const struct schema_column *column = table->columns; column->size; column++)
         width += column->repeats;
-    put_number(encoder->out, table->tag);
-    put_number(encoder->out, rows.count);
-    put_number(encoder->out, width);
+    bytes_add_varint(encoder->out, table->tag);
+    bytes_add_varint(encoder->out, rows.count);
+    bytes_add_varint(encoder->out, width);
     for (const struct schema_column *columns = table->columns; columns->size; columns++)
         for (struct schema_column column = *columns; column.repeats--; column.offset += column.size)
             put_column(encoder, column, items, rows.count, table->row_size);

@@ -10,6 +10,28 @@ struct bytes {
     VEC(uint8_t) data;
 };
 
+#define VARINT_ROOM 10
+
+static inline void bytes_add_varint(struct bytes *out, uint64_t number)
+{
+    vec_reserve(&out->data, out->data.count + VARINT_ROOM);
+
+    uint8_t *at = out->data.items + out->data.count;
+
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (uint8_t)(number | 0x80);
+    *at++ = (uint8_t)number;
+    out->data.count = (size_t)(at - out->data.items);
+}
+
+static inline void bytes_add(struct bytes *out, const void *bytes, size_t size)
+{
+    vec_reserve(&out->data, out->data.count + size);
+    if (size)
+        memcpy(out->data.items + out->data.count, bytes, size);
+    out->data.count += size;
+}
+
 /* What an update takes in memory once it is decoded. */
 struct payload_cost {
     size_t bytes;

@@ -89,17 +89,6 @@ static void tell_advice(struct batch *batch, const struct scope *scope)
     vec_free(&unnamed.files);
 }
 
-/* A whole-run format has no place for the health figures. */
-static void tell_losses(const struct scope *scope)
-{
-    int64_t health[HEALTH_VALUE_COUNT];
-
-    span_health(scope->span, health);
-    if (health[HEALTH_LOST] > 0)
-        fprintf(stderr, "pmutop: %" PRId64 " records were lost; a lower -F loses fewer\n",
-                health[HEALTH_LOST]);
-}
-
 static void finish(struct batch *batch)
 {
     if (!batch->is_finishing)
@@ -190,8 +179,14 @@ int batch_run(struct batch *batch, struct feed *feed, struct error *error)
     if ((model->interval_total || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
         return -1;
     if (model->keeps_all) {
+        int64_t health[HEALTH_VALUE_COUNT];
+
         tell_advice(batch, &whole);
-        tell_losses(&whole);
+        /* A whole-run format has no place for the health figures. */
+        span_health(whole.span, health);
+        if (health[HEALTH_LOST] > 0)
+            fprintf(stderr, "pmutop: %" PRId64 " records were lost; a lower -F loses fewer\n",
+                    health[HEALTH_LOST]);
     }
     return model->failure ? error_set(error, "%s", model->failure) : 0;
 }

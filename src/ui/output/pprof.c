@@ -3,6 +3,7 @@
 #include "model/path.h"
 #include "model/query/keyed.h"
 #include "model/query/stack_tree.h"
+#include "model/recording/payload.h"
 #include "ui/output/writer.h"
 
 #include <zlib.h>
@@ -62,38 +63,24 @@ enum {
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
-struct message {
-    VEC(uint8_t) bytes;
-};
-
-static void put_varint(struct message *message, uint64_t value)
+static void put_number(struct bytes *message, unsigned field, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7)
-        vec_push(&message->bytes, (uint8_t)(value | 0x80));
-    vec_push(&message->bytes, (uint8_t)value);
+    bytes_add_varint(message, field << 3 | WIRE_VARINT);
+    bytes_add_varint(message, value);
 }
 
-static void put_number(struct message *message, unsigned field, uint64_t value)
+static void put_bytes(struct bytes *message, unsigned field, const void *bytes, size_t size)
 {
-    put_varint(message, field << 3 | WIRE_VARINT);
-    put_varint(message, value);
-}
-
-static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
-{
-    put_varint(message, field << 3 | WIRE_BYTES);
-    put_varint(message, size);
-    vec_reserve(&message->bytes, message->bytes.count + size);
-    if (size)
-        memcpy(message->bytes.items + message->bytes.count, bytes, size);
-    message->bytes.count += size;
+    bytes_add_varint(message, field << 3 | WIRE_BYTES);
+    bytes_add_varint(message, size);
+    bytes_add(message, bytes, size);
 }
 
 /* Takes the part. */
-static void put_part(struct message *message, unsigned field, struct message *part)
+static void put_part(struct bytes *message, unsigned field, struct bytes *part)
 {
-    put_bytes(message, field, part->bytes.items, part->bytes.count);
-    vec_free(&part->bytes);
+    put_bytes(message, field, part->data.items, part->data.count);
+    vec_free(&part->data);
 }
 
 struct pprof_chain {
@@ -105,7 +92,7 @@ struct pprof_chain {
 /* Mappings and locations keep the catalog's ids of files and frames. */
 struct pprof_encoder {
     struct catalog *catalog;
-    struct message profile;
+    struct bytes profile;
     VEC(struct pprof_chain) chains;
     struct map chain_index; /* index + 1, by thread and stack */
     struct map strings;     /* index + 1, by hash */
@@ -130,7 +117,7 @@ static uint64_t string_of(struct pprof_encoder *encoder, const char *text)
 static uint32_t mapping_of(struct pprof_encoder *encoder, uint32_t id)
 {
     const struct file *file = &encoder->catalog->files.items[id].file;
-    struct message mapping = {0};
+    struct bytes mapping = {0};
 
     if (!encoder->has_mapping[id]) {
         encoder->has_mapping[id] = true;
@@ -152,7 +139,7 @@ static uint64_t function_of(struct pprof_encoder *encoder, const struct catalog_
 
     if (!entry->value) {
         char *name = exported_name(&encoder->catalog->functions.items[frame->function]);
-        struct message function = {0};
+        struct bytes function = {0};
 
         entry->value = encoder->functions.count;
         put_number(&function, FUNCTION_ID, entry->value);
@@ -175,8 +162,8 @@ static uint64_t location_of(struct pprof_encoder *encoder, uint32_t stack)
     frame.function = catalog->paths.items[path].function;
 
     struct map_entry *entry = map_insert(&encoder->locations, id_pair(id, frame.function));
-    struct message location = {0};
-    struct message line = {0};
+    struct bytes location = {0};
+    struct bytes line = {0};
 
     if (!entry->value) {
         entry->value = encoder->locations.count;
@@ -191,10 +178,10 @@ static uint64_t location_of(struct pprof_encoder *encoder, uint32_t stack)
     return entry->value;
 }
 
-static void put_label(struct pprof_encoder *encoder, struct message *sample, const char *key,
+static void put_label(struct pprof_encoder *encoder, struct bytes *sample, const char *key,
                       unsigned field, uint64_t value)
 {
-    struct message label = {0};
+    struct bytes label = {0};
 
     put_number(&label, LABEL_KEY, string_of(encoder, key));
     put_number(&label, field, value);
@@ -205,14 +192,14 @@ static void put_sample(struct pprof_encoder *encoder, const struct pprof_chain *
 {
     const struct catalog *catalog = encoder->catalog;
     const struct thread *thread = &catalog->threads.items[chain->thread];
-    struct message sample = {0};
-    struct message list = {0};
+    struct bytes sample = {0};
+    struct bytes list = {0};
 
     for (uint32_t id = chain->stack; id; id = catalog->stacks.items[id].parent)
-        put_varint(&list, location_of(encoder, id));
+        bytes_add_varint(&list, location_of(encoder, id));
     put_part(&sample, SAMPLE_LOCATIONS, &list);
-    put_varint(&list, chain->sum.count);
-    put_varint(&list, chain->sum.weight);
+    bytes_add_varint(&list, chain->sum.count);
+    bytes_add_varint(&list, chain->sum.weight);
     put_part(&sample, SAMPLE_VALUES, &list);
     put_label(encoder, &sample, "comm", LABEL_TEXT, string_of(encoder, thread->comm));
     put_label(encoder, &sample, "pid", LABEL_NUMBER,
@@ -224,7 +211,7 @@ static void put_sample(struct pprof_encoder *encoder, const struct pprof_chain *
 static void put_type(struct pprof_encoder *encoder, unsigned field, const char *name,
                      const char *unit)
 {
-    struct message type = {0};
+    struct bytes type = {0};
 
     put_number(&type, TYPE_NAME, string_of(encoder, name));
     put_number(&type, TYPE_UNIT, string_of(encoder, unit));
@@ -260,9 +247,9 @@ static void add_hit(void *context, const struct hit *hit)
     sample_sum_add(&chain->sum, (struct sample_sum){hit->weight, sample->count});
 }
 
-static int write_gzipped(FILE *out, const struct message *message, struct error *error)
+static int write_gzipped(FILE *out, const struct bytes *message, struct error *error)
 {
-    z_stream stream = {.next_in = message->bytes.items, .avail_in = (uInt)message->bytes.count};
+    z_stream stream = {.next_in = message->data.items, .avail_in = (uInt)message->data.count};
     int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                               MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
     uint8_t chunk[16384];
@@ -292,7 +279,7 @@ static int write_pprof(struct writer_run *run, const struct scope *scope, struct
 
     int result = write_gzipped(run->out, &encoder.profile, error);
 
-    vec_free(&encoder.profile.bytes);
+    vec_free(&encoder.profile.data);
     vec_free(&encoder.chains);
     map_fini(&encoder.chain_index);
     map_fini(&encoder.strings);
