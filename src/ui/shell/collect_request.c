@@ -37,6 +37,26 @@ static bool can_spare_kernel_names(struct ui *ui, const struct collect_request *
            !scope_shows_kernel(&newest);
 }
 
+static uint64_t digest(const struct collect_request *request)
+{
+    const uint64_t parts[] = {
+        hash_text(request->sampled_event),
+        hash_text(request->screen_events),
+        hash_bytes(request->pids, request->pid_count * sizeof *request->pids),
+        request->waits,
+        request->python,
+        request->timeline,
+        request->source_lines,
+        request->spares_kernel_names,
+        (uint64_t)request->details_pid,
+        request->annotate_file_key,
+        request->annotate_start,
+        request->annotate_size,
+    };
+
+    return hash_bytes(parts, sizeof parts);
+}
+
 void send_request(struct ui *ui)
 {
     struct collect_request request = {
@@ -61,7 +81,7 @@ void send_request(struct ui *ui)
     if (ui_view(ui)->request && !ui_lacks_stacks(ui))
         ui_view(ui)->request(ui, ui_view_state(ui), &request);
     request.spares_kernel_names = can_spare_kernel_names(ui, &request);
-    if (memcmp(&request, &ui->request, sizeof request) != 0) {
+    if (digest(&request) != digest(&ui->request)) {
         ui->request = request;
         ui->feed->request(ui->feed, &request);
     }
