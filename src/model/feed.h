@@ -14,8 +14,9 @@ struct collect_request {
     bool python;                           /* Python frames */
     bool timeline;                         /* the timeline is on screen, so slices matter */
     bool source_lines;                     /* a source line in every frame's name */
-    bool spares_kernel_names; /* they are expensive to load, and nothing would show them yet */
-    int32_t details_pid;      /* the process under `i`, or 0 */
+    bool downloads_debug_files; /* from the servers in DEBUGINFOD_URLS; else only their cache */
+    bool spares_kernel_names;   /* they are expensive to load, and nothing would show them yet */
+    int32_t details_pid;        /* the process under `i`, or 0 */
 
     /* The processes in focus, for waits and Python frames. None: the whole target. */
     int32_t pids[REQUEST_PID_LIMIT];

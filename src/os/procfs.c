@@ -15,6 +15,7 @@
 #define ARGS_LIMIT 32768
 
 /* From the kernel's include/linux/{sched,proc_ns}.h. */
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define PROC_PID_INIT_INO 0xeffffffcU
 
@@ -23,9 +24,13 @@ enum stat_field {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
+    STAT_CHILD_MINOR_FAULTS = 11,
     STAT_MAJOR_FAULTS = 12,
+    STAT_CHILD_MAJOR_FAULTS = 13,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
+    STAT_CHILD_USER = 16,
+    STAT_CHILD_SYSTEM = 17,
     STAT_PRIORITY = 18,
     STAT_NICE = 19,
     STAT_START = 22,
@@ -37,6 +42,22 @@ bool proc_is_ours(void)
     char link[32] = "";
 
     return readlink("/proc/self", link, sizeof link - 1) > 0 && strtol(link, NULL, 10) == getpid();
+}
+
+uint64_t proc_monotonic_offset_ns(void)
+{
+    char text[128];
+    const char *offset = file_read(text, sizeof text, "/proc/self/timens_offsets") > 0
+                             ? proc_after_label(text, "monotonic")
+                             : NULL;
+    char *nanoseconds;
+
+    if (!offset)
+        return 0;
+
+    uint64_t seconds = (uint64_t)strtoll(offset, &nanoseconds, 10);
+
+    return seconds * NS_PER_S + strtoull(nanoseconds, NULL, 10);
 }
 
 bool proc_in_pid_namespace(void)
@@ -144,12 +165,15 @@ bool proc_parse_stat(struct proc_stat *stat, const char *text)
     *stat = (struct proc_stat){
         .state = close[2],
         .is_kernel = field[STAT_FLAGS] & PF_KTHREAD,
+        .is_exiting = field[STAT_FLAGS] & PF_EXITING,
         .parent_pid = (int)field[STAT_PARENT],
         .cpu = (int)field[STAT_CPU],
         .priority = {true, (int)field[STAT_NICE], (int)field[STAT_PRIORITY]},
         .user_ns = field[STAT_USER] * tick_ns,
         .system_ns = field[STAT_SYSTEM] * tick_ns,
         .faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],
+        .children_run_ns = (field[STAT_CHILD_USER] + field[STAT_CHILD_SYSTEM]) * tick_ns,
+        .children_faults = field[STAT_CHILD_MINOR_FAULTS] + field[STAT_CHILD_MAJOR_FAULTS],
         .start_ns = field[STAT_START] * tick_ns,
     };
     memcpy(stat->comm, open + 1, MIN((size_t)(close - open - 1), sizeof stat->comm - 1));
@@ -160,9 +184,26 @@ bool proc_read_stat(struct proc_stat *stat, int pid, int tid)
 {
     char text[1280];
 
-    /* Never /proc/PID/stat, which walks all of the process's threads. */
     return file_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid) > 0 &&
            proc_parse_stat(stat, text);
+}
+
+bool proc_read_process_stat(struct proc_stat *stat, int pid)
+{
+    char text[1280];
+
+    return file_read(text, sizeof text, "/proc/%d/stat", pid) > 0 && proc_parse_stat(stat, text);
+}
+
+bool proc_read_clock(uint64_t *run_ns, int pid)
+{
+    clockid_t clock;
+    struct timespec time;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+        return false;
+    *run_ns = timespec_ns(time);
+    return true;
 }
 
 bool proc_started_after(const struct proc_stat *stat, uint64_t time_ns)
@@ -182,7 +223,10 @@ bool proc_read_schedstat(struct proc_schedstat *stat, int pid, int tid)
     stat->run_ns = strtoull(text, &next, 10);
     stat->queued_ns = strtoull(next, &next, 10);
     stat->arrivals = strtoull(next, NULL, 10);
-    return stat->arrivals > 0;
+    /* A kernel that keeps no figures gives zeros, and so does a thread that has never run. */
+    return stat->arrivals > 0 ||
+           (tid != gettid() &&
+            proc_read_schedstat(&(struct proc_schedstat){0}, getpid(), gettid()));
 }
 
 const char *proc_after_label(const char *text, const char *label)

@@ -15,6 +15,9 @@ struct id_list {
 bool proc_is_ours(void);
 bool proc_in_pid_namespace(void);
 
+/* What our time namespace adds to the monotonic clock, modulo 2^64. */
+uint64_t proc_monotonic_offset_ns(void);
+
 /* Both replace the list's contents. */
 void proc_list_processes(struct id_list *list);
 void proc_list_threads(struct id_list *list, int pid);
@@ -40,17 +43,24 @@ struct proc_stat {
     char comm[COMM_SIZE];
     char state;
     bool is_kernel;
+    bool is_exiting;
     int parent_pid;
     int cpu;
     struct priority priority;
     uint64_t user_ns;
     uint64_t system_ns;
     uint64_t faults;
+    uint64_t children_run_ns; /* of the descendants that its process has waited for */
+    uint64_t children_faults;
     uint64_t start_ns; /* since boot, rounded down to a tick */
 };
 
 bool proc_parse_stat(struct proc_stat *stat, const char *text);
 bool proc_read_stat(struct proc_stat *stat, int pid, int tid);
+
+/* The totals of all threads, ended ones too. Both walk the process's threads. */
+bool proc_read_process_stat(struct proc_stat *stat, int pid);
+bool proc_read_clock(uint64_t *run_ns, int pid);
 
 /* Whether the task was born after a monotonic time, as far as ticks can show. */
 bool proc_started_after(const struct proc_stat *stat, uint64_t time_ns);

@@ -8,27 +8,27 @@
 
 #include <unistd.h>
 
-struct evlist {
+struct watch {
     struct collect_config config;
     struct scene scene;
     struct source *source;
     pid_t pid;
 };
 
-static struct evlist *evlist_new(pid_t pid, int details_pid)
+static struct watch *watch_new(pid_t pid, int details_pid)
 {
-    struct evlist *watch = xcalloc(1, sizeof *watch);
+    struct watch *watch = xcalloc(1, sizeof *watch);
 
     watch->pid = pid;
     watch->config.request.details_pid = details_pid;
     vec_push(&watch->config.target.pids.ids, pid);
     pipeline_init(&watch->scene.pipeline, &watch->config, monotonic_ns(), 0);
     model_init(&watch->scene.model);
-    watch->source = proc_source_open(&watch->scene.pipeline, &watch->config);
+    watch->source = proc_source_open(&watch->scene.pipeline);
     return watch;
 }
 
-static void watch_a_while(struct evlist *watch)
+static void watch_a_while(struct watch *watch)
 {
     usleep(200000);
     watch->scene.now_ns = monotonic_ns();
@@ -36,7 +36,7 @@ static void watch_a_while(struct evlist *watch)
     scene_flush(&watch->scene);
 }
 
-static void evlist_free(struct evlist *watch)
+static void watch_free(struct watch *watch)
 {
     spawn_end(watch->pid);
     watch->source->close(watch->source);
@@ -54,7 +54,7 @@ static void a_hung_process_shows_its_threads(void **state)
     (void)state;
     await_sleep(pid, "waiter", 3);
 
-    struct evlist *watch = evlist_new(pid, 0);
+    struct watch *watch = watch_new(pid, 0);
 
     for (int i = 0; i < 2; i++) {
         watch_a_while(watch);
@@ -67,7 +67,7 @@ static void a_hung_process_shows_its_threads(void **state)
         assert_int_equal(row->value[THREAD_BLOCKED_NS], watch->scene.table.duration_ns);
         assert_true(row->process_value[PROCESS_RSS_BYTES] > 0);
     }
-    evlist_free(watch);
+    watch_free(watch);
 }
 
 static void a_crowd_of_sleepers_is_never_looked_up(void **state)
@@ -79,11 +79,11 @@ static void a_crowd_of_sleepers_is_never_looked_up(void **state)
     shell_ok("until [ $(grep -l ') R ' /proc/%d/task/*/stat | wc -l) -le 1 ]; do sleep 0.1; done",
              pid);
 
-    struct evlist *watch = evlist_new(pid, 0);
+    struct watch *watch = watch_new(pid, 0);
 
     watch_a_while(watch);
     assert_in_range(watch->scene.pipeline.tasks.all.count, 1, 10);
-    evlist_free(watch);
+    watch_free(watch);
 }
 
 static void a_program_that_writes_a_byte_at_a_time_is_plain_to_see(void **state)
@@ -95,7 +95,7 @@ static void a_program_that_writes_a_byte_at_a_time_is_plain_to_see(void **state)
         skip_because("this kernel does not count I/O");
     await_threads(pid, "dd", 1);
 
-    struct evlist *watch = evlist_new(pid, pid);
+    struct watch *watch = watch_new(pid, pid);
 
     watch_a_while(watch);
 
@@ -105,7 +105,7 @@ static void a_program_that_writes_a_byte_at_a_time_is_plain_to_see(void **state)
     assert_near((double)values[PROCESS_WRITE_BYTES], (double)values[PROCESS_WRITE_CALLS], 2);
     assert_in_range(values[PROCESS_IO_NS], 1, watch->scene.table.duration_ns);
     assert_true(values[PROCESS_PEAK_BYTES] >= values[PROCESS_RSS_BYTES]);
-    evlist_free(watch);
+    watch_free(watch);
 }
 
 TEST_MAIN(cmocka_unit_test(a_hung_process_shows_its_threads),

@@ -136,6 +136,7 @@ static void deliver(void *context, const struct perf_event_header *header, uint6
     if (!(evsel || is_for_ring) || !record_decode(&record, evsel ? &evsel->layout : &plain, header))
         return;
     record.cpu = cpu;
+    record.time_ns += delivery->evsels->rings.clock_offset_ns;
     if (evsel && (record.time_ns < evsel->from_ns || record.time_ns >= evsel->until_ns ||
                   (evsel->may_overlap && is_duplicate(delivery->evsels, evsel, &record))))
         return;

@@ -2,9 +2,11 @@
 
 #include "base/hash.h"
 #include "collect/abi/sys.h"
+#include "os/procfs.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -123,6 +125,7 @@ int rings_open(struct rings *rings, pid_t owner, const struct cpu_set *online,
         .bulk_fd = epoll_create1(EPOLL_CLOEXEC),
         .bulk_size = BULK_MOST,
         .owner = owner,
+        .clock_offset_ns = proc_monotonic_offset_ns(),
     };
 
     int result = rings->any_fd < 0 || rings->bulk_fd < 0 ? -errno : 0;
@@ -196,16 +199,32 @@ static void sift_down(struct next_record *heap, size_t count, size_t at)
     heap[at] = moved;
 }
 
+static void report_full(const struct cpu_ring *from, uint64_t time_ns, record_reader *reader,
+                        void *context)
+{
+    const struct {
+        struct perf_event_header header;
+        uint64_t id, lost;
+        int32_t pid, tid;
+        uint64_t time_ns, identifier;
+    } record = {{.type = PERF_RECORD_LOST, .size = sizeof record}, .time_ns = time_ns};
+
+    reader(context, &record.header, 0, from->cpu);
+}
+
 void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, void *context)
 {
     size_t count = 0;
 
+    until_ns -= rings->clock_offset_ns;
     vec_reserve(&rings->heap, rings->all.count + 1);
 
     struct next_record *heap = rings->heap.items;
 
     vec_each (each, &rings->all) {
         ring_begin(&each->ring);
+        each->room = each->ring.size - (each->ring.head - each->ring.tail);
+        each->largest = 0;
         heap[count].from = each;
         count += look(&heap[count], until_ns);
     }
@@ -215,6 +234,7 @@ void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, 
         struct ring *ring = &heap->from->ring;
         const struct perf_event_header *header = ring_peek(ring);
 
+        heap->from->largest = MAX(heap->from->largest, header->size);
         ring_prefetch_next(ring, header);
         reader(context, ring_record(ring, header, rings->scratch), ring_word(ring, id_word(header)),
                heap->from->cpu);
@@ -223,4 +243,7 @@ void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, 
             *heap = heap[--count];
         sift_down(heap, count, 0);
     }
+    vec_each (each, &rings->all)
+        if (each->room <= each->largest)
+            report_full(each, until_ns, reader, context);
 }

@@ -26,6 +26,8 @@ struct cpu_ring {
     struct ring ring;
     int fd;
     int cpu;
+    size_t room;    /* when the drain began */
+    size_t largest; /* of the records in this drain */
 };
 
 struct rings {
@@ -35,6 +37,7 @@ struct rings {
     int bulk_fd;      /* likewise, for bulk rings alone */
     size_t bulk_size; /* 0 while closed */
     pid_t owner;
+    uint64_t clock_offset_ns; /* of our time namespace; records have the clock outside it */
     VEC(struct next_record {
         uint64_t time_ns;
         struct cpu_ring *from;
@@ -71,5 +74,8 @@ typedef void record_reader(void *context, const struct perf_event_header *header
 /*
  * Passes on the records up to `until_ns`, oldest first, and none written during the call.
  * `until_ns` must not be in the future: then whatever caused a record is there before it.
+ *
+ * The kernel reports a loss only with the next record that fits, which may never come. So a ring
+ * that was too full for its largest record gives a LOST record of 0 at the end.
  */
 void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, void *context);

@@ -34,8 +34,5 @@ static inline void counts_run(struct counts *counts, struct account *account, ui
 {
     account_run(account, counts->counts_table->plan, run_ns, is_doubtful);
     if (counts->charges_run_time && account->task)
-        value_add(&builder_values(&counts->pipeline->builder, ENTITY_THREAD,
-                                  task_id(&counts->pipeline->tasks, account->task),
-                                  account->cpu)[THREAD_RUN_NS],
-                  (int64_t)run_ns);
+        task_charge(&counts->pipeline->tasks, account->task, account->cpu, (int64_t)run_ns);
 }

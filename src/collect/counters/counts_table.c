@@ -186,8 +186,26 @@ static void cover_former_rows(struct counts_table *counts_table, struct tasks *t
     }
 }
 
-void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks)
+/* What the kernel's totals have of the same, or RESOURCE_COUNT. */
+static enum resource resource_of(const struct plan *plan, const struct plan_counter *counter)
 {
+    size_t index = counter->terms.items[0].native;
+    enum native_kind kind = plan->natives.items[index].kind;
+
+    if (counter->terms.count > 1 || kind == NATIVE_PLAIN || kind == NATIVE_MIGRATIONS)
+        return RESOURCE_COUNT;
+    if (kind == NATIVE_CLOCK)
+        return RESOURCE_RUN_NS;
+    /* The first of a kind is the one that is always counted. Others have modifiers. */
+    while (index-- > 0)
+        if (plan->natives.items[index].kind == kind)
+            return RESOURCE_COUNT;
+    return kind == NATIVE_FAULTS ? RESOURCE_FAULTS : RESOURCE_SWITCHES;
+}
+
+void counts_table_publish(struct counts_table *counts_table, struct task_accounting *accounting)
+{
+    struct tasks *tasks = accounting->tasks;
     struct builder *builder = tasks->builder;
 
     counts_table_review(counts_table, true);
@@ -195,6 +213,10 @@ void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks
         uint32_t id = builder_counter(builder, counter->name, counter->is_time);
         size_t column = interval_counter_column(builder_interval(builder), id);
 
+        enum resource resource = resource_of(counts_table->plan, counter);
+
+        if (resource != RESOURCE_COUNT)
+            vec_push(&accounting->counters, (struct resource_counter){id, resource});
         if (counter->is_generic && counter_is_silent(counter))
             continue;
         map_each (entry, &counts_table->accounts) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/counters/plan.h"
-#include "collect/tasks/tasks.h"
+#include "collect/tasks/accounting.h"
 
 /* One native event in one account. */
 struct count_cell {
@@ -53,6 +53,6 @@ struct reading counts_table_reading(const struct plan *plan, const struct plan_c
 void counts_table_review(struct counts_table *counts_table, bool is_final);
 
 /* Before each flush: reviews, writes the readings into the interval, and clears the table. */
-void counts_table_publish(struct counts_table *counts_table, struct tasks *tasks);
+void counts_table_publish(struct counts_table *counts_table, struct task_accounting *accounting);
 
 void counts_table_clear(struct counts_table *counts_table);

@@ -28,6 +28,12 @@ struct cpu_counts {
     VEC(struct evsel *) triggers; /* by group */
 };
 
+/* Faults and switches have nothing to do with who has the CPU when a timer fires. */
+static bool comes_in_bursts(const struct cpu_counts *self, size_t native)
+{
+    return self->counts.counts_table->plan->natives.items[native].attr.type == PERF_TYPE_SOFTWARE;
+}
+
 static void add(struct cpu_counts *self, struct task *task, int cpu, const struct group *group,
                 double share, bool is_doubtful)
 {
@@ -39,9 +45,10 @@ static void add(struct cpu_counts *self, struct task *task, int cpu, const struc
     if (group->index == SOFTWARE_GROUP)
         counts_run(&self->counts, account, running_ns, is_doubtful);
     for (size_t i = 0; i < group->natives.count; i++)
-        count_cell_add(&account->cells[group->natives.items[i]],
-                       (uint64_t)((double)delta->values[i] * share), enabled_ns, running_ns,
-                       is_doubtful);
+        if (!task || !self->is_timed || !comes_in_bursts(self, group->natives.items[i]))
+            count_cell_add(&account->cells[group->natives.items[i]],
+                           (uint64_t)((double)delta->values[i] * share), enabled_ns, running_ns,
+                           is_doubtful);
 }
 
 /* Notes the end of a slice, as the software group sees it. */

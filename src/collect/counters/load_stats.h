@@ -13,7 +13,9 @@ struct load {
     double all_switches; /* on all together */
     double faults;       /* sampled, on the CPU that had most */
     double forks;        /* in the target */
+    double exits;        /* likewise */
     double samples;
+    double target_samples;
     double own_share; /* of one CPU, that the collector took */
     bool has_lost;
 };
@@ -24,7 +26,9 @@ struct load_stats {
         uint64_t faults;
     }) cpus;
     uint64_t forks;
+    uint64_t exits;
     uint64_t samples;
+    uint64_t target_samples;
     uint64_t lost;
 };
 

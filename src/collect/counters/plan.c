@@ -349,7 +349,8 @@ char *plan_notice(const struct plan *plan)
                " got no time on the PMU: the NMI watchdog (kernel.nmi_watchdog) or another "
                "profiler holds the counters");
     if (plan->has_split)
-        fprintf(out, "%sa group was too large for the PMU and was split, so its events are multiplexed",
+        fprintf(out,
+                "%sa group was too large for the PMU and was split, so its events are multiplexed",
                 ftell(out) ? "\n" : "");
     fclose(out);
     if (size)

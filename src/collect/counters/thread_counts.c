@@ -187,6 +187,11 @@ static void see_record(struct counts *counts, const struct evsel *evsel,
     } else if (record->type == PERF_RECORD_FORK) {
         see_birth(self, record);
     } else if (record->type == PERF_RECORD_EXIT) {
+        struct run_slice *last = record->tid == record->pid ? run_slice_in(self, record) : NULL;
+
+        /* Its events end before its last switch, which its parent's getrusage counts. */
+        if (last)
+            last->switches++;
         if (running_on(self, record->cpu)->tid == record->tid)
             hand_over(self, record->cpu, 0, record->time_ns);
         forget(self, record->tid);

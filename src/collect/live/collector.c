@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collect/host/host.h"
+#include "collect/live/own_priority.h"
 #include "collect/live/perf_source.h"
 #include "collect/live/proc_source.h"
 #include "collect/tasks/target.h"
@@ -18,6 +19,7 @@
 /* The screen should soon have something to read, at the start and after a change of events. */
 #define SHORT_INTERVAL_NS (200 * NS_PER_MS)
 #define TARGET_CHECK_NS (240 * NS_PER_MS)
+#define CLOCK_STEP_NS (10 * NS_PER_MS)
 #define RETRY_NS (50 * NS_PER_MS) /* while the queue is full, or the last names are awaited */
 
 struct collector {
@@ -40,6 +42,7 @@ struct collector {
     uint64_t target_check_ns;
     uint64_t flushes;
     uint64_t own_cpu_ns;
+    struct own_priority own_priority;
     bool wants_short_interval;
     bool has_target_ended;
 };
@@ -100,7 +103,7 @@ static bool wait_until(struct collector *collector, uint64_t deadline_ns)
     return fds[0].revents;
 }
 
-static void add_own_cost(struct collector *collector)
+static void add_own_cost(struct collector *collector, uint64_t end_ns)
 {
     struct builder *builder = &collector->pipeline.builder;
     uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -109,9 +112,22 @@ static void add_own_cost(struct collector *collector)
         file_read(statm, sizeof statm, "/proc/self/statm") > 0 ? strchr(statm, ' ') : NULL;
 
     builder_health(builder, HEALTH_OWN_CPU_NS, (int64_t)(cpu_ns - collector->own_cpu_ns));
+    own_priority_review(&collector->own_priority, cpu_ns - collector->own_cpu_ns,
+                        end_ns - builder->start_ns);
     collector->own_cpu_ns = cpu_ns;
     if (resident)
         builder_health(builder, HEALTH_OWN_RSS_BYTES, strtoll(resident, NULL, 10) * getpagesize());
+}
+
+/* Our times run on evenly through a suspend, or a step of the wall clock. */
+static void note_clock_steps(struct builder *builder)
+{
+    uint64_t before_ns = monotonic_ns() + builder->wall_offset_ns;
+    uint64_t wall_ns = clock_ns(CLOCK_REALTIME);
+    uint64_t after_ns = monotonic_ns() + builder->wall_offset_ns;
+    bool is_in_step = wall_ns + CLOCK_STEP_NS > before_ns && wall_ns < after_ns + CLOCK_STEP_NS;
+
+    builder_health(builder, HEALTH_CLOCK_STEP_NS, is_in_step ? 0 : (int64_t)(wall_ns - before_ns));
 }
 
 /* At the start, and whenever a CPU has come or gone. */
@@ -141,7 +157,8 @@ static void flush(struct collector *collector)
 
     source->flush(source, end_ns);
     describe_machine(collector);
-    add_own_cost(collector);
+    add_own_cost(collector, end_ns);
+    note_clock_steps(&collector->pipeline.builder);
     channel_send(&collector->updates, pipeline_flush(&collector->pipeline, end_ns));
     collector->flushes++;
 
@@ -309,7 +326,7 @@ static int open_source(struct collector *collector, struct error *error)
     if (!is_refused || config->needs_perf)
         return -1;
     builder_notice(&pipeline->builder, NOTICE_NO_STACKS, error->text);
-    collector->source = proc_source_open(pipeline, config);
+    collector->source = proc_source_open(pipeline);
     return 0;
 }
 
@@ -346,6 +363,7 @@ struct feed *collector_open(const struct collect_config *config, struct error *e
     struct collector *collector = xcalloc(1, sizeof *collector);
 
     collector->config = config;
+    own_priority_claim(&collector->own_priority);
     pipeline_init(&collector->pipeline, config, monotonic_ns(),
                   clock_ns(CLOCK_REALTIME) - monotonic_ns());
     if (start(collector, error) == 0) {

@@ -33,6 +33,7 @@ static void announce(struct evlist *evlist, uint64_t now_ns)
                       now_ns);
     if (has_waits && !evlist->has_waits)
         pipeline_sampler_event(evlist->pipeline, &waits_sampler, true, now_ns);
+    evlist->pipeline->tasks.follows_threads = evlist->mode == MODE_THREADS;
     evlist->has_switches = has_switches;
     evlist->has_waits = has_waits;
     if (evlist->counts)

@@ -3,6 +3,7 @@
 
 #include "collect/counters/counts.h"
 #include "collect/counters/load_stats.h"
+#include "collect/live/sample_check.h"
 #include "collect/live/sampling.h"
 #include "collect/live/thread_map.h"
 
@@ -23,6 +24,7 @@ struct evlist {
     struct load_stats load_stats;
     struct thread_map thread_map;
     struct sampling sampling;
+    struct sample_check sample_check;
     struct plan plan;
     struct counts_table counts_table;
 
@@ -36,8 +38,6 @@ struct evlist {
     /* Why the sampled event could last not be opened somewhere; its error is 0 if it could. */
     struct refusal refusal;
     struct perf_event_attr refused_attr;
-
-    uint64_t flushes_without_events; /* in a row, at which no thread of the target had events */
 };
 
 /* As rings_open(). */

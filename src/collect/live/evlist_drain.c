@@ -8,7 +8,11 @@ static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct
 {
     struct pipeline *pipeline = evlist->pipeline;
     uint64_t period = evsel->period ? evsel->period : record->sample.period;
+    const struct task *task = tasks_find(&pipeline->tasks, record->tid);
 
+    if (evsel->is_time)
+        period = sampling_real_period(&evlist->sampling, record, period);
+    evlist->load_stats.target_samples += task && task->is_target;
     record->sample.period =
         evsel->weight == 1 ? period : (uint64_t)((double)period * evsel->weight);
     evlist->load_stats.samples++;
@@ -33,8 +37,9 @@ static void take_sideband(struct evlist *evlist, const struct record *record)
 {
     pipeline_record(evlist->pipeline, record);
     evlist->has_sideband = true;
-    if (record->type == PERF_RECORD_FORK)
-        evlist->load_stats.forks +=
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        *(record->type == PERF_RECORD_FORK ? &evlist->load_stats.forks
+                                           : &evlist->load_stats.exits) +=
             tasks_get(&evlist->pipeline->tasks, record->pid, record->tid, record->cpu)->is_target;
 }
 

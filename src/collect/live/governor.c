@@ -15,7 +15,9 @@
 #define FLOODING_WAITS 2000.0
 #define CHURN_FORKS 100.0
 
-#define LONE_FAULTS 30000.0 /* where no thread is born, the counters alone tell whose they are */
+#define BRIEF_EXITS 2.5      /* in one window */
+#define SAMPLES_AN_EXIT 25.0 /* an exit loses about half a sample */
+#define LONE_FAULTS 30000.0  /* where no thread is born, the counters alone tell whose they are */
 #define MOST_FAULTS 250000.0
 
 #define STRAIN_NS (300 * NS_PER_MS) /* a shorter spike is ridden out */
@@ -76,7 +78,9 @@ static enum collect_mode next_mode(struct governor *governor, const struct load 
     double on_threads = strain(governor, load, MODE_THREADS);
     double on_cpus = strain(governor, load, MODE_CPUS);
     bool has_churn = load->forks >= CHURN_FORKS;
-    bool suits_threads = governor->is_target_small && !has_churn;
+    bool misses_samples = load->exits * (double)load->duration_ns > BRIEF_EXITS * NS_PER_S &&
+                          load->target_samples < SAMPLES_AN_EXIT * load->exits;
+    bool suits_threads = governor->is_target_small && !has_churn && !misses_samples;
 
     switch (governor->mode) {
     case MODE_THREADS:
@@ -92,7 +96,7 @@ static enum collect_mode next_mode(struct governor *governor, const struct load 
         if (governor->may_watch_cpus &&
             (lasts(&governor->churn_ns, has_churn, load,
                    governor->hardware_groups || governor->has_many_cpus ? 1 : STRAIN_NS) ||
-             !governor->is_target_small))
+             misses_samples || !governor->is_target_small))
             return MODE_CPUS;
         return MODE_THREADS;
     case MODE_BURSTS:

@@ -5,7 +5,6 @@
 #include "collect/counters/thread_counts.h"
 #include "collect/host/host.h"
 #include "collect/live/event_choice.h"
-#include "collect/live/proc_source.h"
 #include "collect/live/report.h"
 #include "collect/samplers/branches.h"
 #include "collect/samplers/waits/waits.h"
@@ -21,6 +20,9 @@
 #define SIDEBAND_PAUSE_NS (25 * NS_PER_MS)
 #define SIDEBAND_PAUSE_FOR_ARGS_NS (5 * NS_PER_MS)
 
+/* When another thread execs, the first one's EXIT record comes so long before the COMM record. */
+#define EXEC_RECORD_NS (4 * NS_PER_MS)
+
 #define FIRST_CHECKUP_NS (50 * NS_PER_MS)
 #define ADOPTION_NS (900 * NS_PER_MS)
 #define RANKING_NS (2 * NS_PER_S)
@@ -34,15 +36,15 @@
 struct perf_source {
     struct source source;
     struct evlist evlist;
-    struct source *proc; /* in bursts, the figures are from this */
     uint64_t opened_ns;
     uint64_t window_ns;     /* when the governor's window began */
     uint64_t window_own_ns; /* our thread's CPU time then */
     uint64_t checkup_ns;    /* after opening, until the first flush */
     uint64_t adopted_ns;
-    uint64_t burst_ns; /* when the next begins, or the present one ends */
-    bool is_narrowed;  /* to our own user's processes */
-    bool is_estimated; /* in some part of this interval */
+    uint64_t burst_ns;    /* when the next begins, or the present one ends */
+    bool is_narrowed;     /* to our own user's processes */
+    enum charged charged; /* the least in this interval */
+    bool needs_cpus;      /* events on threads have turned out not to see all of the target */
     bool has_new_plan;
 };
 
@@ -83,25 +85,22 @@ static void brief_governor(struct evlist *evlist)
         evlist->plan.groups.count - 1 > (kinds ? kinds : 1) ? 2 : evlist->plan.groups.count > 1;
 }
 
+static enum charged charged_in(const struct evlist *evlist)
+{
+    if (evlist->mode == MODE_BURSTS)
+        return CHARGED_NONE;
+    return evlist->has_switches ? CHARGED_ALL : CHARGED_PART;
+}
+
 static void change_mode(struct perf_source *self, uint64_t now_ns)
 {
     struct evlist *evlist = &self->evlist;
-    struct pipeline *pipeline = evlist->pipeline;
-
-    if (self->proc) {
-        self->proc->flush(self->proc, now_ns);
-        self->proc->close(self->proc);
-        self->proc = NULL;
-    }
-
     bool has_missed_sideband = evlist->mode == MODE_BURSTS;
 
     evlist_reopen(evlist, false);
     if (has_missed_sideband)
         evlist_miss_sideband(evlist);
-    if (evlist->mode == MODE_BURSTS)
-        self->proc = proc_source_open(pipeline, evlist->config);
-    self->is_estimated |= !mode_is_exact(evlist->mode);
+    self->charged = MAX(self->charged, charged_in(evlist));
     self->burst_ns = now_ns;
     evlist->duty_cycle = governor_duty_cycle(&(struct load){0}, evlist->config->interval_ns);
 }
@@ -183,6 +182,13 @@ static void look_for_threads(struct perf_source *self, uint64_t now_ns)
     self->adopted_ns = now_ns;
 }
 
+/* Events on whole CPUs still see a process that the kernel has taken its own from. */
+static void look_for_detached(struct perf_source *self, uint64_t now_ns)
+{
+    if (tasks_find_detached(&self->evlist.pipeline->tasks, now_ns - EXEC_RECORD_NS))
+        self->needs_cpus = self->evlist.access.cpus;
+}
+
 static uint64_t drain(struct source *source, uint64_t now_ns)
 {
     struct perf_source *self = (struct perf_source *)source;
@@ -191,6 +197,13 @@ static uint64_t drain(struct source *source, uint64_t now_ns)
 
     evlist->has_sideband = false;
     evlist_drain(evlist, now_ns);
+    look_for_detached(self, now_ns);
+    if (self->needs_cpus && evlist->mode == MODE_THREADS) {
+        evlist->governor.is_target_small = false;
+        evlist->governor.mode = MODE_CPUS;
+        change_mode(self, now_ns);
+        evlist_miss_sideband(evlist);
+    }
     if (evlist->mode == MODE_BURSTS)
         run_bursts(self, now_ns);
     else if (now_ns - self->window_ns >= GOVERNOR_WINDOW_NS)
@@ -201,11 +214,13 @@ static uint64_t drain(struct source *source, uint64_t now_ns)
     sampling_fit_stack(&evlist->sampling);
     if (evlist->sampling.is_stale)
         evlist_reopen_sampling(evlist);
+    if (mode_is_cpu_wide(evlist->mode))
+        sampling_dither(&evlist->sampling, evlist->open[EVSEL_SAMPLING], now_ns);
     if (evlist->sampling.are_waits_stale)
         evlist_reopen_waits(evlist);
 
     source->fd = evlist->has_sideband ? evlist->evsels.rings.bulk_fd : evlist->evsels.rings.any_fd;
-    if (evlist->has_sideband)
+    if (evlist->has_sideband || evlist->pipeline->tasks.exited.count)
         next_ns =
             now_ns + (evlist->config->reads_args ? SIDEBAND_PAUSE_FOR_ARGS_NS : SIDEBAND_PAUSE_NS);
     if (evlist->mode == MODE_BURSTS)
@@ -240,21 +255,24 @@ static void flush(struct source *source, uint64_t end_ns)
     struct perf_source *self = (struct perf_source *)source;
     struct evlist *evlist = &self->evlist;
 
+    struct pipeline *pipeline = evlist->pipeline;
+    bool has_guessed = false;
+
     evlist_drain(evlist, end_ns);
+    look_for_detached(self, end_ns);
     if (evlist->counts) {
         evlist->counts->settle(evlist->counts, end_ns);
-        self->is_estimated |= evlist->counts->has_guessed;
+        has_guessed = evlist->counts->has_guessed;
         evlist->counts->has_guessed = false;
     }
-    counts_table_publish(&evlist->counts_table, &evlist->pipeline->tasks);
-    if (self->proc)
-        self->proc->flush(self->proc, end_ns);
-    if (evlist->mode == MODE_THREADS && names_tasks(evlist) && !thread_counts_alive(evlist->counts))
-        evlist->flushes_without_events++;
-    else
-        evlist->flushes_without_events = 0;
-    report_interval(evlist, self->is_estimated, self->is_narrowed);
-    self->is_estimated = !mode_is_exact(evlist->mode);
+    counts_table_publish(&evlist->counts_table, &pipeline->accounting);
+    builder_interval(&pipeline->builder)->health[HEALTH_ACCOUNTING] =
+        has_guessed ? ACCOUNTING_ESTIMATED : ACCOUNTING_EXACT;
+    pipeline->accounting.charged = self->charged;
+    pipeline_account(pipeline, end_ns);
+    sample_check_interval(&evlist->sample_check, evlist);
+    report_interval(evlist, self->is_narrowed);
+    self->charged = charged_in(evlist);
     self->checkup_ns = UINT64_MAX;
     evsels_forget_threads(&evlist->evsels);
 }
@@ -290,7 +308,8 @@ static void resume(struct source *source)
     if (self->has_new_plan || plan_split_starved(&evlist->plan))
         replan(self);
     /* A CPU's events end when it goes offline, and its return does not bring them back. */
-    if (evlist->mode != MODE_BURSTS && (has_new_cpus || evlist->counts->is_broken))
+    if (evlist->mode != MODE_BURSTS &&
+        (has_new_cpus || evlist->counts->is_broken || evlist->sample_check.needs_restart))
         evlist_restart(evlist);
     if (evlist->sampling.is_stale)
         evlist_reopen_sampling(evlist);
@@ -317,8 +336,6 @@ static void close_source(struct source *source)
     struct perf_source *self = (struct perf_source *)source;
     struct evlist *evlist = &self->evlist;
 
-    if (self->proc)
-        self->proc->close(self->proc);
     if (evlist->counts)
         evlist->counts->close(evlist->counts, 0);
     evlist_close_evsels(evlist);
@@ -418,6 +435,7 @@ struct source *perf_source_open(struct pipeline *pipeline, const struct collect_
         evlist->mode_ns + pipeline->builder.wall_offset_ns;
     self->opened_ns = self->window_ns = self->adopted_ns = evlist->mode_ns;
     self->checkup_ns = self->opened_ns + FIRST_CHECKUP_NS;
-    self->is_estimated = !mode_is_exact(evlist->mode);
+    self->charged = pipeline->accounting.charged = charged_in(evlist);
+    accounting_begin(&pipeline->accounting);
     return &self->source;
 }

@@ -5,4 +5,4 @@
 #include "collect/pipeline/pipeline.h"
 
 /* After pipeline_check_target(). Never NULL. */
-struct source *proc_source_open(struct pipeline *pipeline, const struct collect_config *config);
+struct source *proc_source_open(struct pipeline *pipeline);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <sys/param.h>
 
 /* Takes the text, which may be NULL. */
 static void post(struct evlist *evlist, enum notice_topic topic, char *text)
@@ -48,11 +49,12 @@ static char *describe_scope(const struct evlist *evlist, bool is_narrowed)
         text = and_line(text,
                         xstrdup("only the busiest threads are watched, as each takes descriptors; "
                                 "raise the hard limit (ulimit -Hn) or run as root"));
-    if (evlist->flushes_without_events > 1)
-        text = and_line(
-            text,
-            xstrdup(
-                "the kernel stopped watching when the target ran a set-uid program; run as root"));
+    if (!evlist->access.cpus && tasks_have_detached(&evlist->pipeline->tasks))
+        text = and_line(text,
+                        xstrdup("part of the target runs a set-uid or set-gid program, so it has "
+                                "no stacks, and its figures are from /proc; run as root"));
+    if (evlist->sample_check.shortfall)
+        text = and_line(text, xstrdup(evlist->sample_check.shortfall));
     /* A user's own set-uid programs, and agents that guard their memory, are always refused. */
     if (evlist->refusal.error && !(is_narrowed && evlist->refusal.error == -EACCES)) {
         struct advice advice = advice_for(&evlist->refusal);
@@ -63,7 +65,7 @@ static char *describe_scope(const struct evlist *evlist, bool is_narrowed)
     return text;
 }
 
-void report_interval(struct evlist *evlist, bool is_estimated, bool is_narrowed)
+void report_interval(struct evlist *evlist, bool is_narrowed)
 {
     struct builder *builder = &evlist->pipeline->builder;
     const struct sampling *sampling = &evlist->sampling;
@@ -73,8 +75,7 @@ void report_interval(struct evlist *evlist, bool is_estimated, bool is_narrowed)
 
     interval->sampled_counter = builder_counter(builder, sampling->name, sampling->is_time);
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
-        (int64_t)(hz ? hz : sampling_period(sampling));
-    interval->health[HEALTH_ACCOUNTING] = is_estimated ? ACCOUNTING_ESTIMATED : ACCOUNTING_EXACT;
+        (int64_t)(hz ? hz : MAX(sampling_period(sampling), (uint64_t)sampling->real_period_ns));
     post(evlist, NOTICE_SCOPE, describe_scope(evlist, is_narrowed));
     post(evlist, NOTICE_ESTIMATED, describe_mode(evlist));
     post(evlist, NOTICE_RATE, sampling_notice(sampling));

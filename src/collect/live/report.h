@@ -4,4 +4,4 @@
 #include "collect/live/evlist.h"
 
 /* Sets the interval's health and the notices. `is_narrowed`: to the user's own processes. */
-void report_interval(struct evlist *evlist, bool is_estimated, bool is_narrowed);
+void report_interval(struct evlist *evlist, bool is_narrowed);

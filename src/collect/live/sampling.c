@@ -1,6 +1,8 @@
 #include "collect/live/sampling.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
+#include "collect/abi/sys.h"
 #include "collect/unwind/unwind.h"
 
 #include <inttypes.h>
@@ -12,6 +14,10 @@
 #define BURST_MOST_HZ 10000.0
 #define SAMPLES_A_SECOND 64000 /* by default, from all CPUs together */
 #define SLOWDOWN_MOST 65536
+
+/* A timer's interrupt takes so long at most. With a shorter period, some are passed over. */
+#define INTERRUPT_NS (100 * NS_PER_US)
+#define DITHER_SAMPLES 240 /* each change restarts the timer, which loses half a sample */
 
 #define BUSY_SHARE 0.5 /* of a CPU: above this the collector is about to fall behind */
 #define EASY_SHARE 0.15
@@ -69,6 +75,7 @@ void sampling_fini(struct sampling *sampling)
 {
     free(sampling->name);
     vec_free(&sampling->parts);
+    vec_free(&sampling->last_samples);
 }
 
 uint64_t sampling_default_hz(int cpu_count)
@@ -105,6 +112,60 @@ uint64_t sampling_period(const struct sampling *sampling)
     return MIN(sampling->asked_period, INT64_MAX / sampling->slowdown) * sampling->slowdown;
 }
 
+static bool is_cycles(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+uint64_t sampling_period_ns(const struct sampling *sampling)
+{
+    const struct perf_event_attr *attr = &sampling->parts.items[0].attr;
+
+    if (attr->exclude_user || !(sampling->is_time || is_cycles(attr)))
+        return 0;
+    if (sampling_hz(sampling))
+        return NS_PER_S / sampling_hz(sampling);
+    return sampling->is_time ? sampling_period(sampling) : 0;
+}
+
+uint64_t sampling_real_period(struct sampling *sampling, const struct record *record,
+                              uint64_t period)
+{
+    if (period >= INTERRUPT_NS)
+        return period;
+    if ((size_t)record->cpu >= sampling->last_samples.count)
+        vec_resize(&sampling->last_samples, (size_t)record->cpu + 1);
+
+    struct last_sample *last = &sampling->last_samples.items[record->cpu];
+    uint64_t gap_ns = record->time_ns - last->time_ns;
+    bool has_run_on = last->tid == record->tid && gap_ns < period + INTERRUPT_NS;
+    double *mean_ns = &sampling->real_period_ns;
+
+    *last = (struct last_sample){record->tid, record->time_ns};
+    if (!has_run_on)
+        return MAX(period, (uint64_t)*mean_ns);
+    *mean_ns += ((double)gap_ns - *mean_ns) / (*mean_ns > 0 ? 64 : 1);
+    return gap_ns;
+}
+
+void sampling_dither(struct sampling *sampling, const struct evsel *evsel, uint64_t now_ns)
+{
+    uint64_t period_ns =
+        sampling_hz(sampling) ? NS_PER_S / sampling_hz(sampling) : sampling_period(sampling);
+
+    if (!sampling->is_time || sampling->is_stale || period_ns < INTERRUPT_NS ||
+        (now_ns - sampling->dithered_ns) / DITHER_SAMPLES < period_ns)
+        return;
+
+    /* By 1 to 3%, and then by as much the other way. */
+    uint64_t change_ns = period_ns / 1000 * (10 + hash_mix(sampling->dithers / 2) % 20);
+
+    period_ns = sampling->dithers++ % 2 ? period_ns + change_ns : period_ns - change_ns;
+    sampling->dithered_ns = now_ns;
+    vec_each (fd, &evsel->fds)
+        perf_sys->ioctl(*fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
+}
+
 void sampling_ask_for_stacks(const struct sampling *sampling, struct perf_event_attr *attr)
 {
     if (sampling->config->call_graph != CALL_GRAPH_NONE) {
@@ -137,14 +198,6 @@ static struct perf_event_attr complete(const struct sampling *sampling, struct p
     return attr;
 }
 
-static bool counts_time(const struct perf_event_attr *attr, bool is_time)
-{
-    bool is_cycles =
-        attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
-
-    return (is_time || is_cycles) && !attr->exclude_kernel && !attr->exclude_user;
-}
-
 static int add_part(struct sampling *sampling, const struct event_list *list,
                     const struct event *event, const struct event_part *part, struct error *error)
 {
@@ -169,7 +222,8 @@ static int add_part(struct sampling *sampling, const struct event_list *list,
         added.cpus = list->cores.pmus.items[part->core].cpus;
     else
         memset(&added.cpus, 0xff, sizeof added.cpus);
-    sampling->follows_time = counts_time(&added.attr, event->is_time);
+    sampling->follows_time = (event->is_time || is_cycles(&added.attr)) &&
+                             !added.attr.exclude_kernel && !added.attr.exclude_user;
     vec_push(&sampling->parts, added);
     return 0;
 }
@@ -186,6 +240,7 @@ int sampling_choose(struct sampling *sampling, const struct event_list *list, st
                            "another first, as in -e cpu-clock,%s",
                            event->name, event->name);
     memset(&chosen.parts, 0, sizeof chosen.parts);
+    memset(&chosen.last_samples, 0, sizeof chosen.last_samples);
     chosen.is_time = event->is_time;
     chosen.is_hardware = event->is_hardware;
     chosen.asked_hz =
@@ -228,6 +283,7 @@ struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cp
     evsel->period = sampling_period(sampling);
     evsel->weight = 1 / share;
     sampling->is_stale = false;
+    sampling->real_period_ns = 0;
     return evsel;
 }
 

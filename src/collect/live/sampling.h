@@ -31,6 +31,16 @@ struct sampling {
     uint64_t behind_ns;
     uint64_t ahead_ns;
 
+    /* Of a clock whose period is too short for the kernel to keep. */
+    VEC(struct last_sample {
+        int32_t tid;
+        uint64_t time_ns;
+    }) last_samples;       /* by CPU */
+    double real_period_ns; /* a running mean; 0 if there is none */
+
+    uint64_t dithers;
+    uint64_t dithered_ns;
+
     uint32_t stack_bytes; /* 0 without copies */
     uint32_t stack_most;  /* 0 if the size is fixed */
     size_t stack_needed;  /* the most since the size was last reviewed */
@@ -60,12 +70,25 @@ uint64_t sampling_default_hz(int cpu_count);
 uint64_t sampling_hz(const struct sampling *sampling);
 uint64_t sampling_period(const struct sampling *sampling);
 
+/* The time in user space between two samples, or 0 unless they are spread evenly over that. */
+uint64_t sampling_period_ns(const struct sampling *sampling);
+
 /* The rate that makes up, as far as it can, for sampling only that share of the time. */
 uint64_t sampling_burst_hz(const struct sampling *sampling, double share);
 
 /* An evsel for these CPUs, still to be attached. It is to be open for `share` of the time. */
 struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cpus, double share,
                              const struct perf_event_attr *flags);
+
+/* The weight of a clock's sample, where the kernel reports `period`. */
+uint64_t sampling_real_period(struct sampling *sampling, const struct record *record,
+                              uint64_t period);
+
+/*
+ * Varies the period of a clock on whole CPUs a little, now and then, so that work with a period of
+ * its own cannot keep in step with it. The mean stays.
+ */
+void sampling_dither(struct sampling *sampling, const struct evsel *evsel, uint64_t now_ns);
 
 /* Asks for what a stack is unwound from. */
 void sampling_ask_for_stacks(const struct sampling *sampling, struct perf_event_attr *attr);

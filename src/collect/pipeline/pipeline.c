@@ -18,7 +18,8 @@ static void init(struct pipeline *pipeline, const struct collect_config *config,
     dsos_init(&pipeline->dsos);
     tasks_init(&pipeline->tasks, &pipeline->builder, &pipeline->dsos, config, proc);
     sched_init(&pipeline->sched, &pipeline->tasks);
-    proc_poll_init(&pipeline->proc_poll, &pipeline->sched);
+    accounting_init(&pipeline->accounting, &pipeline->sched);
+    proc_poll_init(&pipeline->proc_poll, &pipeline->accounting);
     pipeline->unwinder = unwinder_new(&pipeline->dsos);
     pipeline->symbolizer = symbolizer_new(&pipeline->dsos, &pipeline->builder);
     samplers_init(&pipeline->samplers, &pipeline->sched, pipeline->unwinder);
@@ -50,7 +51,7 @@ void pipeline_fini(struct pipeline *pipeline)
     symbolizer_free(pipeline->symbolizer);
     unwinder_free(pipeline->unwinder);
     cpu_times_fini(&pipeline->cpu_times);
-    proc_poll_fini(&pipeline->proc_poll);
+    accounting_fini(&pipeline->accounting);
     sched_fini(&pipeline->sched);
     tasks_fini(&pipeline->tasks);
     dsos_fini(&pipeline->dsos);
@@ -207,18 +208,26 @@ static void settle_health(struct builder *builder)
             builder_health(builder, which, 0);
 }
 
+void pipeline_account(struct pipeline *pipeline, uint64_t end_ns)
+{
+    if (!pipeline->dsos.system->is_recorded)
+        cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, pipeline->tasks.filter.cpus,
+                         end_ns);
+    for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
+        if (cpu_times_has_left(&pipeline->cpu_times, cpu))
+            sched_forget_cpu(&pipeline->sched, (int)cpu);
+    sched_flush(&pipeline->sched, end_ns);
+    accounting_flush(&pipeline->accounting, end_ns);
+}
+
 struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
 {
     struct tasks *tasks = &pipeline->tasks;
 
     if (end_ns <= pipeline->builder.start_ns)
         end_ns = pipeline->builder.start_ns + 1;
-    if (!pipeline->dsos.system->is_recorded)
-        cpu_times_charge(&pipeline->cpu_times, &pipeline->builder, tasks->filter.cpus, end_ns);
-    for (size_t cpu = 0; cpu < pipeline->sched.cpus.count; cpu++)
-        if (cpu_times_has_left(&pipeline->cpu_times, cpu))
-            sched_forget_cpu(&pipeline->sched, (int)cpu);
-    sched_flush(&pipeline->sched, end_ns);
+    if (pipeline->accounting.end_ns != end_ns)
+        pipeline_account(pipeline, end_ns);
     samplers_call(&pipeline->samplers, flush, end_ns);
     proc_poll_flush(&pipeline->proc_poll, end_ns, pipeline->samples_follow_time);
     target_review(tasks);

@@ -11,6 +11,7 @@ struct pipeline {
     struct dsos dsos;
     struct tasks tasks;
     struct sched sched;
+    struct task_accounting accounting;
     struct proc_poll proc_poll;
     struct cpu_times cpu_times;
     struct unwinder *unwinder;
@@ -66,8 +67,13 @@ uint64_t pipeline_deadline_ns(const struct pipeline *pipeline);
 void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns);
 
 /*
- * Ends the interval, and asks for its names. The source's rows must be in by now: this adds the
- * CPUs' times (live only), and what else is known of threads and processes. The update is the
- * caller's.
+ * Once the source's rows are in: adds the CPUs' times (live only), and checks all against the
+ * kernel's totals. For a source that acts on the result before the flush, which otherwise does it.
+ */
+void pipeline_account(struct pipeline *pipeline, uint64_t end_ns);
+
+/*
+ * Ends the interval, and asks for its names. This adds what else is known of threads and processes.
+ * The update is the caller's.
  */
 struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns);

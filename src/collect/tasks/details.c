@@ -78,16 +78,12 @@ void task_take_stat(const struct tasks *tasks, struct task *task, const struct p
 static void meet(struct tasks *tasks, struct task *task)
 {
     struct proc_stat stat;
-    struct proc_schedstat schedstat = {0};
 
     task->is_known = true;
     if (tasks->proc->read_stat(&stat, task->process->pid, task->tid)) {
         if (!task->comm[0])
             memcpy(task->comm, stat.comm, sizeof task->comm);
         task_take_stat(tasks, task, &stat);
-        task->has_sched_totals = proc_read_schedstat(&schedstat, task->process->pid, task->tid);
-        task->run_total_ns = schedstat.run_ns;
-        task->queued_total_ns = schedstat.queued_ns;
     }
     if (!task->comm[0] && task->tid == task->process->pid)
         memcpy(task->comm, task->process->name, sizeof task->comm);
@@ -170,6 +166,8 @@ static void reselect_threads(struct tasks *tasks, const struct task_process *pro
     for (size_t i = 0; i < count; i++) {
         if (list[i]->process == process) {
             list[i]->id = (struct kept_id){0};
+            if (!process->passes_filters)
+                list[i]->totals = thread_totals_from(MISSING);
             task_select(tasks, list[i]);
         }
     }
@@ -183,6 +181,9 @@ static void apply_filters(struct tasks *tasks, struct task_process *process, boo
 
     if (passes == process->passes_filters && !has_moved)
         return;
+    /* What an old process used outside the target is not ours to count. */
+    if (passes != process->passes_filters && process->alive_ns < tasks->builder->start_ns)
+        process->account = process_account_from(MISSING);
     process->passes_filters = passes;
     reselect_threads(tasks, process);
 }

@@ -1,5 +1,6 @@
 /* Follows births, new programs and ends, and frees what has ended. */
 #include "base/clock.h"
+#include "collect/tasks/accounting.h"
 #include "collect/tasks/registry.h"
 
 /* A task's last samples and its last switch follow its EXIT record. */
@@ -21,6 +22,7 @@ static struct task_process *fork_process(struct tasks *tasks, const struct task 
     struct task_process *parent = creator->process;
     struct task_process *process = registry_add_process(tasks, pid);
 
+    process->account = process_account_from(0);
     if (!task_is_real(creator)) {
         maps_init(&process->maps, tasks->dsos, pid, tasks->proc->is_present);
         return process;
@@ -84,13 +86,15 @@ static struct task *follow_fork(struct tasks *tasks, const struct record *record
         if (!task->comm[0] && creator->comm[0])
             task_rename(task, creator->comm);
         if (!task->is_known && creator->is_known && !is_synthesized && tasks->proc->is_present) {
-            task->is_known = task->has_times = task->has_sched_totals = true;
+            task->is_known = task->has_times = true;
             task->priority = creator->priority;
             task->may_stray = creator->may_stray;
         }
     }
     if (!is_synthesized)
         task->birth_ns = record->time_ns;
+    if (!is_synthesized && !task->totals.read_ns)
+        task->totals = thread_totals_from(0);
     return task;
 }
 
@@ -174,6 +178,8 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
     case PERF_RECORD_EXIT:
         task = tasks_get(tasks, record->pid, record->tid, record->cpu);
         task_end(task, record->time_ns);
+        if (tasks->follows_threads && task->tid == task->process->pid)
+            vec_push(&tasks->exited, task);
         return task;
     case PERF_RECORD_MMAP:
         task = tasks_get(tasks, record->pid, record->tid, record->cpu);
@@ -182,6 +188,59 @@ struct task *tasks_record(struct tasks *tasks, const struct record *record)
     default:
         return NULL;
     }
+}
+
+static void bring_back(struct tasks *tasks, struct task *task, const struct proc_stat *stat)
+{
+    struct task_process *process = task->process;
+
+    /* An interval that has been sent says that it exited, so from here on it is another. */
+    if (task->exit_ns <= tasks->builder->start_ns) {
+        struct task *former = task;
+
+        task = registry_add_task(tasks, process, former->tid);
+        task->totals = former->totals;
+        task->is_chosen = former->is_chosen;
+        task_select(tasks, task);
+    }
+    task->exit_ns = 0;
+    process->has_exited = false;
+    process->is_detached = true;
+    registry_end_program(tasks, process);
+    maps_exec(&process->maps);
+    maps_rescan(&process->maps);
+    task_update(tasks, task, stat);
+    tasks_release_command(tasks);
+}
+
+bool tasks_find_detached(struct tasks *tasks, uint64_t until_ns)
+{
+    bool has_found = false;
+    size_t kept = 0;
+
+    vec_each (each, &tasks->exited) {
+        struct task *task = *each;
+        struct proc_stat stat;
+
+        if (task->exit_ns > until_ns) {
+            tasks->exited.items[kept++] = task;
+        } else if (task->exit_ns && tasks_find(tasks, task->tid) == task &&
+                   tasks->proc->read_stat(&stat, task->tid, task->tid) && !stat.is_exiting &&
+                   !proc_started_after(&stat, task->alive_ns)) {
+            bring_back(tasks, task, &stat);
+            has_found = true;
+        }
+    }
+    tasks->exited.count = kept;
+    return has_found;
+}
+
+bool tasks_have_detached(const struct tasks *tasks)
+{
+    vec_each (process, &tasks->processes)
+        if (tasks->follows_threads && (*process)->is_detached && !(*process)->account.is_reaped)
+            return true;
+    return false;
 }
 
 void tasks_note_loss(struct tasks *tasks, uint64_t time_ns)
@@ -257,8 +316,14 @@ static void retire_processes(struct tasks *tasks, bool checks)
 {
     size_t kept = 0;
 
-    vec_each (process, &tasks->processes)
-        (*process)->is_gone = is_gone(tasks, *process, checks);
+    /* Children first. */
+    for (size_t i = tasks->processes.count; i-- > 0;) {
+        struct task_process *process = tasks->processes.items[i];
+
+        process->is_gone = is_gone(tasks, process, checks);
+        if (process->is_gone)
+            process_pass_totals_on(process);
+    }
     vec_each (slot, &tasks->processes) {
         struct task_process *process = *slot;
 
@@ -291,6 +356,7 @@ void tasks_retire(struct tasks *tasks, uint64_t end_ns)
         tasks->checked_ns = end_ns;
     if (tasks->has_new_loss)
         tasks_note_loss(tasks, end_ns);
+    tasks_find_detached(tasks, end_ns - EXIT_GRACE_NS);
     retire_threads(tasks, end_ns, checks);
     retire_processes(tasks, checks);
     tasks->now_ns = end_ns;

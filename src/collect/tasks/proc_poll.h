@@ -4,27 +4,20 @@
  */
 #pragma once
 
-#include "collect/tasks/sched.h"
+#include "collect/tasks/accounting.h"
 
 struct proc_poll {
     struct tasks *tasks;
     struct sched *sched;
     int details_pid;
     bool has_listed; /* the sleepers of the target and the focus */
-    VEC(struct proc_poll_entry {
-        struct task *task;
-        int cpu; /* where it ran longest */
-        int64_t longest_ns;
-        int64_t run_ns;
-    }) runners;
-    struct map runner_at; /* by the task's key: 1 + its index */
+    struct usages *usages;
 };
 
-void proc_poll_init(struct proc_poll *proc_poll, struct sched *sched);
-void proc_poll_fini(struct proc_poll *proc_poll);
+void proc_poll_init(struct proc_poll *proc_poll, struct task_accounting *accounting);
 void proc_poll_request(struct proc_poll *proc_poll, const struct collect_request *request);
 
-/* After all running time has been charged. */
+/* After accounting_flush(). */
 void proc_poll_flush(struct proc_poll *proc_poll, uint64_t end_ns, bool samples_follow_time);
 
 /* Turns to the process under `i`, or to none for 0. Part of proc_poll_request(). */

@@ -81,13 +81,15 @@ void proc_poll_processes(struct proc_poll *proc_poll, uint64_t end_ns)
         read_process(tasks, detailed, detailed->pid, end_ns);
         read_io(tasks, detailed, end_ns);
     }
-    vec_each (runner, &proc_poll->runners) {
-        struct task_process *process = runner->task->process;
+    vec_each (usage, &proc_poll->usages->list) {
+        struct task_process *process = usage->task->process;
 
-        if (process->kind == THREAD_KIND_USER && !runner->task->exit_ns &&
+        if (!usage->last_row && !usage->is_sleeper)
+            continue;
+        if (process->kind == THREAD_KIND_USER && !usage->task->exit_ns &&
             process->counted_at_flush != tasks->flushes && count < MEMORY_LIMIT) {
             process->counted_at_flush = tasks->flushes;
-            read_process(tasks, process, runner->task->tid, end_ns);
+            read_process(tasks, process, usage->task->tid, end_ns);
             if (count++ < IO_LIMIT)
                 read_io(tasks, process, end_ns);
         }

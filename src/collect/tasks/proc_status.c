@@ -19,7 +19,7 @@ void proc_parse_status(struct proc_status *status, const char *text)
 
     status->pid = proc_field(text, "Tgid:");
     status->uid = effective ? strtoll(effective, NULL, 10) : MISSING;
-    status->switches = proc_field(text, "voluntary_ctxt_switches:");
+    status->switches = status->sleeps = proc_field(text, "voluntary_ctxt_switches:");
     value_add(&status->switches, proc_field(text, "nonvoluntary_ctxt_switches:"));
     values_clear(status->memory, LENGTH(status->memory));
     for (size_t i = 0; i < LENGTH(sizes); i++) {

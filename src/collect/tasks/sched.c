@@ -1,6 +1,7 @@
 #include "collect/tasks/sched.h"
 
 #include "base/clock.h"
+#include "collect/tasks/usage.h"
 
 #include <sys/param.h>
 
@@ -37,6 +38,11 @@ struct task *sched_owner(const struct sched *sched, int cpu)
     return cpu >= 0 && (size_t)cpu < sched->cpus.count ? sched->cpus.items[cpu].owner : NULL;
 }
 
+bool sched_has_covered(const struct sched *sched, int cpu)
+{
+    return cpu >= 0 && (size_t)cpu < sched->cpus.count && sched->cpus.items[cpu].was_covered;
+}
+
 static void charge_queued(const struct sched *sched, struct task *task, uint64_t time_ns)
 {
     uint64_t since_ns = MAX(task->since_ns, floor_ns(sched));
@@ -71,8 +77,7 @@ static void charge_run(struct sched *sched, struct task *task, int cpu, uint64_t
     struct slice slice = {from_ns, to_ns, id, (int16_t)cpu, PRIORITY_UNKNOWN, (uint8_t)end};
 
     if (task->is_target)
-        value_add(&builder_values(tasks->builder, ENTITY_THREAD, id, cpu)[THREAD_RUN_NS],
-                  (int64_t)(to_ns - from_ns));
+        task_charge(tasks, task, cpu, (int64_t)(to_ns - from_ns));
     if (is_shown && task->priority.is_known)
         slice.priority = (int8_t)task->priority.level;
     if (cpu >= 0)
@@ -353,9 +358,9 @@ void sched_loss(struct sched *sched, int cpu, uint64_t time_ns)
 {
     struct sched_cpu *slot = cpu_at(sched, cpu);
 
+    sched->loss_ns = time_ns;
     if (sched->mode == SWITCHES_OFF)
         return;
-    sched->loss_ns = time_ns;
     if (slot) {
         lose_owner(sched, cpu, time_ns);
         if (sched->mode == SWITCHES_PER_TASK)
@@ -413,7 +418,8 @@ void sched_flush(struct sched *sched, uint64_t end_ns)
     for (size_t i = 0; i < sched->cpus.count; i++) {
         struct sched_cpu *cpu = &sched->cpus.items[i];
 
-        if (cpu->covered_ns && cpu->covered_ns >= end_ns - builder->start_ns) {
+        cpu->was_covered = cpu->covered_ns && cpu->covered_ns >= end_ns - builder->start_ns;
+        if (cpu->was_covered) {
             int64_t *values = builder_values(builder, ENTITY_CPU, 0, (int)i);
 
             values[CPU_ONLINE_NS] = (int64_t)cpu->covered_ns;

@@ -16,6 +16,7 @@ struct sched_cpu {
     uint64_t heard_ns;  /* of its latest record, or 0 */
     uint64_t busy_ns;   /* in this interval */
     uint64_t covered_ns;
+    bool was_covered;
 };
 
 struct sched {
@@ -47,6 +48,9 @@ void sched_watch(struct sched *sched, struct task *task, uint64_t now_ns);
 
 /* /proc shows it asleep. If its records have stopped coming, it must not seem busy for ever. */
 void sched_saw_asleep(struct sched *sched, struct task *task, uint64_t time_ns);
+
+/* Whether the records told who had the CPU at each moment up to the last flush. */
+bool sched_has_covered(const struct sched *sched, int cpu);
 
 /* The CPU has gone offline. */
 void sched_forget_cpu(struct sched *sched, int cpu);

@@ -12,7 +12,7 @@ static struct task_process *process_with(struct tasks *tasks, int tid)
 {
     struct proc_status status = {.pid = tid};
     bool is_there =
-        tasks->proc->is_present ? proc_read_status(&status, tid) : proc_exists(tid, tid);
+        tasks->proc->is_present ? tasks->proc->read_status(&status, tid) : proc_exists(tid, tid);
 
     return is_there && status.pid > 0 ? tasks_get_process(tasks, (int)status.pid) : NULL;
 }
@@ -96,7 +96,7 @@ void target_add_threads(struct tasks *tasks, const struct task_process *process,
         if (list->crowd && proc_count_threads(process->pid) > list->crowd)
             vec_push(&threads.ids, process->pid);
         else
-            proc_list_threads(&threads, process->pid);
+            tasks->proc->list_threads(&threads, process->pid);
     } else if (process->task_count && tasks->target->tids.ids.count) {
         vec_each (task, &tasks->all)
             if ((*task)->process == process && (*task)->is_chosen && !(*task)->exit_ns)
@@ -114,7 +114,8 @@ static bool needs_search(const struct tasks *tasks)
 
     if (!command || !command->is_chosen || tasks->target->pids.ids.count)
         return true;
-    return !command->is_held && (!tasks->has_records || tasks->losses);
+    return !command->is_held &&
+           (!tasks->has_records || tasks->losses || tasks_have_detached(tasks));
 }
 
 void target_list_threads(struct tasks *tasks, struct thread_list *list)
@@ -123,7 +124,7 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list)
 
     list->threads.count = 0;
     if (tasks->proc->is_present && needs_search(tasks))
-        proc_list_processes(&pids);
+        tasks->proc->list_processes(&pids);
     else
         map_each (entry, &tasks->by_pid)
             vec_push(&pids.ids, (int)entry->key);
@@ -136,6 +137,20 @@ void target_list_threads(struct tasks *tasks, struct thread_list *list)
             target_add_threads(tasks, process, list);
         else if (process->is_chosen)
             vec_push(&list->threads, (struct thread_number){*pid, *pid});
+    }
+    vec_free(&pids.ids);
+}
+
+void target_find_processes(struct tasks *tasks)
+{
+    struct id_list pids = {0};
+
+    tasks->proc->list_processes(&pids);
+    vec_each (pid, &pids.ids) {
+        const struct task_process *process = tasks_get_process(tasks, *pid);
+
+        if (process->has_exited || process->account.is_reaped)
+            tasks_get_present_process(tasks, *pid);
     }
     vec_free(&pids.ids);
 }

@@ -28,6 +28,9 @@ static inline bool target_is_everything(const struct tasks *tasks)
  */
 void target_list_threads(struct tasks *tasks, struct thread_list *list);
 
+/* Meets the processes that no record has told of. */
+void target_find_processes(struct tasks *tasks);
+
 /* Adds the threads of one process, if they are in the target. */
 void target_add_threads(struct tasks *tasks, const struct task_process *process,
                         struct thread_list *list);

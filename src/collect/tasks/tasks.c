@@ -35,6 +35,7 @@ void registry_free_process(struct tasks *tasks, struct task_process *process)
 {
     registry_end_program(tasks, process);
     maps_fini(&process->maps);
+    map_fini(&process->sleepers);
     free(process->args);
     free(process);
 }
@@ -59,6 +60,7 @@ void tasks_fini(struct tasks *tasks)
     vec_free(&tasks->all);
     vec_free(&tasks->processes);
     vec_free(&tasks->by_id);
+    vec_free(&tasks->exited);
     vec_free(&tasks->focus.ids);
     vec_free(&tasks->lack_args.ids);
     map_fini(&tasks->by_tid);
@@ -84,6 +86,13 @@ bool tasks_focus_has(const struct tasks *tasks, const struct task_process *proce
     return !tasks->focus.ids.count;
 }
 
+bool tasks_show_asleep(const struct tasks *tasks, const struct task *task)
+{
+    return task->is_target && task_is_real(task) && !task->exit_ns &&
+           (tasks->filter.has_chosen || tasks->filter.cgroup ||
+            (tasks->focus.ids.count && tasks_focus_has(tasks, task->process)));
+}
+
 static uint64_t new_key(struct tasks *tasks)
 {
     return hash_pair(tasks->now_ns, ++tasks->serial) | 1;
@@ -96,6 +105,7 @@ static struct task_process *new_process(struct tasks *tasks, int pid)
     process->pid = pid;
     process->key = new_key(tasks);
     process->uid = MISSING;
+    process->account = process_account_from(tasks->has_met_elders ? 0 : MISSING);
     process->alive_ns = tasks->now_ns;
     process->losses_seen = tasks->losses;
     process->passes_filters = !tasks->filter.has_uid && !tasks->filter.cgroup;
@@ -132,6 +142,7 @@ static struct task *new_task(struct tasks *tasks, struct task_process *process, 
     task->key = new_key(tasks);
     task->process = process;
     task->cpu = CPU_UNKNOWN;
+    task->totals = thread_totals_from(MISSING);
     task->alive_ns = tasks->now_ns;
     task->losses_seen = tasks->losses;
     task->was_active = true;
@@ -214,7 +225,7 @@ static struct task_process *get_process(struct tasks *tasks, int pid, int depth)
     memcpy(process->name, stat.comm, sizeof process->name);
     maps_init(&process->maps, tasks->dsos, pid, is_there && !stat.is_kernel);
     if (is_there)
-        process->alive_ns = monotonic_ns();
+        process->alive_ns = tasks->proc->now_ns();
     if (is_there && !process->passes_filters)
         process_read_details(tasks, process);
     return process;
@@ -232,6 +243,16 @@ struct task_process *tasks_get_present_process(struct tasks *tasks, int pid)
     if (process && process_has_lost_pid(tasks, process))
         give_up_pid(tasks, process);
     return tasks_get_process(tasks, pid);
+}
+
+struct task *tasks_get_present(struct tasks *tasks, struct task_process *process, int tid)
+{
+    struct task *task = tasks_find(tasks, tid);
+
+    tasks->now_ns = tasks->proc->now_ns();
+    if (task && task->process == process && (!task->is_ending || task->exit_ns))
+        return task;
+    return registry_add_task(tasks, process, tid);
 }
 
 static struct task *stand_in(struct tasks *tasks, uint64_t number, enum thread_kind kind,

@@ -7,6 +7,7 @@
 #include "collect/config.h"
 #include "collect/dso/maps.h"
 #include "collect/tasks/cgroups.h"
+#include "collect/tasks/kernel_totals.h"
 #include "collect/tasks/proc_ops.h"
 
 struct task_process {
@@ -29,12 +30,17 @@ struct task_process {
     bool has_details;     /* user, cgroup and arguments have been read since its exec */
     bool was_active;      /* in this interval */
     bool has_exited;      /* its first thread has, at least */
+    bool is_detached;     /* the kernel took its events off it, at the exec of a set-uid program */
     bool is_replaced;     /* another has its pid */
     bool is_gone;         /* about to be freed */
     uint32_t task_count;  /* that we hold */
     uint64_t alive_ns;    /* a time at which it had its pid */
     uint64_t sampled_ns;  /* the time of its latest sample */
     uint64_t losses_seen; /* tasks->losses, when it was last checked against /proc */
+
+    struct process_account account;
+    uint64_t listed_at_flush;
+    struct map sleepers; /* the run time of the listed threads that we do not hold, by tid */
 
     /* proc_poll's. */
     uint64_t counted_at_flush;
@@ -81,14 +87,15 @@ struct task {
     uint64_t user_weight;
     uint64_t system_weight;
 
+    struct thread_totals totals;
+    bool is_ending; /* it is gone from /proc, whatever the records say so far */
+    uint64_t listed_at_flush;
+
     /* proc_poll's: the kernel's totals, as far as they have been put into rows. */
     bool has_times;
-    bool has_sched_totals;
     char state_letter; /* 0 if unknown */
     uint64_t user_total_ns;
     uint64_t system_total_ns;
-    uint64_t run_total_ns;
-    uint64_t queued_total_ns;
 };
 
 /* Which tasks are wanted: those chosen, or all if none are, that pass the filters. */
@@ -118,8 +125,9 @@ struct tasks {
     struct target_filter filter;
     struct id_list focus; /* the processes that the user looks at; none for the whole target */
     const struct proc_ops *proc;
-    bool has_records;  /* births are reported, and need not be searched for */
-    bool seemed_ended; /* the target, when last asked */
+    bool has_records;    /* births are reported, and need not be searched for */
+    bool has_met_elders; /* all processes of the target that are older than the measurement */
+    bool seemed_ended;   /* the target, when last asked */
     bool reads_args;
     bool in_pid_namespace;
     struct cgroups cgroups;
@@ -143,6 +151,9 @@ struct tasks {
     uint64_t exec_ns;         /* when the latest of lack_args was added */
     struct id_list lack_args; /* processes that were asked in mid-exec */
 
+    VEC(struct task *) exited; /* first threads, for tasks_find_detached() */
+    bool follows_threads;      /* with events of their own */
+
     struct task_observer observer;
     size_t slots_size; /* of each task's */
 };
@@ -160,6 +171,9 @@ struct task_process *tasks_get_process(struct tasks *tasks, int pid);
 
 /* For a pid from /proc and not from a record: makes sure that it is still the one that we hold. */
 struct task_process *tasks_get_present_process(struct tasks *tasks, int pid);
+
+/* Likewise for one of its threads. */
+struct task *tasks_get_present(struct tasks *tasks, struct task_process *process, int tid);
 
 /* NULL if we hold none. */
 struct task *tasks_find(const struct tasks *tasks, int tid);
@@ -201,6 +215,16 @@ void tasks_request(struct tasks *tasks, const struct collect_request *request);
 
 /* True for all if the focus names no process. */
 bool tasks_focus_has(const struct tasks *tasks, const struct task_process *process);
+
+/* Whether it has a row in each interval, even if it only sleeps. */
+bool tasks_show_asleep(const struct tasks *tasks, const struct task *task);
+
+/*
+ * With events on threads, an EXIT record also comes when the kernel takes them off a process. This
+ * brings back those that turn out to live, if they seemed to end by that time. True if any did.
+ */
+bool tasks_find_detached(struct tasks *tasks, uint64_t until_ns);
+bool tasks_have_detached(const struct tasks *tasks);
 
 /* Asks again for the command lines that were not there yet, and sets the deadline. */
 void tasks_timer(struct tasks *tasks, uint64_t now_ns);

@@ -182,7 +182,12 @@ static int64_t blocked_ns(const struct task_query *query, const struct row_membe
     int64_t life_ns = to_ns > from_ns ? (int64_t)(to_ns - from_ns) : 0;
 
     value_add(&active_ns, value[THREAD_RUN_NS]);
-    return active_ns >= 0 && life_ns > active_ns ? life_ns - active_ns : 0;
+
+    int64_t rest_ns = active_ns >= 0 && life_ns > active_ns ? life_ns - active_ns : 0;
+    int64_t unknown_ns = MIN(MAX(value[THREAD_UNKNOWN_NS], 0), rest_ns);
+
+    /* What is known must be most of it, unless all of it is next to nothing. */
+    return unknown_ns > rest_ns / 2 && unknown_ns > life_ns / 100 ? MISSING : rest_ns - unknown_ns;
 }
 
 /* The processes or cgroups of the threads. */
