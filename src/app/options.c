@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/dso/debuginfod.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -193,6 +194,7 @@ SETTER(set_branches, ui.focus.weighting = WEIGH_BRANCHES)
 SETTER(set_mispredicts, ui.focus.weighting = WEIGH_MISPREDICTS)
 SETTER(set_branch_filter, collect.branch_filter = value)
 SETTER(set_software, collect.is_software_only = true)
+SETTER(set_debuginfod, ui.request.downloads_debug_files = true)
 SETTER(set_args, ui.writes_args = true)
 SETTER(set_batch, is_batch = true)
 SETTER(set_format, ui.format = value)
@@ -233,6 +235,8 @@ const struct option_row option_rows[] = {
     {0, "mispredicts", NULL, NULL, "show mispredicted branches as the stacks", SHOWING | FOR_DIFF,
      set_mispredicts},
     {0, "software", NULL, NULL, "leave the hardware counters alone", COLLECTING, set_software},
+    {0, "debuginfod", NULL, NULL, "download missing debug files from DEBUGINFOD_URLS", WEIGHING,
+     set_debuginfod},
     {0, "args", NULL, NULL, "write out command lines, which may hold secrets",
      COLLECTING | FOR_REPLAY, set_args},
     {'d', "delay", "SECONDS", NULL, "the length of an interval (default 1)",
@@ -298,6 +302,8 @@ static int check_together(const struct options *options, struct error *error)
     if (target->is_all &&
         (target->pids.ids.count || target->tids.ids.count || target->has_uid || target->cgroup))
         return error_usage(error, "-a watches everything, so it does not go with -p, -t, -u or -G");
+    if (options->ui.request.downloads_debug_files && !debuginfod_is_configured())
+        return error_set(error, "--debuginfod has no server to ask; set DEBUGINFOD_URLS");
     return 0;
 }
 

@@ -52,6 +52,21 @@ static void switch_frames(struct ui *ui)
                          : "Python frames for the processes that have them.");
 }
 
+static void switch_downloads(struct ui *ui)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+
+    if (!servers || !*servers) {
+        ui_say(ui, "There is no server to download from: set DEBUGINFOD_URLS and start again.");
+        return;
+    }
+    ui->downloads_debug_files = !ui->downloads_debug_files;
+    if (ui->downloads_debug_files)
+        ui_say(ui, "Downloading missing debug files from %s; D stops.", servers);
+    else
+        ui_say(ui, "No more debug files are downloaded.");
+}
+
 static void mark_baseline(struct ui *ui)
 {
     bool clears = ui->model.baseline != NULL;
@@ -135,6 +150,9 @@ static void act(struct ui *ui, const struct key_input *input)
         break;
     case ACTION_ANNOTATE:
         annotate(ui);
+        break;
+    case ACTION_DOWNLOAD:
+        switch_downloads(ui);
         break;
     case ACTION_DETAILS:
         ui->reader = (struct page_reader){.write = write_details, .title = "Details"};

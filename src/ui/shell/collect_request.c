@@ -47,6 +47,7 @@ static uint64_t digest(const struct collect_request *request)
         request->python,
         request->timeline,
         request->source_lines,
+        request->downloads_debug_files,
         request->spares_kernel_names,
         (uint64_t)request->details_pid,
         request->annotate_file_key,
@@ -63,6 +64,7 @@ void send_request(struct ui *ui)
         .waits =
             ui->common_focus.weighting == WEIGH_OFF_CPU || ui->common_focus.weighting == WEIGH_WALL,
         .python = ui->common_focus.frames != FRAMES_NATIVE,
+        .downloads_debug_files = ui->downloads_debug_files,
     };
     uint64_t pids_stamp =
         hash_pair(ui->model.catalog.threads.count, hash_bytes(&ui->focus, sizeof ui->focus));

@@ -22,6 +22,7 @@ int ui_init(struct ui *ui, const struct ui_config *config, struct feed *feed, st
         .feed = feed,
         .common_focus = config->focus,
         .settings = {.counters = counters, .sort = config->sort},
+        .downloads_debug_files = config->request.downloads_debug_files,
         .request = config->request,
     };
     top.focus.folds_kernel = top.focus.folds_idle_waits = true;

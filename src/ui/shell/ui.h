@@ -89,6 +89,7 @@ struct ui {
     struct window window;
     struct settings settings;
     char sampled_event[REQUEST_TEXT_SIZE];
+    bool downloads_debug_files;
     char search[128];
     struct prompt prompt;
     struct page_reader reader;

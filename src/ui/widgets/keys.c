@@ -124,6 +124,11 @@ const struct key_row key_rows[] = {
         .bindings = {{'a', ACTION_ANNOTATE}},
     },
     {
+        .keys = "D",
+        .help = "download missing debug files from the servers in DEBUGINFOD_URLS, or stop",
+        .bindings = {{'D', ACTION_DOWNLOAD}},
+    },
+    {
         .section = "What is measured",
         .keys = "e",
         .help = "choose the sampled event",
