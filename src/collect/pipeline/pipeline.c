@@ -22,7 +22,7 @@ static void init(struct pipeline *pipeline, const struct collect_config *config,
     proc_poll_init(&pipeline->proc_poll, &pipeline->accounting);
     pipeline->unwinder = unwinder_new(&pipeline->dsos);
     pipeline->symbolizer = symbolizer_new(&pipeline->dsos, &pipeline->builder);
-    samplers_init(&pipeline->samplers, &pipeline->sched, pipeline->unwinder);
+    samplers_init(&pipeline->samplers, &pipeline->accounting, pipeline->unwinder);
     pipeline->sched.slices.limit = SLICES_SEEN;
 }
 

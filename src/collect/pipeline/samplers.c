@@ -12,9 +12,10 @@ static const struct sampler_ops *const table[] = {
     &python_sampler,
 };
 
-void samplers_init(struct samplers *samplers, struct sched *sched, struct unwinder *unwinder)
+void samplers_init(struct samplers *samplers, struct task_accounting *accounting,
+                   struct unwinder *unwinder)
 {
-    struct tasks *tasks = samplers->tasks = sched->tasks;
+    struct tasks *tasks = samplers->tasks = accounting->tasks;
 
     for (size_t i = 0; i < LENGTH(table); i++) {
         struct sampler *sampler = xcalloc(1, table[i]->size);
@@ -23,7 +24,8 @@ void samplers_init(struct samplers *samplers, struct sched *sched, struct unwind
             .ops = table[i],
             .builder = tasks->builder,
             .tasks = tasks,
-            .sched = sched,
+            .sched = accounting->sched,
+            .accounting = accounting,
             .unwinder = unwinder,
             .slot_offset = tasks->slots_size,
             .deadline_ns = UINT64_MAX,

@@ -16,7 +16,8 @@ struct samplers {
     (*each_)->ops->hook(*each_, __VA_ARGS__)
 
 /* All are off at first. They end before the tasks do, and must not be moved. */
-void samplers_init(struct samplers *samplers, struct sched *sched, struct unwinder *unwinder);
+void samplers_init(struct samplers *samplers, struct task_accounting *accounting,
+                   struct unwinder *unwinder);
 void samplers_fini(struct samplers *samplers);
 
 /* After a sampler may have turned on or off. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collect/tasks/sched.h"
+#include "collect/tasks/accounting.h"
 #include "collect/unwind/unwind.h"
 
 /* The first member of a sampler's own state, which starts zeroed. */
@@ -13,6 +13,7 @@ struct sampler {
     struct builder *builder;
     struct tasks *tasks;
     struct sched *sched;
+    struct task_accounting *accounting; /* in flush(), it has the interval that ends */
     struct unwinder *unwinder;
     size_t slot_offset;
 
