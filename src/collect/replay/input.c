@@ -25,6 +25,15 @@ int input_open(struct input *input, const char *path, int stop_fd, struct error 
                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
         .stop_fd = stop_fd,
     };
+
+    /* perf record --threads and --kcore write a folder, with the header in this file. */
+    int inner_fd =
+        input->fd < 0 ? -1 : openat(input->fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (inner_fd >= 0) {
+        close(input->fd);
+        input->fd = inner_fd;
+    }
     if (input->fd < 0 || fstat(input->fd, &status) < 0) {
         error_set(error, "cannot open %s: %s", input->name, strerror(errno));
     } else if (S_ISDIR(status.st_mode)) {
