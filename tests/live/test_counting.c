@@ -60,8 +60,7 @@ static void a_storm_of_faults_is_not_charged_to_the_parent(void **state)
     const json_t *parent = find_thread(last_line(lines), "timeout");
 
     require(parent, "the parent is missing");
-    if (lines_total(lines, "health.lost") > 0)
-        skip_because("records were lost, so the faults are divided by time");
+    assert_in_range(json_at(parent, "counters.page-faults"), 1, 1000);
     assert_int_equal(json_array_size(json_object_get(parent, "estimated")), 0);
 }
 
@@ -237,13 +236,12 @@ static void a_user_target_holds_only_that_user(void **state)
 
 static void check_governor(const char *prefix, const char *options)
 {
-    struct output output = shell("%s" JSON "%s -d 0.5 -- rally 2 6", prefix, options);
+    /* The storm must be one on a loaded machine too. */
+    struct output output = shell("nice -n -15 %s" JSON "%s -d 0.5 -- rally 2 6", prefix, options);
     const json_t *lines = json_lines(output.out);
     const json_t *storm = json_array_get(lines, 2);
 
-    /* A machine so loaded that the two hardly run has no storm to step down for. */
-    if (json_at(find_thread(storm, "rally"), "counters.context-switches") < 15000)
-        skip_because("the threads switched too seldom");
+    assert_true(json_at(find_thread(storm, "rally"), "counters.context-switches") >= 15000);
     assert_string_equal(accounting_of(storm), "estimated");
     assert_contains(output.err, "switch too often");
     /* Both are on one CPU, so more would have been counted twice at a change of mode. */

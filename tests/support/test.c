@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+size_t skipped_tests;
+
 void check_near(double value, double expected, double tolerance, const char *what, const char *file,
                 int line)
 {

@@ -11,11 +11,17 @@
 
 #include <stdlib.h>
 
+extern size_t skipped_tests;
+
+/* Tells CTest that nothing was tested. */
+#define STATUS_ALL_SKIPPED 77
+
 /* Skips the running test, and says why. */
 #define skip_because(...)             \
     do {                              \
         print_message(__VA_ARGS__);   \
         print_message(": skipped\n"); \
+        skipped_tests++;              \
         skip();                       \
         abort();                      \
     } while (0)
@@ -41,12 +47,14 @@ void check_near(double value, double expected, double tolerance, const char *wha
 void check_contains(const char *text, const char *part, int wanted, const char *file, int line);
 
 /* Runs the tests, or only those that match the program's first argument, such as "names_*". */
-#define TEST_MAIN(...)                                         \
-    int main(int argc, char **argv)                            \
-    {                                                          \
-        const struct CMUnitTest tests[] = {__VA_ARGS__};       \
-                                                               \
-        if (argc > 1)                                          \
-            cmocka_set_test_filter(argv[1]);                   \
-        return cmocka_run_group_tests(tests, NULL, NULL) != 0; \
+#define TEST_MAIN(...)                                                                 \
+    int main(int argc, char **argv)                                                    \
+    {                                                                                  \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};                               \
+                                                                                       \
+        if (argc > 1)                                                                  \
+            cmocka_set_test_filter(argv[1]);                                           \
+        if (cmocka_run_group_tests(tests, NULL, NULL) != 0)                            \
+            return 1;                                                                  \
+        return skipped_tests == sizeof tests / sizeof *tests ? STATUS_ALL_SKIPPED : 0; \
     }

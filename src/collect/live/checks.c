@@ -1,10 +1,12 @@
 #include "collect/live/checks.h"
 
+#include "base/clock.h"
 #include "collect/abi/sys.h"
 #include "collect/dso/kallsyms.h"
 #include "collect/events/test_open.h"
 #include "collect/events/tracepoints.h"
 #include "collect/host/host.h"
+#include "collect/live/self_check.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -274,6 +276,30 @@ static struct finding check_memory_reads(const struct check_context *context)
                  context->privileges.has_ptrace ? "all" : "this user's");
 }
 
+static struct finding check_accounting(const struct check_context *context)
+{
+    struct self_check check;
+    struct error error;
+
+    (void)context;
+    if (self_check_run(&check, &error) < 0)
+        return found(VERDICT_LIMITED, "", "%.*s", (int)strcspn(error.text, "\n"), error.text);
+
+    int64_t ms = check.run_ns / (int64_t)NS_PER_MS;
+    int64_t true_ms = check.true_ns / (int64_t)NS_PER_MS;
+    int64_t samples = check.health[HEALTH_SAMPLES];
+    int64_t due = check.health[HEALTH_SAMPLE_HZ] * check.true_user_ns / (int64_t)NS_PER_S;
+    bool is_right = llabs(ms - true_ms) <= true_ms / 10 && samples >= due / 4;
+
+    return found(is_right ? VERDICT_WORKS : VERDICT_FAILS,
+                 is_right ? "" : "try --software, and end any other profiler",
+                 "a known %" PRId64 " ms of work read %" PRId64 " ms, %s, with %" PRId64
+                 " samples of about %" PRId64,
+                 true_ms, ms,
+                 check.health[HEALTH_ACCOUNTING] == ACCOUNTING_EXACT ? "exact" : "estimated",
+                 samples, due);
+}
+
 static const struct {
     const char *subject;
     struct finding (*run)(const struct check_context *context);
@@ -287,6 +313,7 @@ static const struct {
     {.subject = "sample rate", .run = check_sample_rate, .needs_events = true},
     {.subject = "locked memory", .run = check_locked_memory, .needs_events = true},
     {.subject = "tracepoints", .run = check_tracepoints, .needs_events = true},
+    {.subject = "accounting", .run = check_accounting, .needs_events = true},
     {.subject = "descriptors", .run = check_descriptors},
     {.subject = "kernel symbols", .run = check_kernel_symbols},
     {.subject = "process memory", .run = check_memory_reads},

@@ -19,6 +19,10 @@
 /* The screen should soon have something to read, at the start and after a change of events. */
 #define SHORT_INTERVAL_NS (200 * NS_PER_MS)
 #define TARGET_CHECK_NS (240 * NS_PER_MS)
+/* What may gather in one interval while nobody takes the updates. */
+#define HELD_TASKS 20000
+#define HELD_BYTES ((size_t)16 << 20)
+
 #define CLOCK_STEP_NS (10 * NS_PER_MS)
 #define RETRY_NS (50 * NS_PER_MS) /* while the queue is full, or the last names are awaited */
 
@@ -41,6 +45,7 @@ struct collector {
     uint64_t flush_ns;
     uint64_t target_check_ns;
     uint64_t flushes;
+    size_t flushed_tasks; /* how many were held after the last */
     uint64_t own_cpu_ns;
     struct own_priority own_priority;
     bool wants_short_interval;
@@ -51,6 +56,18 @@ struct collector {
 static bool has_room(struct collector *collector)
 {
     return !queue_is_full(&collector->updates.queue);
+}
+
+/* Then the rings are left to overflow, and the kernel's totals make up for that afterwards. */
+static bool is_backed_up(struct collector *collector)
+{
+    struct builder *builder = &collector->pipeline.builder;
+
+    return !has_room(collector) &&
+           (collector->pipeline.tasks.all.count > collector->flushed_tasks + HELD_TASKS ||
+            interval_bytes(builder_interval(builder)) + vec_bytes(&builder->update->stacks) +
+                    vec_bytes(&builder->update->threads) >
+                HELD_BYTES);
 }
 
 static void take_request(struct collector *collector)
@@ -84,7 +101,8 @@ static void send_names(struct collector *collector)
 static bool wait_until(struct collector *collector, uint64_t deadline_ns)
 {
     struct pollfd fds[] = {
-        {.fd = collector->source ? collector->source->fd : -1, .events = POLLIN},
+        {.fd = collector->source && !is_backed_up(collector) ? collector->source->fd : -1,
+         .events = POLLIN},
         {.fd = collector->requests.fd, .events = POLLIN},
         {.fd = symbolizer_fd(collector->pipeline.symbolizer), .events = POLLIN},
     };
@@ -161,6 +179,7 @@ static void flush(struct collector *collector)
     note_clock_steps(&collector->pipeline.builder);
     channel_send(&collector->updates, pipeline_flush(&collector->pipeline, end_ns));
     collector->flushes++;
+    collector->flushed_tasks = collector->pipeline.tasks.all.count;
 
     /* Keep to the schedule, unless that would leave the next interval much too short. */
     collector->flush_ns += interval_ns;
@@ -193,7 +212,12 @@ static void measure(struct collector *collector)
     struct source *source = collector->source;
 
     while (!atomic_load(&collector->is_closing)) {
-        /* With the queue full the interval grows, and nothing is lost. */
+        if (is_backed_up(collector)) {
+            wait_until(collector, UINT64_MAX);
+            continue;
+        }
+
+        /* With the queue full the interval grows. */
         uint64_t flush_ns = has_room(collector) ? collector->flush_ns : UINT64_MAX;
         uint64_t due_ns = MIN(flush_ns, collector->drain_ns);
         uint64_t timer_ns = pipeline_deadline_ns(pipeline);

@@ -6,6 +6,7 @@
 #include "collect/live/sample_check.h"
 #include "collect/live/sampling.h"
 #include "collect/live/thread_map.h"
+#include "collect/tasks/uid_changes.h"
 
 struct evlist {
     const struct collect_config *config;
@@ -29,11 +30,13 @@ struct evlist {
     struct counts_table counts_table;
 
     struct evsels evsels;
+    struct uid_changes uid_changes;
     struct evsel *open[EVSEL_TRIGGER]; /* by role, or NULL */
     struct counts *counts;             /* NULL in bursts */
     bool has_switches;                 /* the pipeline has been told that it gets switch records */
     bool has_waits;
-    bool has_sideband; /* the last drain read some */
+    bool has_lost_sideband; /* in this interval */
+    bool has_sideband;      /* the last drain read some */
 
     /* Why the sampled event could last not be opened somewhere; its error is 0 if it could. */
     struct refusal refusal;

@@ -43,15 +43,28 @@ static void take_sideband(struct evlist *evlist, const struct record *record)
             tasks_get(&evlist->pipeline->tasks, record->pid, record->tid, record->cpu)->is_target;
 }
 
+/* Or a THROTTLE record. Fewer samples are no help where the side-band ring is what is full. */
+static void take_loss(struct evlist *evlist, const struct record *record)
+{
+    const struct evsel *next_writer = map_pointer(&evlist->evsels.by_id, record->id);
+
+    if (next_writer && next_writer->role == EVSEL_SIDEBAND)
+        evlist->has_lost_sideband = true;
+    else if (record->type != PERF_RECORD_THROTTLE)
+        evlist->load_stats.lost += record->lost;
+    pipeline_record(evlist->pipeline, record);
+}
+
 static void take(void *context, const struct evsel *evsel, struct record *record)
 {
     struct evlist *evlist = context;
 
+    if (evlist->uid_changes.pending.count)
+        uid_changes_apply(&evlist->uid_changes, &evlist->pipeline->tasks, record->time_ns);
     if (evlist->counts)
         evlist->counts->record(evlist->counts, evsel, record);
     if (!evsel) {
-        evlist->load_stats.lost += record->type == PERF_RECORD_THROTTLE ? 0 : record->lost;
-        pipeline_record(evlist->pipeline, record);
+        take_loss(evlist, record);
     } else if (evsel->role == EVSEL_SIDEBAND) {
         take_sideband(evlist, record);
     } else if (evsel->role == EVSEL_SWITCHES) {
@@ -67,7 +80,9 @@ static void take(void *context, const struct evsel *evsel, struct record *record
 
 void evlist_drain(struct evlist *evlist, uint64_t until_ns)
 {
+    uid_changes_read(&evlist->uid_changes);
     evsels_drain(&evlist->evsels, until_ns, take, evlist);
+    uid_changes_apply(&evlist->uid_changes, &evlist->pipeline->tasks, until_ns);
 }
 
 void evlist_settle(struct evlist *evlist)

@@ -340,6 +340,7 @@ static void close_source(struct source *source)
         evlist->counts->close(evlist->counts, 0);
     evlist_close_evsels(evlist);
     evsels_fini(&evlist->evsels);
+    uid_changes_close(&evlist->uid_changes);
     counts_table_clear(&evlist->counts_table);
     plan_fini(&evlist->plan);
     sampling_fini(&evlist->sampling);
@@ -384,6 +385,8 @@ static int start(struct perf_source *self, bool *is_refused, struct error *error
         return -1;
     self->is_narrowed =
         !evlist->access.cpus && !names_tasks(evlist) && !target->has_uid && !target->cgroup;
+    if (evlist->access.cpus)
+        uid_changes_open(&evlist->uid_changes);
     if (self->is_narrowed)
         target_narrow_to_user(&evlist->pipeline->tasks, getuid());
     brief_governor(evlist);
@@ -409,6 +412,7 @@ struct source *perf_source_open(struct pipeline *pipeline, const struct collect_
     evlist->pipeline = pipeline;
     evlist->request = config->request;
     evlist->inherits = !target->tids.ids.count || target->pids.ids.count || target->launched_pid;
+    evlist->uid_changes = NO_UID_CHANGES;
     evlist->counts_table.plan = &evlist->plan;
     evlist->evsels.rings.any_fd = evlist->evsels.rings.bulk_fd = -1;
     if (start(self, is_refused, error) < 0) {

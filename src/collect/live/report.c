@@ -53,6 +53,10 @@ static char *describe_scope(const struct evlist *evlist, bool is_narrowed)
         text = and_line(text,
                         xstrdup("part of the target runs a set-uid or set-gid program, so it has "
                                 "no stacks, and its figures are from /proc; run as root"));
+    if (evlist->has_lost_sideband)
+        text =
+            and_line(text, xstrdup("forks, execs, renames or maps came faster than they could be "
+                                   "read, so brief tasks may be missing or unnamed"));
     if (evlist->sample_check.shortfall)
         text = and_line(text, xstrdup(evlist->sample_check.shortfall));
     /* A user's own set-uid programs, and agents that guard their memory, are always refused. */
@@ -77,6 +81,7 @@ void report_interval(struct evlist *evlist, bool is_narrowed)
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
         (int64_t)(hz ? hz : MAX(sampling_period(sampling), (uint64_t)sampling->real_period_ns));
     post(evlist, NOTICE_SCOPE, describe_scope(evlist, is_narrowed));
+    evlist->has_lost_sideband = false;
     post(evlist, NOTICE_ESTIMATED, describe_mode(evlist));
     post(evlist, NOTICE_RATE, sampling_notice(sampling));
     post(evlist, NOTICE_COUNTERS, plan_notice(&evlist->plan));

@@ -105,7 +105,9 @@ static void reconcile_threads(struct task_accounting *accounting)
         bool reads_counts = read < READ_USUAL || accounting->has_gaps;
 
         if (reads_counts || cpu_load_of(accounting, usages->list.items[i].cpu).is_saturated)
-            reconcile_thread(accounting, task, reads_counts || task->state == TASK_UNKNOWN);
+            reconcile_thread(accounting, task,
+                             reads_counts || task->totals.was_runnable ||
+                                 task->state == TASK_UNKNOWN);
         read += task->totals.read_ns >= accounting->end_ns;
     }
     vec_each (each, &accounting->tasks->all) {

@@ -122,8 +122,10 @@ static size_t main_row(struct usages *usages, struct task_usage *usage)
     size_t count = interval_of(usages)->tables[ENTITY_THREAD].rows.count;
     size_t row = draft_row(&tasks->builder->draft, ENTITY_THREAD, id, usage->cpu);
 
-    if (row == count)
+    if (row == count) {
         link_row(usages, usage, row);
+        *run_in(usages, row) = 0;
+    }
     return row;
 }
 

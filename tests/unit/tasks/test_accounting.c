@@ -356,7 +356,7 @@ static void hand_overs_lose_nothing_and_count_nothing_twice(void **state)
         size_t halves[] = {pair / LENGTH(modes), pair % LENGTH(modes)};
 
         pipeline->accounting.charged = CHARGED_ALL;
-        for (size_t half = 0; half < LENGTH(halves); half++, ms += 500) {
+        for (size_t half = 0; half < LENGTH(halves); half++) {
             enum charged charged = modes[halves[half]].charged;
 
             scene_at_ms(scene, ms);
@@ -372,6 +372,7 @@ static void hand_overs_lose_nothing_and_count_nothing_twice(void **state)
                 task_charge(&pipeline->tasks, tasks_find(&pipeline->tasks, WORKER), 0, MS(400));
             run(WORKER, 250);
             kernel(WORKER)->faults += 7;
+            ms += 500;
         }
 
         bool has_gaps = pipeline->accounting.charged != CHARGED_ALL;
