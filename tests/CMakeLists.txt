@@ -1,6 +1,7 @@
 # unit/   needs nothing from the machine.
 # live/   runs the real binary on the programs in workloads/.
-# guest/  runs inside the QEMU guest, through scripts/test --guest.
+# guest/  runs inside the arm64 guest, through scripts/test --guest.
+# x86/    likewise, inside the x86 guest, on each of its CPU models.
 # fuzz/   has a libFuzzer target for each parser, run by scripts/fuzz.
 
 # Workloads are built as distributions build: optimised, and without frame pointers.
@@ -26,9 +27,9 @@ target_compile_definitions(test_support PUBLIC
 target_link_libraries(test_support PUBLIC pmutop_core pmutop_warnings PkgConfig::CMOCKA)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  unit/test_*.c live/test_*.c guest/test_*.c)
+  unit/test_*.c live/test_*.c guest/test_*.c x86/test_*.c)
 foreach(source ${tests})
-  string(REGEX MATCH "^[a-z]+" kind ${source})
+  string(REGEX MATCH "^[a-z0-9]+" kind ${source})
   get_filename_component(name ${source} NAME_WE)
   string(REGEX REPLACE "^test" ${kind} name ${name})
   add_executable(${name} ${source})
@@ -36,7 +37,7 @@ foreach(source ${tests})
   if(NOT kind STREQUAL unit)
     add_dependencies(${name} pmutop workloads)
   endif()
-  if(NOT kind STREQUAL guest)
+  if(kind MATCHES "^(unit|live)$")
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 600 SKIP_RETURN_CODE 77)
   endif()

@@ -1,9 +1,11 @@
-# shellcheck shell=bash disable=SC2154 # scripts/guest sets top, build and image
+# shellcheck shell=bash disable=SC2034,SC2154 # shares its variables with the other guest-*.sh
 # Boots the guest for one command. It has no network and no disk, and KVM is not used.
 
-# Sets cpus, numa, icount, tty, limit, dir and command from "[OPTION...] DIR -- COMMAND...".
+check_model() { [[ -n $1 && -n ${cpu_of[$1]:-} ]] || die "--model needs one of: ${all_models[*]}"; }
+
+# Sets arch, dir, command and a variable for each option from "[OPTION...] DIR -- COMMAND...".
 read_options() {
-    cpus='' numa='' icount='' tty='' limit=''
+    arch=arm64 model='' watchdog='' user='' cpus='' numa='' icount='' tty='' limit=''
     while [[ ${1:-} == --?* ]]; do
         case $1 in
         --cpus | --timeout)
@@ -11,6 +13,17 @@ read_options() {
             if [[ $1 == --cpus ]]; then cpus=$2; else limit=$2; fi
             shift
             ;;
+        --model)
+            check_model "${2:-}"
+            arch=amd64 model=$2
+            shift
+            ;;
+        --watchdog)
+            [[ ${2:-} =~ ^(on|off)$ ]] || die "--watchdog needs on or off"
+            watchdog=$2
+            shift
+            ;;
+        --user) user=1 ;;
         --numa) numa=1 ;;
         --icount) icount=1 ;;
         --tty) tty=1 ;;
@@ -32,6 +45,8 @@ read_options() {
     done
     : "${cpus:=$((icount && !numa ? 1 : 2))}" "${limit:=$((tty ? 0 : 300))}"
     [[ -z $numa || $((cpus % 2)) -eq 0 ]] || die "--numa needs an even --cpus"
+    [[ -z $watchdog || -n $model ]] || die "--watchdog needs --model"
+    [[ -z $model || -z $icount || $cpus == 1 ]] || die "an x86 guest with --icount boots on one CPU only"
     [[ -z $tty || -t 0 ]] || die "--tty needs a terminal"
 }
 
@@ -48,14 +63,13 @@ write_job() {
     touch "$ctl"/{stdout,stderr,console}
     {
         echo "dir=$(quote "$dir") top=$(quote "$top") build=$(quote "$build")"
-        echo "tty=${tty:+/dev/ttyAMA0} rows=${size% *} cols=${size#* }"
+        echo "model=$model watchdog=${watchdog:-on} user=$user"
+        echo "tty=${tty:+/dev/$console} rows=${size% *} cols=${size#* }"
         echo "export TERM=$(quote "${TERM:-dumb}") COLORTERM=$(quote "${COLORTERM:-}")"
         echo "set -- $(quote "${command[@]}")"
     } >"$ctl/job"
-    {
-        cat "$image/initrd"
-        (cd "$top/scripts/lib" && echo guest-init | cpio --quiet -o -H newc -R 0:0)
-    } >"$ctl/initrd"
+    install "$top/scripts/lib/guest-init" "$ctl/root"
+    { cat "$image/initrd" && pack "$ctl/root"; } >"$ctl/initrd"
 }
 
 # add_share TAG PATH [OPTION]
@@ -63,20 +77,19 @@ add_share() {
     qemu+=(-virtfs "local,mount_tag=$1,path=${2//,/,,},security_model=none,multidevs=remap${3:+,$3}")
 }
 
+# ARCH_describe sets $console, and adds to $qemu, $kernel_options and the files in $ctl/root.
 describe_machine() {
+    local kernel_options=(quiet panic=-1 rdinit=/guest-init)
+    qemu=(timeout --foreground --kill-after=5 "$limit")
+    mkdir "$ctl/root"
+    "${arch}_describe"
     # One host thread runs all CPUs in turn: with a thread each, 64 CPUs lock up on a small host.
-    qemu=(timeout --foreground --kill-after=5 "$limit"
-        qemu-system-aarch64 -machine "virt,gic-version=3" -cpu neoverse-n1
-        -accel "tcg,thread=single" -smp "$cpus" -m 1G
+    qemu+=(-accel "tcg,thread=single" -smp "$cpus" -m 1G
         -nodefaults -no-user-config -nic none -display none -no-reboot
-        -kernel "$image/vmlinuz" -initrd "$ctl/initrd"
-        -append "console=ttyAMA0 quiet panic=-1 rdinit=/guest-init")
-    add_share usr "$image/sysroot/usr" readonly=on
+        -kernel "$image/vmlinuz" -initrd "$ctl/initrd" -append "console=$console ${kernel_options[*]}")
     add_share top "$top" readonly=on
     add_share ctl "$ctl"
     add_share dir "$dir"
-    # Not shift=0: an IPC of exactly 1 would hide swapped counters.
-    [[ -z $icount ]] || qemu+=(-icount shift=2)
     if [[ -n $numa ]]; then
         local node half=$((cpus / 2))
         qemu+=(-smp "sockets=2,cores=$half")
@@ -92,8 +105,8 @@ boot() {
     local qemu pid status=0
     ctl=$(mktemp -d)
     trap 'rm -rf "$ctl"' EXIT
-    write_job
     describe_machine
+    write_job
     if [[ -n $tty ]]; then
         # signal=off passes Ctrl-C to the guest.
         "${qemu[@]}" -chardev stdio,id=tty,signal=off -serial chardev:tty || status=$?

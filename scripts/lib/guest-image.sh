@@ -1,22 +1,10 @@
-# shellcheck shell=bash disable=SC2154 # packages.sh sets library_packages
-# Makes the guest's files from Debian's arm64 packages, once for all clones. It uses a private apt
-# state, so the host's packages and lists stay as they are.
-
-host_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cmake make pkg-config cpio xz-utils)
-
-# With their dependencies. libc-bin has the C.UTF-8 locale, and ncurses-base the terminals.
-read -ra guest_packages <<<"${PMUTOP_GUEST_PACKAGES:-}"
-guest_packages+=(busybox-static dash libc-bin libcap-ng0 ncurses-base libcmocka-dev "${library_packages[@]}")
-
-# From util-linux, whose other programs would need PAM and systemd.
-util_linux_programs=(chrt prlimit setpriv taskset unshare)
+# shellcheck shell=bash disable=SC2154 # guest-ARCH.sh sets the rest
+# Makes a guest's files from Debian's packages, once for all clones. It uses a private apt state, so
+# the host's packages and lists stay as they are, and the kernel is the one that Debian has today.
 
 # What a 9p share over virtio needs, in load order. Those built into the kernel are skipped.
 boot_modules=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci netfs
     fscache 9pnet 9pnet_virtio 9p)
-
-# For tests to load, as /usr/lib/modules/NAME.ko. None depends on another.
-spare_modules=(brd loop dummy)
 
 # Reads the host's own Debian sources, and runs none of its hooks.
 configure_apt() {
@@ -36,8 +24,8 @@ configure_apt() {
 #clear APT::Architectures;
 #clear APT::Update;
 #clear DPkg;
-APT::Architecture "arm64";
-APT::Architectures { "arm64"; };
+APT::Architecture "$arch";
+APT::Architectures { "$arch"; };
 APT::Install-Recommends "false";
 APT::Sandbox::User "$(id -un)";
 Acquire::Languages "none";
@@ -59,27 +47,6 @@ unpack_alone() {
     dpkg-deb -x "$apt/$1"_*.deb "$2"
 }
 
-make_sysroot() {
-    local root=$1/sysroot name link
-    guest_apt get -qq install --download-only "${guest_packages[@]}"
-    for name in bin sbin lib; do
-        mkdir -p "$root/usr/$name"
-        ln -s "usr/$name" "$root/$name"
-    done
-    for name in "$apt"/archives/*.deb; do
-        dpkg-deb --fsys-tarfile "$name" |
-            tar -x -C "$root" --keep-directory-symlink --no-same-owner --exclude=./usr/share/{doc,man,locale}
-    done
-    unpack_alone util-linux "$apt/util-linux"
-    for name in "${util_linux_programs[@]}"; do
-        cp "$apt/util-linux/usr/bin/$name" "$root/usr/bin"
-    done
-    # An absolute link would send the cross-linker to the host's libraries.
-    find "$root" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
-        ln -sfnr "$root$(readlink "$link")" "$link"
-    done
-}
-
 # copy_module NAME TO
 copy_module() {
     local file
@@ -87,20 +54,29 @@ copy_module() {
     [[ -z $file ]] || xz -dcf "$file" >"$2"
 }
 
+# dependencies PACKAGE PREFIX: those of its direct ones that begin so.
+dependencies() {
+    guest_apt cache depends "$1" | awk -v prefix="$2" '$1 == "Depends:" && index($2, prefix) == 1 && !seen[$2]++ { print $2 }'
+}
+
+# The meta-package names the kernel of the current point release.
+kernel_package() { dependencies "linux-image-$arch" linux-image- | sed -n 1p; }
+
+# pack DIR: prints it as an initrd. The kernel unpacks several that are joined.
+pack() { (cd "$1" && find . -mindepth 1 | cpio --quiet -o -H newc -R 0:0); }
+
 make_boot_files() {
     local initrd=$apt/initrd name order=10
-    unpack_alone "$(guest_apt cache depends linux-image-arm64 | awk '/Depends: linux-image-/ && !seen++ { print $2 }')" "$apt/kernel"
+    unpack_alone "$(kernel_package)" "$apt/kernel"
     mv "$apt"/kernel/boot/vmlinuz-* "$1/vmlinuz"
-    mkdir -p "$initrd"/{bin,modules} "$1/sysroot/usr/lib/modules"
+    mkdir -p "$initrd"/{bin,modules}
     for name in "${boot_modules[@]}"; do
         copy_module "$name" "$initrd/modules/$((order++))-$name.ko"
     done
-    for name in "${spare_modules[@]}"; do
-        copy_module "$name" "$1/sysroot/usr/lib/modules/$name.ko"
-    done
-    mv "$1/sysroot/bin/busybox" "$initrd/bin"
-    ln -s usr/lib "$initrd"
-    (cd "$initrd" && find . | cpio --quiet -o -H newc -R 0:0) >"$1/initrd"
+    unpack_alone busybox-static "$apt/busybox"
+    find "$apt/busybox" -path '*/bin/busybox' -exec mv {} "$initrd/bin" \;
+    ln -s usr/lib usr/lib64 "$initrd"
+    pack "$initrd" >"$1/initrd"
 }
 
 make_image() (
@@ -114,18 +90,19 @@ make_image() (
     rm -rf "$image.new"
     configure_apt
     guest_apt get -qq update
-    make_sysroot "$image.new"
     make_boot_files "$image.new"
+    "${arch}_add_files" "$image.new"
     rm -rf "$apt"
     mv "$image.new" "$image"
 )
 
-# Sets $image. Its name follows from its recipe, so that one in use is never rewritten.
+# prepare_image RECIPE HOST_PACKAGE...: sets $image. Its name follows from the recipe, so that one in
+# use is never rewritten.
 prepare_image() {
     local recipe
-    recipe=$(cksum <<<"${guest_packages[*]} ${util_linux_programs[*]} ${boot_modules[*]} ${spare_modules[*]}")
-    image=${XDG_CACHE_HOME:-$HOME/.cache}/pmutop-guest/${recipe%% *}
+    recipe=$(cksum <<<"$1 ${boot_modules[*]}")
+    image=${XDG_CACHE_HOME:-$HOME/.cache}/pmutop-guest/$arch-${recipe%% *}
     command -v apt-get >/dev/null || die "the guest needs a Debian host"
-    need_packages "${host_packages[@]}"
+    need_packages cpio xz-utils "${@:2}"
     [[ -d $image ]] || make_image >&2
 }
