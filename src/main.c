@@ -1,6 +1,7 @@
 /* Picks the command, runs it, and reports its failure. */
 #include "app/commands.h"
 #include "base/text.h"
+#include "os/helper.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -75,8 +76,10 @@ int main(int argc, char **argv)
     int skipped = command != commands;
     int status = options_parse(&options, command->kind, argc - skipped, argv + skipped, &error);
 
-    if (status == 0)
+    if (status == 0) {
+        helper_start();
         status = run(command, &options, &error);
+    }
     if (*error.text)
         report(&error);
     options_fini(&options);
