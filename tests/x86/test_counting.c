@@ -30,6 +30,23 @@ static void an_ordinary_user_gets_them_without_the_watchdog(void **state)
     check_overview(AS_NOBODY, 1);
 }
 
+static void topdown_has_the_played_shares(void **state)
+{
+    (void)state;
+    if (!played_model()->has_topdown)
+        skip_because("this CPU has no top-down events");
+    for (int cpu = 0; cpu <= played_model()->is_hybrid; cpu++) {
+        const json_t *lines =
+            json_lines(shell_ok("taskset -c %d " JSON "--screen topdown -- spin 1", cpu));
+
+        assert_played(thread_metric(lines, "spin", "retiring_pct"), PLAYED_RETIRING_PCT);
+        assert_played(thread_metric(lines, "spin", "bad_speculation_pct"),
+                      PLAYED_BAD_SPECULATION_PCT);
+        assert_played(thread_metric(lines, "spin", "frontend_bound_pct"), PLAYED_FRONTEND_PCT);
+        assert_played(thread_metric(lines, "spin", "backend_bound_pct"), PLAYED_BACKEND_PCT);
+    }
+}
+
 static void cycle_samples_find_the_hot_function(void **state)
 {
     (void)state;
@@ -42,4 +59,5 @@ static void cycle_samples_find_the_hot_function(void **state)
 
 TEST_MAIN(played_test(the_overview_has_the_played_ratios),
           played_test(an_ordinary_user_gets_them_without_the_watchdog),
+          played_test(topdown_has_the_played_shares),
           played_test(cycle_samples_find_the_hot_function))

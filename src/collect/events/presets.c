@@ -1,8 +1,10 @@
 #include "collect/events/presets.h"
 
 #include "collect/events/core.h"
+#include "os/sysfs.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <ini.h>
 #include <stdio.h>
 #include <strings.h>
@@ -67,6 +69,26 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
     return has_all;
 }
 
+/* Matches "cpu_atom/alderlake_hybrid": the PMU, and the x86 driver's name for the CPU. */
+static bool is_drivers_model(const struct pmu_list *cores, int core, const char *pattern)
+{
+    char model[64];
+
+    if (!strchr(pattern, '/') || core == CORE_ANY)
+        return false;
+
+    const char *pmu = cores->pmus.items[core].name;
+
+    if (!sysfs_read(model, sizeof model, PMU_DIR "/%s/caps/pmu_name", pmu))
+        return false;
+
+    char *name = xasprintf("%s/%s", pmu, model);
+    bool is_model = fnmatch(pattern, name, 0) == 0;
+
+    free(name);
+    return is_model;
+}
+
 static bool suits(const struct preset_row *row, const struct pmu_list *cores, int core)
 {
     char *models = xstrdup(row->models);
@@ -74,7 +96,7 @@ static bool suits(const struct preset_row *row, const struct pmu_list *cores, in
     bool is_model = false;
 
     for (char *rest = models, *pattern; !is_model && (pattern = strsep(&rest, " "));)
-        is_model = core_is_model(cores, core, pattern);
+        is_model = core_is_model(cores, core, pattern) || is_drivers_model(cores, core, pattern);
 
     bool has_events = is_model && preset_row_encode(&encoded, cores, core, row);
 
@@ -111,7 +133,6 @@ static int encode(struct event *event, const struct pmu_list *cores, const char 
 int preset_encode(struct event *event, const struct pmu_list *cores, const char *name,
                   struct error *error)
 {
-
     vec_each (row, &preset_table()->rows)
         if (!row->models && strcasecmp(row->name, name) == 0)
             return encode(event, cores, row->name, error);
@@ -141,7 +162,6 @@ char *preset_explain(const char *name)
 
 void presets_list_names(struct event_names *names)
 {
-
     vec_each (row, &preset_table()->rows)
         if (!row->models)
             event_names_add(names, EVENT_PRESET, xstrdup(row->name), row->value);

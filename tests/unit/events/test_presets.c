@@ -101,7 +101,8 @@ static void sums_have_the_documented_codes(void **state)
         {"skx", "l2_rqsts.miss", "+1*0x3f24"},
         {"skx", "skx::UOPS_ISSUED:ANY:c=1:i=1", "+1*0x180010e"},
         {"skx", "L2_RQSTS:MIS", "unknown event 'L2_RQSTS:MIS'; did you mean 'L2_RQSTS:MISS'?"},
-        {"icx", "slots_bad_speculation", "+1*0x1a4 -1*0x2c2 -1*0x19c -1*0x2a4"},
+        {"icx", "slots_bad_speculation",
+         "+1*0x1a4 -1*0x2c2 -1*0x19c +1*0x100d -1*0x2a4 -5*0x104010d"},
         {"spr", "llc_misses", "+1*0x412e"},
         {"spr", "dtlb_misses", "+1*0xe12 +1*0xe13"},
         {"spr", "branch_mispredicts", "+1*g0x5"},
@@ -116,7 +117,7 @@ static void sums_have_the_documented_codes(void **state)
         {"hsw", "l1d_misses", "+1*g0x10000"},
         {"arm_n1", "llc_misses", "+1*0x37"},
         {"arm_n1", "l2_misses", "+1*0x17"},
-        {"arm_n2", "slots_frontend", "+5*g0 -1*0x3d -1*0x3b"},
+        {"arm_n2", "slots_frontend", "+5*g0 -1*0x3d -1*0x3b -5*0x10"},
         {"arm_n2", "slots_retiring", "+1*0x3a"},
     };
     size_t checked = 0;
@@ -129,6 +130,116 @@ static void sums_have_the_documented_codes(void **state)
         }
     }
     assert_true(checked >= 2);
+}
+
+/* As the kernel names it, to a libpfm4 that does not know it. */
+static void use_drivers_model(const char *model)
+{
+    force("nonesuch");
+    fake_sysfs_put(model, FAKE_PMUS "cpu/caps/pmu_name");
+}
+
+static void rows_by_number_equal_those_by_name(void **state)
+{
+    (void)state;
+    vec_each (row, &preset_table()->rows) {
+        if (row->models)
+            continue;
+        if (!force("spr"))
+            skip_because("libpfm4 does not know Sapphire Rapids");
+
+        char *by_name = xstrdup(sum_of(row->name));
+
+        use_drivers_model("sapphire_rapids");
+        assert_string_equal(sum_of(row->name), by_name);
+        free(by_name);
+    }
+}
+
+static void each_kind_of_core_gets_its_own_row(void **state)
+{
+    (void)state;
+    force("nonesuch");
+    fake_sysfs_begin("0-11");
+    fake_sysfs_core_pmu("cpu_core", 4, "0-3");
+    fake_sysfs_core_pmu("cpu_atom", 8, "4-11");
+    assert_contains(sum_of("slots_backend"), "no events on this CPU");
+    fake_sysfs_put("alderlake_hybrid", FAKE_PMUS "cpu_core/caps/pmu_name");
+    fake_sysfs_put("alderlake_hybrid", FAKE_PMUS "cpu_atom/caps/pmu_name");
+
+    char *text = preset_explain("slots_backend");
+
+    assert_contains(text, "= r2a4 on cpu_core");
+    assert_contains(text, "= r74 on cpu_atom");
+    free(text);
+}
+
+/* A made-up count. Config 0 is the generic cycles. */
+struct count {
+    uint64_t config;
+    double value;
+};
+
+static double value_of(const char *preset, const struct count *counts)
+{
+    struct event_list list;
+    struct error error;
+    double sum = 0;
+
+    require(events_parse(&list, preset, &error) == 0, "%s", error.text);
+    vec_each (part, &list.groups.items[0].events.items[0].parts) {
+        const struct count *count = counts;
+
+        while (count->value && count->config != part->attr.config)
+            count++;
+        require(count->value, "%s counts %#llx", preset, part->attr.config);
+        sum += part->weight * count->value;
+    }
+    event_list_fini(&list);
+    return sum;
+}
+
+/* The shares were worked out from the vendors' own expressions. */
+static void topdown_gives_the_vendors_shares(void **state)
+{
+    static const char *const presets[] = {"slots_retiring", "slots_bad_speculation",
+                                          "slots_frontend", "slots_backend"};
+    /* clang-format off */
+    static const struct {
+        const char *model;
+        double percent[LENGTH(presets)];
+        struct count counts[7];
+    } cases[] = {
+        {"skx", {40, 10, 20, 30}, {{0, 1000}, {0x2c2, 1600}, {0x10e, 1800}, {0x10d, 50}, {0x19c, 800}}},
+        {"icx", {40, 11, 18, 31}, {{0x1a4, 5000}, {0x2c2, 2000}, {0x19c, 1000}, {0x2a4, 1500},
+                                   {0x100d, 100}, {0x104010d, 10}}},
+        {"spr", {40, 12, 18, 30}, {{0x1a4, 6000}, {0x2c2, 2400}, {0x19c, 1200}, {0x2a4, 1800},
+                                   {0x10ad, 120}}},
+        {"gracemont", {40, 10, 20, 30}, {{0, 1000}, {0xc2, 2000}, {0x71, 1000}, {0x74, 1500}}},
+        {"amd64_fam19h_zen4", {40, 10, 20, 25}, {{0, 1000}, {0xc1, 2400}, {0x7aa, 3000},
+                                                 {0x1000001a0, 1200}, {0x100001ea0, 1500}}},
+        {"arm_n2", {40, 14, 19, 27}, {{0, 1000}, {0x3a, 2000}, {0x3b, 2500}, {0x3d, 1500}, {0x10, 10}}},
+        {"arm_v1", {40, 14, 16, 30}, {{0, 1000}, {0x3a, 3200}, {0x3b, 4000}, {0x3d, 2400}, {0x10, 10}}},
+        {"arm_v2", {40, 14, 19, 27}, {{0, 1000}, {0x3a, 3200}, {0x3b, 4000}, {0x3d, 2400}, {0x10, 10}}},
+    };
+    /* clang-format on */
+    size_t checked = 0;
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        if (strcmp(cases[i].model, "gracemont") == 0)
+            use_drivers_model(cases[i].model);
+        else if (!force(cases[i].model))
+            continue;
+
+        double slots = value_of("slots_total", cases[i].counts);
+
+        for (size_t j = 0; j < LENGTH(presets); j++)
+            assert_near(100 * value_of(presets[j], cases[i].counts) / slots, cases[i].percent[j],
+                        1e-9);
+        checked++;
+    }
+    assert_true(checked >= 3);
 }
 
 static void an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list(void **state)
@@ -156,5 +267,8 @@ static void a_preset_is_on_every_kind_of_core_or_on_none(void **state)
 
 TEST_MAIN(cmocka_unit_test(every_row_encodes_on_each_of_its_models),
           cmocka_unit_test(sums_have_the_documented_codes),
+          cmocka_unit_test(rows_by_number_equal_those_by_name),
+          cmocka_unit_test(each_kind_of_core_gets_its_own_row),
+          cmocka_unit_test(topdown_gives_the_vendors_shares),
           cmocka_unit_test(an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list),
           cmocka_unit_test(a_preset_is_on_every_kind_of_core_or_on_none))
