@@ -37,19 +37,23 @@ static void drop_detail(struct model *model, size_t allowed)
     }
 }
 
-/* The pair that is shortest for its age, so that resolution falls off smoothly with time. */
+/*
+ * The pair that is shortest for its age, so that resolution falls off smoothly with time. SIZE_MAX
+ * if the clock steps in every pair.
+ */
 static size_t best_pair(const struct model *model)
 {
     struct interval *const *items = model->history.intervals.items;
     double now_ns = (double)span_end_ns(history_all(&model->history));
     double best_cost = 0;
-    size_t best = 0;
+    size_t best = SIZE_MAX;
 
     for (size_t i = 0; i + 1 < touchable(model); i++) {
         double cost = ((double)items[i + 1]->end_ns - (double)items[i]->start_ns) /
                       (now_ns - (double)items[i]->start_ns);
 
-        if (i == 0 || cost < best_cost) {
+        if ((best == SIZE_MAX || cost < best_cost) &&
+            !clock_steps_between(items[i], items[i + 1])) {
             best_cost = cost;
             best = i;
         }
@@ -101,11 +105,11 @@ static bool shrink_once(struct model *model, bool is_too_large)
         return false;
 
     size_t at = best_pair(model);
-    struct span pair = {history->intervals.items + at, 2};
+    struct span pair = {history->intervals.items + (at == SIZE_MAX ? 0 : at), 2};
     uint64_t age_ns = span_end_ns(history_all(history)) - span_start_ns(pair);
 
     /* Past this point the intervals would be too long to find anything in. */
-    if (is_too_large && span_duration_ns(pair) > age_ns / 8) {
+    if (at == SIZE_MAX || (is_too_large && span_duration_ns(pair) > age_ns / 8)) {
         history_replace(history, 0, 1, NULL);
         return true;
     }
@@ -124,7 +128,11 @@ static void merge_to_grain(struct model *model)
     for (size_t at = 0; at < touchable(model); at++) {
         struct span run = {history->intervals.items + at, 1};
 
+        /* Only a clock that steps all the time fills the history with intervals kept apart. */
+        bool crosses_steps = at > 0 && touchable(model) > INTERVAL_LIMIT / 2 && !grains;
+
         while (at + run.count < touchable(model) &&
+               (crosses_steps || !clock_steps_between(run.items[0], run.items[run.count])) &&
                run.items[run.count]->end_ns - span_start_ns(run) <= model->grain_ns)
             run.count++;
         if (run.count > 1)
@@ -153,7 +161,9 @@ static void coarsen(struct model *model, size_t allowed)
         model->grain_ns = interval_duration_ns(history->intervals.items[0]);
     merge_to_grain(model);
     while (exceeds(history, allowed / 4 * 3, INTERVAL_LIMIT / 4 * 3) &&
-           touchable(model) > FEWEST_KEPT_INTERVALS && model->grain_ns <= INT64_MAX) {
+           touchable(model) > FEWEST_KEPT_INTERVALS &&
+           model->grain_ns <= span_duration_ns(history_all(history)) &&
+           model->grain_ns <= INT64_MAX) {
         model->grain_ns *= 2;
         merge_to_grain(model);
     }

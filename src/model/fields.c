@@ -69,6 +69,25 @@ double percent_of(int64_t part, int64_t whole)
     return part == MISSING || whole <= 0 ? NAN : 100.0 * (double)part / (double)whole;
 }
 
+static int64_t whole_ns(const struct field_spec *field, const struct row_values *row)
+{
+    return field->per ? row->of[field->entity][field->per->index] : (int64_t)row->duration_ns;
+}
+
+static int64_t gap_ns(const struct field_spec *field, const struct row_values *row)
+{
+    const int64_t *values = row->of[field->entity];
+
+    return field->gap && values && values[field->gap->index] > 0 ? values[field->gap->index] : 0;
+}
+
+bool field_is_estimated(const struct field_spec *field, const struct row_values *row)
+{
+    if (field->part_of)
+        return field_is_estimated(field->part_of, row);
+    return gap_ns(field, row) && gap_ns(field, row) > whole_ns(field, row) / 100;
+}
+
 double field_figure(const struct field_spec *field, const struct row_values *row)
 {
     const int64_t *values = row->of[field->entity];
@@ -83,8 +102,10 @@ double field_figure(const struct field_spec *field, const struct row_values *row
         return percent_of(value, both) / 100 * field_figure(field->part_of, row);
     }
 
-    int64_t covered_ns = field->per ? values[field->per->index] : (int64_t)row->duration_ns;
+    int64_t covered_ns = whole_ns(field, row);
 
+    if (field->per && covered_ns > 0)
+        covered_ns -= gap_ns(field, row);
     if (field->unit == UNIT_RATE || field->unit == UNIT_BYTE_RATE)
         return covered_ns > 0 ? (double)value * NS_PER_S / (double)covered_ns : NAN;
     return field->unit == UNIT_TIME_SHARE ? percent_of(value, covered_ns) : (double)value;

@@ -44,6 +44,7 @@ struct field_spec {
     enum field_unit unit;
     enum merge_rule over_time, over_group;
     const struct field_spec *per; /* holds the time covered; NULL for the whole span */
+    const struct field_spec *gap; /* holds the time for which it is not known; or NULL */
     /* User and system time are only proportions, so they are scaled to add up to `part_of`. */
     const struct field_spec *part_of, *other_part;
 
@@ -100,6 +101,9 @@ struct row_values {
 
 /* The figure as its unit shows it, or NAN. */
 double field_figure(const struct field_spec *field, const struct row_values *row);
+
+/* Whether the figure is not known for more than a trace of its time. */
+bool field_is_estimated(const struct field_spec *field, const struct row_values *row);
 
 /* The field behind a formula's name, among the row's entities or, with NULL, all. Or NULL. */
 const struct field_spec *field_of_variable(const char *name, const struct row_values *row);

@@ -1,5 +1,11 @@
 #include "model/history.h"
 
+#include "base/clock.h"
+
+#include <math.h>
+
+#define STEP_JITTER_NS (10 * NS_PER_MS) /* each interval measures the step anew */
+
 void history_add(struct history *history, struct interval *interval)
 {
     interval_trim(interval);
@@ -83,6 +89,27 @@ uint64_t span_duration_ns(struct span span)
     span_each (interval, span)
         duration_ns += interval_duration_ns(interval);
     return duration_ns;
+}
+
+static int64_t clock_step_ns(const struct interval *interval)
+{
+    int64_t step_ns = interval->health[HEALTH_CLOCK_STEP_NS];
+
+    return step_ns == MISSING ? 0 : step_ns;
+}
+
+uint64_t span_wall_ns(struct span span, uint64_t time_ns)
+{
+    size_t at = span.count;
+
+    while (at > 1 && span.items[at - 2]->end_ns >= time_ns)
+        at--;
+    return at ? time_ns + (uint64_t)clock_step_ns(span.items[at - 1]) : time_ns;
+}
+
+bool clock_steps_between(const struct interval *earlier, const struct interval *later)
+{
+    return fabs((double)clock_step_ns(later) - (double)clock_step_ns(earlier)) > STEP_JITTER_NS;
 }
 
 void span_health(struct span span, int64_t health[HEALTH_VALUE_COUNT])

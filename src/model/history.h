@@ -46,6 +46,22 @@ uint64_t span_start_ns(struct span span);
 uint64_t span_end_ns(struct span span);
 uint64_t span_duration_ns(struct span span);
 
+/*
+ * The model's times run on evenly through a suspend or a step of the clock. This is what the wall
+ * clock read at one of them, going by the span's nearest interval. Every time shown goes through
+ * it.
+ */
+uint64_t span_wall_ns(struct span span, uint64_t time_ns);
+
+static inline uint64_t span_wall_end_ns(struct span span)
+{
+    return span_wall_ns(span, span_end_ns(span));
+}
+
+/* Whether the wall clock stepped between two intervals, so that one cannot hold the times of both.
+ */
+bool clock_steps_between(const struct interval *earlier, const struct interval *later);
+
 void span_health(struct span span, int64_t health[HEALTH_VALUE_COUNT]);
 void span_machine(struct span span, int64_t machine[MACHINE_VALUE_COUNT]);
 

@@ -10,6 +10,7 @@
         for (int entity = 0; entity < ENTITY_TABLE_COUNT; entity++) { \
             apply(tables[entity].rows);                               \
             apply(tables[entity].readings);                           \
+            apply(tables[entity].presence);                           \
         }                                                             \
     } while (0)
 

@@ -22,6 +22,11 @@ struct reading {
 struct table {
     VEC(struct row) rows;
     VEC(struct reading) readings; /* for CPUs and threads: the interval's counters, row by row */
+    /*
+     * After a merge, by reading: the share of its row's time that had the counter at all. It keeps
+     * what was scaled up from weighing as much as what was counted. Empty if all would be 1.
+     */
+    VEC(float) presence;
 };
 
 /* Recordings store the numbers of every enum here: add at the end. */

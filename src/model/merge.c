@@ -1,26 +1,42 @@
 /* Several intervals as one. */
 #include "model/draft.h"
 #include "model/history.h"
+#include "model/tally.h"
 
-static void merge_table(struct draft *draft, enum entity entity, const struct interval *from)
+#include <sys/param.h>
+
+static void merge_readings(struct draft *draft, enum entity entity, struct span span,
+                           size_t counter_count)
 {
-    struct interval *into = draft->interval;
-    const struct table *table = &from->tables[entity];
-    size_t width = entity_has_readings(entity) ? from->counters.count : 0;
-    size_t *columns = xcalloc(width, sizeof *columns);
+    struct tally tally = {.counter_count = counter_count};
 
-    for (size_t i = 0; i < width; i++)
-        columns[i] = interval_counter_column(into, from->counters.items[i]);
-    for (size_t at = 0; at < table->rows.count; at++) {
-        const struct row *row = &table->rows.items[at];
-        size_t index = draft_row(draft, entity, row->id, row->cpu);
+    span_each (interval, span) {
+        for (size_t at = 0; at < interval->tables[entity].rows.count; at++) {
+            const struct row *row = &interval->tables[entity].rows.items[at];
 
-        values_merge(entity, into->tables[entity].rows.items[index].value, row->value);
-        for (size_t i = 0; i < width; i++)
-            reading_add(&interval_readings(into, entity, index)[columns[i]],
-                        interval_readings(from, entity, at)[i]);
+            tally_add(&tally, draft_row(draft, entity, row->id, row->cpu), interval, entity, at);
+        }
     }
-    free(columns);
+    tally_store(&tally, draft->interval, entity);
+}
+
+static void merge_tables(struct draft *draft, struct span span)
+{
+    size_t counter_count = 0;
+
+    span_each (interval, span) {
+        vec_each (counter, &interval->counters) {
+            interval_counter_column(draft->interval, *counter);
+            counter_count = MAX(counter_count, *counter + (size_t)1);
+        }
+    }
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++) {
+        span_each (interval, span)
+            vec_each (row, &interval->tables[entity].rows)
+                values_merge(entity, draft_values(draft, entity, row->id, row->cpu), row->value);
+        if (counter_count && entity_has_readings(entity))
+            merge_readings(draft, entity, span, counter_count);
+    }
 }
 
 /* Most stacks come from one thread and CPU, so each stack's first sample is found without a hash.
@@ -62,12 +78,10 @@ struct interval *span_merge(struct span span)
     draft_begin(&draft, merged);
     span_machine(span, merged->machine);
     span_health(span, merged->health);
-    span_each (interval, span) {
+    span_each (interval, span)
         if (interval->sampled_counter)
             merged->sampled_counter = interval->sampled_counter;
-        for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
-            merge_table(&draft, entity, interval);
-    }
+    merge_tables(&draft, span);
     merge_samples(&draft, span);
     draft_fini(&draft);
     interval_trim(merged);

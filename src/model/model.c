@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
+#include "model/gaps.h"
 
 void model_init(struct model *model)
 {
@@ -76,6 +77,7 @@ int model_apply(struct model *model, struct update *update)
     if (result == 0) {
         take_state(model, update);
         if (update->interval) {
+            interval_note_gaps(update->interval, &model->catalog);
             model->exits += interval_exits(update->interval);
             history_add(&model->history, update->interval);
             update->interval = NULL;

@@ -10,6 +10,8 @@
 /* Thousands of rows are compared at once, so the usual two standard errors would flag dozens. */
 #define STANDARD_ERRORS 4.0
 
+#define UNKNOWN_LOAD UINT64_MAX
+
 /* Two proportions, with the sample counts as their sizes. */
 static bool shares_differ(double old_share, double old_count, double new_share, double new_count)
 {
@@ -106,7 +108,8 @@ struct map old_loads_query(const struct task_table *now, const struct scope *bas
                            : hash_text(task_name(&baseline->model->catalog, now->grouping, row));
 
         if (!map_find(&loads, key))
-            map_insert(&loads, key)->value = (uint64_t)fmax(percent * 1e4, 0);
+            map_insert(&loads, key)->value =
+                isnan(percent) ? UNKNOWN_LOAD : (uint64_t)fmax(percent * 1e4, 0);
     }
     map_fini(&present);
     task_table_fini(&then);
@@ -117,9 +120,11 @@ double task_load_change(const struct map *old_loads, const struct catalog *catal
                         const struct task_table *now, const struct task_row *row)
 {
     uint64_t name_key = hash_text(task_name(catalog, now->grouping, row));
+    uint64_t old = by_key_or_name(old_loads, row->key, name_key);
 
-    return percent_of(row->value[THREAD_RUN_NS], (int64_t)now->duration_ns) -
-           (double)by_key_or_name(old_loads, row->key, name_key) / 1e4;
+    if (old == UNKNOWN_LOAD)
+        return NAN;
+    return percent_of(row->value[THREAD_RUN_NS], (int64_t)now->duration_ns) - (double)old / 1e4;
 }
 
 double cpu_load_change(const struct cpu_table *old, const struct cpu_row *row)

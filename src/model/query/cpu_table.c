@@ -129,7 +129,7 @@ void cpus_query(struct cpu_table *table, const struct scope *scope, enum cpu_gro
             size_t at = row_of(&query, row->cpu);
 
             table->rows.items[at].is_offline &= interval->end_ns != span_end_ns(scope->span);
-            tally_add(&tally, at, interval, ENTITY_CPU, i, row->value[CPU_ONLINE_NS]);
+            tally_add(&tally, at, interval, ENTITY_CPU, i);
         }
     }
     join_cpus(&query);

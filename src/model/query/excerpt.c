@@ -37,6 +37,7 @@ static void sift_table(struct sieve *sieve, enum entity entity)
     size_t width = entity_has_readings(entity) ? sieve->from->counters.count : 0;
 
     into->rows.count = into->readings.count = 0;
+    into->presence.count = 0; /* a recording does not keep it */
     for (size_t row = 0; row < from->rows.count; row++) {
         if (!keeps_row(sieve, entity, &from->rows.items[row]))
             continue;

@@ -72,6 +72,7 @@ struct total metric_evaluate(const struct bound_metric *bound, const struct row_
         values[i] = source == SOURCE_SECONDS ? (double)row->duration_ns / NS_PER_S : NAN;
         if (field && row->of[field->entity][field->index] != MISSING) {
             values[i] = (double)row->of[field->entity][field->index];
+            result.is_estimated |= field_is_estimated(field, row);
         } else if (source > 0 && (size_t)source < row->counter_count) {
             values[i] = row->totals[source].value;
             result.coverage = fminf(result.coverage, row->totals[source].coverage);

@@ -90,6 +90,13 @@ void series_of_tasks(const struct scope *scope, enum task_grouping grouping, con
     map_fini(&lines);
 }
 
+static int64_t cpu_measured_ns(const int64_t *value)
+{
+    return value[CPU_ONLINE_NS] > 0 && value[CPU_UNMEASURED_NS] > 0
+               ? value[CPU_ONLINE_NS] - value[CPU_UNMEASURED_NS]
+               : value[CPU_ONLINE_NS];
+}
+
 void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const uint64_t *groups,
                     size_t group_count, size_t points, float *values)
 {
@@ -108,7 +115,7 @@ void series_of_cpus(const struct scope *scope, enum cpu_grouping grouping, const
                 continue;
             grid_spread(&grid, grid.parts + (line - 1) * points, interval, row->value[CPU_BUSY_NS]);
             grid_spread(&grid, grid.wholes + (line - 1) * points, interval,
-                        row->value[CPU_ONLINE_NS]);
+                        cpu_measured_ns(row->value));
         }
     }
     grid_finish(&grid, group_count, false, values);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/query/focus.h"
+#include "model/tally.h"
 
 enum task_grouping {
     BY_THREAD,
@@ -10,13 +11,6 @@ enum task_grouping {
     BY_TREE, /* a row for each process, holding its descendants' figures too */
     BY_CGROUP,
     TASK_GROUPING_COUNT,
-};
-
-/* A counter over the span. */
-struct total {
-    double value;   /* NAN if it was never counted */
-    float coverage; /* below 1, the value is scaled up */
-    bool is_estimated;
 };
 
 /* A thread, or a group of them. Values are MISSING unless measured. */

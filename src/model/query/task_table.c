@@ -1,6 +1,7 @@
 /* The table of threads, and of their groups. */
 #include "base/hash.h"
 #include "model/query/samples.h"
+#include "model/query/thread_lives.h"
 #include "model/query/totals.h"
 
 #include <assert.h>
@@ -148,7 +149,7 @@ static void add_thread_row(struct task_query *query, const struct interval *inte
             continue;
         }
         values_merge(ENTITY_THREAD, member->value, row->value);
-        tally_add(&query->tally, member->row, interval, ENTITY_THREAD, index, run_ns);
+        tally_add(&query->tally, member->row, interval, ENTITY_THREAD, index);
         if (!member->last)
             member->cpu = CPU_UNKNOWN;
         if (member->last != interval)
@@ -162,32 +163,37 @@ static void add_thread_row(struct task_query *query, const struct interval *inte
     }
 }
 
-/* What is left of its life in the span. Only part of it is in view when CPUs are in focus. */
-static int64_t blocked_ns(const struct task_query *query, const struct row_member *member)
+/* A thread's part in a row ends with its exit, or when it takes another name or cgroup. */
+static bool has_moved(const struct task_query *query, const struct row_member *member,
+                      const struct thread_life *life)
 {
-    const int64_t *value = member->value;
-    uint64_t from_ns = span_start_ns(query->scope->span);
-    uint64_t to_ns = span_end_ns(query->scope->span);
-    const struct thread *thread = &query->catalog->threads.items[member->thread];
+    enum task_grouping grouping = query->table->grouping;
 
-    if (value[THREAD_PREEMPTED_NS] == MISSING || query->scope->focus->has_cpus ||
-        thread->kind == THREAD_KIND_OTHER)
-        return MISSING;
-    if (thread->birth_ns > from_ns)
-        from_ns = thread->birth_ns;
-    if (value[THREAD_EXIT_NS] > 0 && (uint64_t)value[THREAD_EXIT_NS] < to_ns)
-        to_ns = (uint64_t)value[THREAD_EXIT_NS];
+    return life->latest != member->thread && task_key(query->catalog, grouping, life->latest) !=
+                                                 task_key(query->catalog, grouping, member->thread);
+}
 
-    int64_t active_ns = value[THREAD_PREEMPTED_NS];
-    int64_t life_ns = to_ns > from_ns ? (int64_t)(to_ns - from_ns) : 0;
+/*
+ * Blocked time is what is left of a life, so it all goes to the row that the thread ends in. None
+ * of it is in view when CPUs are in focus.
+ */
+static void add_off_cpu(const struct task_query *query, struct row_member *member,
+                        const struct thread_life *life)
+{
+    int64_t *value = member->value;
 
-    value_add(&active_ns, value[THREAD_RUN_NS]);
+    value[THREAD_BLOCKED_NS] = MISSING;
+    if (query->scope->focus->has_cpus)
+        return;
 
-    int64_t rest_ns = active_ns >= 0 && life_ns > active_ns ? life_ns - active_ns : 0;
-    int64_t unknown_ns = MIN(MAX(value[THREAD_UNKNOWN_NS], 0), rest_ns);
+    struct off_cpu_times times = thread_life_off_cpu(life, query->catalog, query->scope->span);
 
-    /* What is known must be most of it, unless all of it is next to nothing. */
-    return unknown_ns > rest_ns / 2 && unknown_ns > life_ns / 100 ? MISSING : rest_ns - unknown_ns;
+    if (has_moved(query, member, life))
+        times = (struct off_cpu_times){.blocked_ns = times.blocked_ns == MISSING ? MISSING : 0};
+    if (times.preempted_ns)
+        value_add(&value[THREAD_PREEMPTED_NS], times.preempted_ns);
+    value[THREAD_BLOCKED_NS] = times.blocked_ns;
+    value[THREAD_UNKNOWN_NS] = times.unknown_ns;
 }
 
 /* The processes or cgroups of the threads. */
@@ -199,10 +205,9 @@ struct owners {
 
 /* Adds an owner to a row, unless the row has had it. */
 static void join_owner(struct owners *owners, const struct row_member *member, uint32_t id,
-                       int64_t *group, bool is_first)
+                       int64_t *group, bool is_first, bool has_exited)
 {
     struct map_entry *entry = map_insert(&owners->joined, id_pair((uint32_t)member->row, id));
-    bool has_exited = member->value[THREAD_EXIT_NS] != MISSING;
     const int64_t *values = draft_values(&owners->members, owners->entity, id, CPU_UNKNOWN);
 
     /* The entry is 1 while only exited threads of it have come, and 2 after a living one. */
@@ -220,7 +225,12 @@ static void add_members(struct task_query *query)
     struct span span = query->scope->span;
     struct owners processes = {ENTITY_PROCESS, .members = members_over(span, ENTITY_PROCESS)};
     struct owners cgroups = {ENTITY_CGROUP, .members = members_over(span, ENTITY_CGROUP)};
+    /* A row of just one process keeps its last reading, like its other figures. */
+    bool is_one_process =
+        query->table->grouping == BY_THREAD || query->table->grouping == BY_PROCESS;
+    struct thread_lives lives;
 
+    thread_lives_init(&lives, query->catalog, span);
     vec_each (member, &query->member_list) {
         struct task_row *row = &query->table->rows.items[member->row];
         const struct thread *thread = &query->catalog->threads.items[member->thread];
@@ -228,11 +238,16 @@ static void add_members(struct task_query *query)
 
         if (!member->last)
             continue;
-        member->value[THREAD_BLOCKED_NS] = blocked_ns(query, member);
-        values_join(ENTITY_THREAD, row->value, member->value, is_first,
-                    member->value[THREAD_EXIT_NS] != MISSING);
-        join_owner(&processes, member, thread->process, row->process_value, is_first);
-        join_owner(&cgroups, member, thread->cgroup, row->cgroup_value, is_first);
+
+        const struct thread_life *life = thread_life_of(&lives, member->thread);
+        bool is_gone = life->exit_ns != MISSING || has_moved(query, member, life);
+
+        member->value[THREAD_EXIT_NS] = life->exit_ns;
+        add_off_cpu(query, member, life);
+        values_join(ENTITY_THREAD, row->value, member->value, is_first, is_gone);
+        join_owner(&processes, member, thread->process, row->process_value, is_first,
+                   is_gone && !is_one_process);
+        join_owner(&cgroups, member, thread->cgroup, row->cgroup_value, is_first, is_gone);
         row->members++;
         if (task_key(query->catalog, query->table->grouping, member->thread) == row->key) {
             row->thread = member->thread;
@@ -240,6 +255,7 @@ static void add_members(struct task_query *query)
             row->cpu = member->cpu;
         }
     }
+    thread_lives_fini(&lives);
     members_fini(&processes.members);
     members_fini(&cgroups.members);
     map_fini(&processes.joined);
@@ -266,6 +282,10 @@ static void finish_rows(struct task_query *query)
         struct task_row row = table->rows.items[i];
 
         row.totals = table->totals + i * table->counter_count;
+        /* As for one thread, most of a group's blocked time must be known. */
+        if (row.members > 1 && row.value[THREAD_UNKNOWN_NS] > row.value[THREAD_BLOCKED_NS] &&
+            row.value[THREAD_UNKNOWN_NS] > (int64_t)table->duration_ns / 100)
+            row.value[THREAD_BLOCKED_NS] = MISSING;
         if (table->grouping == BY_TREE) {
             row.process = catalog_find_process(catalog, row.key);
             row.parent_key = catalog->processes.items[catalog_parent(catalog, row.process)].key;

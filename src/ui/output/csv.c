@@ -61,7 +61,7 @@ static void put_row(const struct writer_run *run, const struct scope *scope,
     const struct process *process = &scope->model->catalog.processes.items[row->process];
     bool is_estimated = scope->span.items[0]->health[HEALTH_ACCOUNTING] != ACCOUNTING_EXACT;
 
-    fprintf(run->out, "%.3f,%.6f", (double)span_end_ns(scope->span) / NS_PER_S,
+    fprintf(run->out, "%.3f,%.6f", (double)span_wall_end_ns(scope->span) / NS_PER_S,
             (double)span_duration_ns(scope->span) / NS_PER_S);
     vec_each (column, &threads->columns.list) {
         struct figure figure = column->value(column, &threads->context, row);

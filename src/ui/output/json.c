@@ -49,10 +49,15 @@ static json_t *count_of(double value)
     return value < 0x1p63 ? json_integer(llround(value)) : json_real(value);
 }
 
+static const char *key_of(const struct field_spec *field)
+{
+    return field->json_key ? field->json_key : field->key;
+}
+
 static json_t *set_fields(json_t *object, enum entity entity, const struct row_values *row)
 {
     vec_each (field, &entity_fields[entity]) {
-        const char *key = field->json_key ? field->json_key : field->key;
+        const char *key = key_of(field);
         bool is_whole = field->unit == UNIT_NUMBER || field->unit == UNIT_BYTES;
 
         if (key && *key)
@@ -61,6 +66,20 @@ static json_t *set_fields(json_t *object, enum entity entity, const struct row_v
                          : rounded(field_figure(field, row), 1e3));
     }
     return object;
+}
+
+/* Only where there are any, which is seldom. */
+static void set_partial_fields(json_t *object, const struct row_values *row)
+{
+    json_t *list = json_array();
+
+    for (enum entity entity = 0; entity < ENTITY_TABLE_COUNT; entity++)
+        vec_each (field, &entity_fields[entity])
+            if (field_is_estimated(field, row) && !isnan(field_figure(field, row)))
+                json_array_append_new(list, json_string(key_of(field)));
+    if (json_array_size(list))
+        json_object_set(object, "partial", list);
+    json_decref(list);
 }
 
 /* The counters, and the metrics that are made of them. */
@@ -103,6 +122,7 @@ static json_t *cpus_of(const struct report *report)
         set(cpu, "cpu", json_integer(row->group));
         set_fields(cpu, ENTITY_CPU, &values);
         set_counters(report, cpu, &values);
+        set_partial_fields(cpu, &values);
         json_array_append_new(list, cpu);
     }
     cpu_table_fini(&table);
@@ -150,6 +170,7 @@ static json_t *thread_of(const struct report *report, const struct task_table *t
     set(thread, "hot_function",
         row->hot_function ? json_string(catalog->functions.items[row->hot_function].name) : NULL);
     set_counters(report, thread, &values);
+    set_partial_fields(thread, &values);
     return thread;
 }
 
@@ -252,7 +273,7 @@ static int write_interval(struct writer_run *run, const struct scope *scope, str
         report.metrics[report.metric_count++] =
             metric_bind(screen->metrics.items[i], report.catalog);
     profile_query(&profile, scope);
-    set(line, "time", rounded((double)report.interval->end_ns / NS_PER_S, 1e3));
+    set(line, "time", rounded((double)span_wall_end_ns(scope->span) / NS_PER_S, 1e3));
     set(line, "duration_s", in_units((int64_t)profile.duration_ns, NS_PER_S));
     set(line, "event", *profile.unit.name ? json_string(profile.unit.name) : NULL);
     if (!values_are_missing(report.interval->machine, MACHINE_VALUE_COUNT))

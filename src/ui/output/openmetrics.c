@@ -240,7 +240,7 @@ static void write_machine_and_health(FILE *out, const struct scope *scope)
     span_health(scope->span, health);
     write_fields(out, &gauges, ENTITY_MACHINE);
     write_one(out, "interval_end_timestamp_seconds", "When the interval ended.",
-              (double)span_end_ns(scope->span) / NS_PER_S);
+              (double)span_wall_end_ns(scope->span) / NS_PER_S);
     write_one(out, "interval_duration_seconds", "The time that these figures cover.",
               (double)row.values.duration_ns / NS_PER_S);
     gauges.prefix = "";
@@ -252,7 +252,8 @@ static void write_machine_and_health(FILE *out, const struct scope *scope)
                   "Share of the stacks that reach their outermost frame.",
                   stacks_percent(health, HEALTH_STACKS_WHOLE) / 100);
         write_one(out, "accounting_exact", "1 if the threads' figures are exact, 0 if estimated.",
-                  health[HEALTH_ACCOUNTING] == ACCOUNTING_EXACT);
+                  accounting_name(health) ? (double)(health[HEALTH_ACCOUNTING] == ACCOUNTING_EXACT)
+                                          : NAN);
     }
 }
 

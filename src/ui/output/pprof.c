@@ -232,7 +232,8 @@ static void put_header(struct pprof_encoder *encoder, const struct scope *scope)
     put_type(encoder, PROFILE_SAMPLE_TYPE, name, measure);
     put_type(encoder, PROFILE_PERIOD_TYPE, name, measure);
     put_number(&encoder->profile, PROFILE_PERIOD, all.count ? all.weight / all.count : 0);
-    put_number(&encoder->profile, PROFILE_TIME_NANOS, span_start_ns(scope->span));
+    put_number(&encoder->profile, PROFILE_TIME_NANOS,
+               span_wall_ns(history_all(&scope->model->history), span_start_ns(scope->span)));
     put_number(&encoder->profile, PROFILE_DURATION_NANOS, span_duration_ns(scope->span));
 }
 

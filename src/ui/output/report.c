@@ -6,7 +6,7 @@ double stacks_percent(const int64_t *health, enum health_value which)
 
     value_add(&stacks, health[HEALTH_STACKS_JOINED]);
     value_add(&stacks, health[HEALTH_STACKS_TRUNCATED]);
-    return percent_of(health[which] == MISSING ? 0 : health[which], stacks);
+    return percent_of(health[which], stacks);
 }
 
 const char *accounting_name(const int64_t *health)

@@ -162,7 +162,7 @@ static void put_summary(FILE *out, const struct scope *scope, const struct unit 
     const char *target = scope->model->machine->target;
     double whole = stacks_percent(health, HEALTH_STACKS_WHOLE);
 
-    fprintf(out, "pmutop %s, %s of %s", format_clock(span_end_ns(scope->span)).text,
+    fprintf(out, "pmutop %s, %s of %s", format_clock(span_wall_end_ns(scope->span)).text,
             format_time((double)span_duration_ns(scope->span)).text,
             target ? target : "the whole machine");
     if (*unit->name)

@@ -56,7 +56,8 @@ static struct figure field_value(const struct column *column, struct table_conte
 {
     struct row_values values = context_values(context, row);
 
-    return figure_of(field_figure(column->field, &values));
+    return (struct figure){.number = field_figure(column->field, &values),
+                           .is_estimated = field_is_estimated(column->field, &values)};
 }
 
 static void add_column(struct columns *columns, struct column column)

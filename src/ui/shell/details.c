@@ -17,15 +17,15 @@ static void write_calls(struct page *page, const char *label, const int64_t *val
     if (values[calls] == MISSING || values[bytes] == MISSING || values[PROCESS_IO_NS] <= 0)
         page_entry(page, label, "-");
     else if (!values[calls])
-        page_entry(page, label, "none");
+        page_entry(page, label, "no calls");
     else
         page_entry(page, label, "%s calls a second, %s a call", shown(values, calls).text,
                    format_bytes((double)values[bytes] / (double)values[calls]).text);
 }
 
-static void write_process(struct page *page, const struct catalog *catalog,
-                          const struct task_row *row)
+static void write_process(struct page *page, const struct scope *scope, const struct task_row *row)
 {
+    const struct catalog *catalog = &scope->model->catalog;
     const struct process *process = &catalog->processes.items[row->process];
     const struct process *parent = &catalog->processes.items[catalog_parent(catalog, row->process)];
     const struct cgroup *cgroup =
@@ -42,13 +42,18 @@ static void write_process(struct page *page, const struct catalog *catalog,
     if (cgroup->path)
         page_entry(page, "cgroup", "%s", cgroup->path);
     if (row->value[THREAD_EXIT_NS] != MISSING)
-        page_entry(page, "exited", "%s", format_clock((uint64_t)row->value[THREAD_EXIT_NS]).text);
+        page_entry(
+            page, "exited", "%s",
+            format_clock(span_wall_ns(scope->span, (uint64_t)row->value[THREAD_EXIT_NS])).text);
     page_entry(page, "memory", "resident %s, peak %s, anonymous %s, shared %s, swap %s, virtual %s",
                shown(values, PROCESS_RSS_BYTES).text, shown(values, PROCESS_PEAK_BYTES).text,
                shown(values, PROCESS_ANON_BYTES).text, shown(values, PROCESS_SHARED_BYTES).text,
                shown(values, PROCESS_SWAP_BYTES).text, shown(values, PROCESS_VIRTUAL_BYTES).text);
-    write_calls(page, "reads", values, PROCESS_READ_CALLS, PROCESS_READ_BYTES);
-    write_calls(page, "writes", values, PROCESS_WRITE_CALLS, PROCESS_WRITE_BYTES);
+    write_calls(page, "read()", values, PROCESS_READ_CALLS, PROCESS_READ_BYTES);
+    write_calls(page, "write()", values, PROCESS_WRITE_CALLS, PROCESS_WRITE_BYTES);
+    page_entry(page, "",
+               "These count read(), write() and their kin, such as pread() and sendfile(). "
+               "They leave out mapped files, send(), recv(), splice() and io_uring.");
     free(command_line);
 }
 
@@ -125,7 +130,7 @@ void write_details(struct ui *ui, struct page *page)
     tasks_query(&table, &scope, BY_PROCESS);
     vec_each (row, &table.rows)
         if (table.rows.count == 1 || row->process == selection.process)
-            write_process(page, catalog, row);
+            write_process(page, &scope, row);
     if (!function->key)
         write_counts(page, catalog, &table);
     task_table_fini(&table);

@@ -76,7 +76,8 @@ static void describe_time(const struct ui *ui, struct phrases *phrases)
     struct short_text length = format_time((double)span_duration_ns(span));
 
     if (ui->model.baseline)
-        add(phrases, 2, STYLE_KERNEL, "vs %s", format_clock(ui->model.baseline->end_ns).text);
+        add(phrases, 2, STYLE_KERNEL, "vs %s",
+            format_clock(span_wall_end_ns(model_baseline(&ui->model))).text);
     if (ui->model.failure)
         add(phrases, 0, STYLE_BAD, "■ failed");
     else if (ui->model.has_ended)
@@ -89,7 +90,7 @@ static void describe_time(const struct ui *ui, struct phrases *phrases)
         return;
     if (ui->window.end_ns)
         add(phrases, 1, STYLE_STRONG, "%s to %s", length.text,
-            format_clock(span_end_ns(span)).text);
+            format_clock(span_wall_end_ns(span)).text);
     else
         add(phrases, 1, STYLE_PLAIN, "%s %s",
             ui->model.has_ended && span.count == ui->model.history.intervals.count ? "all" : "last",

@@ -122,7 +122,8 @@ static void draw_states(const struct column *column, struct table_context *conte
     const struct task_row *row = item;
     double run = fmax((double)row->value[THREAD_RUN_NS], 0);
     double active = run + fmax((double)row->value[THREAD_PREEMPTED_NS], 0);
-    double whole = active + (double)row->value[THREAD_BLOCKED_NS];
+    double known = active + (double)row->value[THREAD_BLOCKED_NS];
+    double whole = known + fmax((double)row->value[THREAD_UNKNOWN_NS], 0);
     int width = pen_room(pen);
 
     (void)column, (void)context;
@@ -130,10 +131,12 @@ static void draw_states(const struct column *column, struct table_context *conte
         return;
 
     int running = (int)lround(run / whole * width);
+    int runnable = (int)lround(active / whole * width);
 
     pen_repeat(pen, STYLE_GOOD, L'■', running);
-    pen_repeat(pen, STYLE_WARNING, L'━', (int)lround(active / whole * width) - running);
-    pen_repeat(pen, STYLE_FRAME, L'·', width);
+    pen_repeat(pen, STYLE_WARNING, L'━', runnable - running);
+    pen_repeat(pen, STYLE_FRAME, L'·', (int)lround(known / whole * width) - runnable);
+    pen_repeat(pen, STYLE_FRAME, L'?', width);
 }
 
 static struct figure event_share(const struct column *column, struct table_context *context,
@@ -193,7 +196,7 @@ static struct figure load_change(const struct column *column, struct table_conte
 
 /* clang-format off */
 static const struct column states_column = {
-    .title = "STATES", .help = "its time: ■ running, ━ waiting for a CPU, · blocked",
+    .title = "STATES", .help = "its time: ■ running, ━ waiting for a CPU, · blocked, ? not known",
     .width = 8, .full_width = 10, .rank = 4, .value = has_states, .draw = draw_states};
 static const struct column event_column = {
     .key = "event_pct", .title = "SHARE%", .help = "its share of the sampled event",

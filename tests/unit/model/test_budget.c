@@ -31,6 +31,10 @@ static uint64_t churn(struct told *told, uint64_t second, uint64_t names)
 
         snprintf(chain, sizeof chain, "main;compile;pass%u", (unsigned)((dice >> 16) % names));
         story_run(&told->story, actor, chain, ms);
+        builder_count(
+            &told->story.builder, ENTITY_THREAD, story_thread(&told->story, actor), actor.cpu,
+            builder_counter(&told->story.builder, "cycles", false),
+            (struct reading){.value = 3000 * (uint64_t)ms, .coverage = second % 2 ? 0 : 1});
         end(told, actor, second);
         total_ms += (uint64_t)ms;
     }
@@ -50,6 +54,15 @@ static void check_totals(struct told *told, struct span span, uint64_t total_ms)
     assert_int_equal(names.rows.count, 1);
     assert_int_equal(names.rows.items[0].value[THREAD_RUN_NS], total_ms * NS_PER_MS);
     assert_int_equal(cpus.rows.items[0].value[CPU_BUSY_NS], total_ms * NS_PER_MS);
+
+    struct total cycles =
+        names.rows.items[0].totals[catalog_find_counter(&told->model.catalog, "cycles")];
+
+    /* It is counted in every other second. */
+    if (span_duration_ns(span) > NS_PER_S) {
+        assert_near(cycles.value / (double)total_ms, 3000, 0.01);
+        assert_near(cycles.coverage, 0.5, 0.05);
+    }
     task_table_fini(&names);
     cpu_table_fini(&cpus);
 }
@@ -140,7 +153,58 @@ static void old_brief_threads_share_a_row_and_the_busiest_stays(void **state)
     task_table_fini(&threads);
 }
 
-TEST_MAIN(told_test(old_brief_threads_share_a_row_and_the_busiest_stays),
+/* The clock steps an hour on after 100 seconds, and two back after 200. */
+static int64_t step_in(uint64_t second)
+{
+    return (int64_t)(3600 * NS_PER_S) * (second < 100 ? 0 : second < 200 ? 1 : -1);
+}
+
+static void tell_step(struct told *told, int64_t step_ns)
+{
+    builder_health(&told->story.builder, HEALTH_CLOCK_STEP_NS, step_ns);
+    told_flush(told);
+}
+
+static void check_steps(struct told *told)
+{
+    for (uint64_t second = 0; second < 20000; second++)
+        tell_step(told, step_in(second));
+
+    struct span all = history_all(&told->model.history);
+
+    assert_true(interval_duration_ns(all.items[0]) > 8 * NS_PER_S);
+    for (uint64_t second = 0; second < 300; second++) {
+        uint64_t time_ns = STORY_START_NS + second * NS_PER_S + NS_PER_S / 2;
+
+        assert_int_equal(span_wall_ns(all, time_ns), time_ns + (uint64_t)step_in(second));
+    }
+}
+
+static void merging_keeps_wall_times(void **state)
+{
+    check_steps(*state);
+}
+
+static void merging_a_whole_run_keeps_wall_times(void **state)
+{
+    ((struct told *)*state)->model.keeps_all = true;
+    check_steps(*state);
+}
+
+static void a_clock_that_always_steps_fills_no_memory(void **state)
+{
+    struct told *told = *state;
+
+    for (int64_t second = 0; second < 6000; second++) {
+        told->model.keeps_all = second >= 3000;
+        tell_step(told, second * (int64_t)NS_PER_S);
+        assert_in_range(told->model.history.intervals.count, 1, 2048);
+    }
+}
+
+TEST_MAIN(told_test(merging_keeps_wall_times), told_test(merging_a_whole_run_keeps_wall_times),
+          told_test(a_clock_that_always_steps_fills_no_memory),
+          told_test(old_brief_threads_share_a_row_and_the_busiest_stays),
           told_test(merging_and_compacting_change_no_total),
           told_test(a_whole_run_is_kept_in_bounded_memory),
           told_test(ever_new_names_push_the_oldest_out))

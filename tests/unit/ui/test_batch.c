@@ -1,4 +1,5 @@
 /* The batch loop and each format, on known intervals. */
+#include "base/clock.h"
 #include "support/shell.h"
 #include "support/story.h"
 #include "support/test.h"
@@ -6,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 static const struct actor server = {.comm = "server", .pid = 10, .args = "server --key=hunter2"};
@@ -395,7 +397,74 @@ static void faults_name_their_cause(void **state)
     assert_contains(run->error.text, "/dev/full: No space left");
 }
 
-TEST_MAIN(batch_test(json_has_the_figures_and_null_for_the_rest),
+static void times_follow_a_step_of_the_clock(void **state)
+{
+    static const char *const expected[][2] = {
+        {"json", "\"time\": 1799996402.0,"},
+        {"csv", "\n1799996403.000,"},
+        {"openmetrics", "timestamp_seconds 1799996404\n"},
+        {"text", "pmutop 07:00:05,"},
+    };
+    struct run *run = *state;
+
+    setenv("TZ", "UTC", 1);
+    tzset();
+    builder_health(&run->story.builder, HEALTH_CLOCK_STEP_NS, 60 * NS_PER_S);
+    tell_usual_second(run);
+    for (size_t i = 0; i < LENGTH(expected); i++) {
+        builder_health(&run->story.builder, HEALTH_CLOCK_STEP_NS, -3600 * (int64_t)NS_PER_S);
+        tell_usual_second(run);
+
+        const char *text = written_as(run, expected[i][0]);
+
+        assert_contains(text, expected[i][1]);
+        if (!i)
+            assert_contains(text, "\"time\": 1800000061.0,");
+        story_fini(&run->story);
+        story_init(&run->story, 2);
+        update_free(builder_flush(&run->story.builder, (i + 2) * NS_PER_S));
+    }
+}
+
+static void tell_unknown_health(struct run *run)
+{
+    tell_usual_second(run);
+
+    int64_t *health = (*vec_last(&run->updates))->interval->health;
+
+    health[HEALTH_STACKS_WHOLE] = health[HEALTH_ACCOUNTING] = MISSING;
+    health[HEALTH_STACKS_TRUNCATED] = 5;
+}
+
+static void unknown_health_is_not_written_as_zero(void **state)
+{
+    tell_unknown_health(*state);
+
+    const char *text = written_as(*state, "openmetrics");
+
+    assert_contains(text, "interval_samples 1000");
+    assert_lacks(text, "accounting_exact");
+    assert_lacks(text, "stacks_whole");
+}
+
+static void json_names_the_figures_that_are_known_in_part(void **state)
+{
+    struct run *run = *state;
+
+    builder_values(&run->story.builder, ENTITY_THREAD, story_thread(&run->story, worker),
+                   worker.cpu)[THREAD_UNKNOWN_NS] = 100 * NS_PER_MS;
+    tell_usual_second(run);
+
+    const char *text = written_as(run, "json");
+
+    assert_contains(text, "\"blocked_pct\": 65.0");
+    assert_contains(text, "\"partial\": [\"blocked_pct\"]");
+}
+
+TEST_MAIN(batch_test(times_follow_a_step_of_the_clock),
+          batch_test(unknown_health_is_not_written_as_zero),
+          batch_test(json_names_the_figures_that_are_known_in_part),
+          batch_test(json_has_the_figures_and_null_for_the_rest),
           batch_test(json_marks_scaled_counters_and_works_out_metrics),
           batch_test(arguments_are_written_on_action_to_a_private_file),
           batch_test(text_is_the_default_and_sorts_as_asked),

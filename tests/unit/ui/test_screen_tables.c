@@ -1,6 +1,9 @@
 /* The tables, moving about in them, and the frame around them. */
+#include "base/clock.h"
 #include "support/display.h"
 #include "support/test.h"
+
+#include <time.h>
 
 static const struct actor encoder = {
     .comm = "encoder", .pid = 10, .tid = 11, .cpu = 2, .args = "video --in a.mkv"};
@@ -277,7 +280,44 @@ static void no_key_at_any_size_breaks_it(void **state)
     assert_contains(display_press(display, "<Esc>"), "╭─ pmutop");
 }
 
-TEST_MAIN(display_test(opens_on_the_busiest_thread_and_its_chains),
+static void clock_labels_follow_a_step(void **state)
+{
+    struct display *display = *state;
+    struct builder *builder = &display->story.builder;
+    struct actor job = {.comm = "job", .pid = 10};
+
+    setenv("TZ", "UTC", 1);
+    tzset();
+    display_resize(display, 160, 40);
+    story_run(&display->story, job, "main", 100);
+    builder_values(builder, ENTITY_THREAD, story_thread(&display->story, job), 0)[THREAD_EXIT_NS] =
+        STORY_START_NS + 1;
+    builder_health(builder, HEALTH_CLOCK_STEP_NS, 60 * NS_PER_S);
+    display_tell(display);
+    builder_health(builder, HEALTH_CLOCK_STEP_NS, -3600 * (int64_t)NS_PER_S);
+    display_tell(display);
+    assert_contains(display_press(display, "b"), "vs 07:00:02");
+    assert_contains(display_press(display, " "), "to 07:00:02");
+    assert_contains(display_press(display, "i"), "08:01:00");
+    assert_contains(display_press(display, ""), "leave out mapped files");
+}
+
+static void unknown_time_has_its_place_in_the_states_bar(void **state)
+{
+    struct display *display = *state;
+    struct actor job = {.comm = "job", .pid = 10};
+
+    display_resize(display, 200, 40);
+    story_run(&display->story, job, "main", 500);
+    builder_values(&display->story.builder, ENTITY_THREAD, story_thread(&display->story, job),
+                   0)[THREAD_UNKNOWN_NS] = 200 * NS_PER_MS;
+    display_tell(display);
+    assert_contains(display_press(display, ""), "~30.0  ■■■■■···??");
+}
+
+TEST_MAIN(display_test(clock_labels_follow_a_step),
+          display_test(unknown_time_has_its_place_in_the_states_bar),
+          display_test(opens_on_the_busiest_thread_and_its_chains),
           display_test(keys_lead_from_a_cpu_to_a_chain_and_back),
           display_test(cursor_rests_on_top_until_moved_and_then_follows_its_row),
           display_test(search_and_filter_match_command_lines), display_test(rows_group),
