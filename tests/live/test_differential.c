@@ -59,7 +59,7 @@ struct usage {
 struct comparison {
     struct usage seen;
     struct usage truth;
-    struct usage seen_exact; /* of the tasks whose whole life lies in exact intervals */
+    struct usage seen_exact; /* of the tasks whose whole life lies in exact intervals, unmarked */
     struct usage truth_exact;
     double exact_tasks;
     double unattributed_seconds;
@@ -163,6 +163,21 @@ static bool is_exact_between(const json_t *lines, double begin, double end)
     return true;
 }
 
+static bool is_marked(const json_t *lines, double tid)
+{
+    const json_t *line;
+    const json_t *thread;
+    size_t index;
+    size_t row;
+
+    json_array_foreach (lines, index, line)
+        json_array_foreach (json_object_get(line, "threads"), row, thread)
+            if (json_number_value(json_object_get(thread, "tid")) == tid &&
+                json_array_size(json_object_get(thread, "estimated")))
+                return true;
+    return false;
+}
+
 /* Gives the tids of the tasks whose figures must be exact. */
 static struct map read_truth(struct comparison *comparison, const json_t *lines)
 {
@@ -180,7 +195,7 @@ static struct map read_truth(struct comparison *comparison, const json_t *lines)
             usage.of[i] = strtod(next, &next);
         if (*line == 'a') {
             comparison->truth = usage;
-        } else if (is_exact_between(lines, begin, end)) {
+        } else if (is_exact_between(lines, begin, end) && !is_marked(lines, (double)tid)) {
             usage_add(&comparison->truth_exact, usage);
             map_insert(&exact, tid);
         }

@@ -84,8 +84,11 @@ static void in_step(double seconds)
 {
     double start = seconds_on(CLOCK_MONOTONIC);
 
-    for (double turn = 0; turn * PERIOD < seconds;
-         turn = (double)(long)((seconds_on(CLOCK_MONOTONIC) - start) / PERIOD)) {
+    double elapsed;
+
+    while ((elapsed = seconds_on(CLOCK_MONOTONIC) - start) < seconds) {
+        double turn = (double)(long)(elapsed / PERIOD);
+
         first_half(start + (turn + 0.5) * PERIOD);
         second_half(start + (turn + 1) * PERIOD);
     }

@@ -130,11 +130,14 @@ static uint64_t part_of(uint64_t total, double from, double to)
     return (uint64_t)(llround((double)total * to) - llround((double)total * from));
 }
 
-/* What the records count of a native, or NULL if they do not. */
+/*
+ * What the records count of a native, or NULL if they do not. Too few faults are made up from the
+ * kernel's totals, but too many could not be taken back from a process that has ended.
+ */
 static const uint64_t *recorded(const struct run_slice *slice, enum native_kind kind,
-                                struct evidence evidence)
+                                struct evidence evidence, bool is_shared)
 {
-    if (kind == NATIVE_FAULTS && evidence.faults && evidence.is_complete)
+    if (kind == NATIVE_FAULTS && (is_shared || (evidence.faults && evidence.is_complete)))
         return &slice->faults;
     if (kind == NATIVE_SWITCHES && evidence.switches)
         return &slice->switches;
@@ -171,12 +174,14 @@ void inherit_group_settle(struct inherit_group *shared, struct counts *counts,
 
         counts_run(counts, account, run_ns, is_shared && !is_timed);
         for (size_t native = 0; native < plan->natives.count; native++) {
-            const uint64_t *count = recorded(slice, plan->natives.items[native].kind, evidence);
+            enum native_kind kind = plan->natives.items[native].kind;
+            const uint64_t *count = recorded(slice, kind, evidence, is_shared);
             const struct count_cell *total = &totals->cells[native];
 
             if (count) {
                 count_cell_add(&account->cells[native], *count, run_ns + 1, run_ns + 1,
-                               !evidence.is_complete);
+                               !evidence.is_complete ||
+                                   (kind == NATIVE_FAULTS && !evidence.faults));
             } else if (total->enabled_ns) {
                 /* Times are rounded up alike, so that a count is never left without any. */
                 count_cell_add(&account->cells[native], part_of(total->value, from, to),

@@ -12,7 +12,6 @@
 
 #define CROWD 256 /* of a process with more threads, each is first read once it has run */
 #define SATURATED_PERCENT 90
-#define UNMARKED_FAULTS 8 /* an exec takes some without a record */
 
 void accounting_init(struct task_accounting *accounting, struct sched *sched)
 {
@@ -144,33 +143,6 @@ static void end_vanished_threads(struct task_accounting *accounting)
     }
 }
 
-static int64_t exit_weight(const struct task_usage *usage, enum resource resource)
-{
-    int64_t path_ns = thread_exit_path_ns(usage);
-
-    return resource == RESOURCE_RUN_NS || !path_ns ? path_ns : usage->used[resource] + 1;
-}
-
-static void share_exit_paths(struct task_accounting *accounting, enum resource resource)
-{
-    struct usages *usages = &accounting->usages;
-    int64_t left = accounting->exit_paths[resource];
-    int64_t weights = 0;
-
-    vec_each (usage, &usages->list)
-        weights += exit_weight(usage, resource);
-    vec_each (usage, &usages->list) {
-        int64_t weight = exit_weight(usage, resource);
-        int64_t part = weight ? (int64_t)((double)left * ((double)weight / (double)weights)) : 0;
-
-        weights -= weight;
-        left -= usage_adjust(usages, usage, resource, part);
-        if (resource == RESOURCE_FAULTS && part > UNMARKED_FAULTS + weight / NOISE_PARTS)
-            usage_mark(usages, usage, resource, true);
-    }
-    accounting->unattributed[resource] += left;
-}
-
 /*
  * The CPUs' busy time that no thread has, give or take `noise_ns`. Where a CPU's records have gaps,
  * /proc/stat tells how much of those was not idle.
@@ -273,7 +245,8 @@ static void reconcile(struct task_accounting *accounting)
     if (accounting->has_gaps)
         end_vanished_threads(accounting);
     for (enum resource i = 0; i < PROCESS_RESOURCES; i++)
-        share_exit_paths(accounting, i);
+        accounting->unattributed[i] +=
+            threads_share(accounting, NULL, i, accounting->exit_paths[i]);
     charge_unattributed(accounting);
     judge(accounting);
     vec_each (each, &accounting->counters)

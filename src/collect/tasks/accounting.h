@@ -35,7 +35,7 @@ struct task_accounting {
     /* Of the flush that is under way, and then of the last. */
     uint64_t end_ns;                       /* 0 during accounting_begin() */
     bool has_gaps;                         /* the records are known to lack something */
-    int64_t exit_paths[PROCESS_RESOURCES]; /* to be shared by the threads that ended */
+    int64_t exit_paths[PROCESS_RESOURCES]; /* of the processes that were reaped */
     int64_t unattributed[PROCESS_RESOURCES];
     VEC(struct cpu_load {
         bool is_saturated;

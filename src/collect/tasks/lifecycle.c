@@ -132,6 +132,7 @@ static struct task *follow_exec(struct tasks *tasks, struct task *task, const st
     process->args_size = 0;
     process->kind = THREAD_KIND_USER;
     process->has_exited = process->has_details = false;
+    process->has_execed = true;
     if (!task->is_target && process->passes_filters)
         return task;
 

@@ -18,6 +18,13 @@ int64_t thread_life_ns(const struct task_accounting *accounting, const struct ta
 /* What it may have run beyond its records, if it has ended without a last reading; or 0. */
 int64_t thread_exit_path_ns(const struct task_usage *usage);
 
+/*
+ * Divides an amount, which may be negative, between the threads that ended unread: those of one
+ * process or, for NULL, of all that were reaped. Gives what they could not take.
+ */
+int64_t threads_share(struct task_accounting *accounting, const struct task_process *process,
+                      enum resource resource, int64_t amount);
+
 /* Takes its present totals as the base. */
 void thread_read_base(struct task_accounting *accounting, struct task *task);
 

@@ -197,26 +197,20 @@ static void search_threads(struct task_accounting *accounting, struct task_proce
 
 /* Threads that ended unread have only an estimate of their last stretch, which may be too long. */
 static void take_back_surplus(struct task_accounting *accounting,
-                              const struct process_reading *reading)
+                              const struct process_reading *reading, bool is_children)
 {
-    struct process_totals *own = &reading->process->account.own;
-    int64_t surplus_ns = -debt_of(accounting, reading, false, RESOURCE_RUN_NS);
-    int64_t estimated_ns = 0;
+    struct process_account *account = &reading->process->account;
+    struct process_totals *totals = is_children ? &account->children : &account->own;
+    int64_t surplus_ns = -debt_of(accounting, reading, is_children, RESOURCE_RUN_NS) -
+                         (is_children ? (int64_t)proc_tick_ns() : bounds[RESOURCE_RUN_NS].noise);
 
-    if (surplus_ns <= bounds[RESOURCE_RUN_NS].noise || !own->exit_path_ns ||
-        accounting->tasks->filter.cpus)
+    /* A large one among the children is more likely an orphan's time. */
+    if (surplus_ns <= 0 || !totals->exit_path_ns || accounting->tasks->filter.cpus ||
+        (is_children && surplus_ns > 2 * bounds[RESOURCE_RUN_NS].carried))
         return;
-    vec_each (usage, &accounting->usages.list)
-        if (usage->task->process == reading->process && thread_exit_path_ns(usage))
-            estimated_ns += usage->used[RESOURCE_RUN_NS];
-
-    double share = MIN(1, (double)surplus_ns / (double)(estimated_ns + 1));
-
-    vec_each (usage, &accounting->usages.list)
-        if (usage->task->process == reading->process && thread_exit_path_ns(usage))
-            own->used[RESOURCE_RUN_NS] +=
-                usage_adjust(&accounting->usages, usage, RESOURCE_RUN_NS,
-                             -(int64_t)((double)usage->used[RESOURCE_RUN_NS] * share));
+    totals->used[RESOURCE_RUN_NS] -=
+        surplus_ns + threads_share(accounting, is_children ? NULL : reading->process,
+                                   RESOURCE_RUN_NS, -surplus_ns);
 }
 
 static bool needs_search(const struct task_accounting *accounting,
@@ -258,7 +252,10 @@ static void settle(struct task_accounting *accounting, const struct process_read
         return;
     }
     *accounted += totals->used[resource] + exit_path + unattributed;
-    accounting->exit_paths[resource] += exit_path;
+    if (is_children)
+        accounting->exit_paths[resource] += exit_path;
+    else
+        unattributed += threads_share(accounting, reading->process, resource, exit_path);
     accounting->unattributed[resource] += unattributed;
     if (total == MISSING)
         return;
@@ -292,8 +289,10 @@ void reconcile_processes(struct task_accounting *accounting,
 
         if (needs_search(accounting, reading))
             search_threads(accounting, reading->process);
-        if (accounting->charged == CHARGED_PART)
-            take_back_surplus(accounting, reading);
+        if (accounting->charged == CHARGED_PART) {
+            take_back_surplus(accounting, reading, false);
+            take_back_surplus(accounting, reading, true);
+        }
         for (enum resource i = 0; i < PROCESS_RESOURCES; i++) {
             settle(accounting, reading, false, i);
             if (reading->children[i] != MISSING)

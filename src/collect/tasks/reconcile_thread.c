@@ -14,6 +14,10 @@
 #define UNMAP_NS 2000 /* for each page that it has faulted in */
 #define SWITCH_PATH_NS 20000
 
+/* Records miss the faults that the kernel takes for a thread, as in each exec. */
+#define EXEC_FAULTS 32
+#define FAULT_PARTS 16
+
 /* A wait for a CPU that is in progress is taken to be at most so many times the mean. */
 #define LONGEST_WAIT 4
 
@@ -47,6 +51,49 @@ int64_t thread_exit_path_ns(const struct task_usage *usage)
            usage->used[RESOURCE_SWITCHES] * SWITCH_PATH_NS +
            (task->tid == task->process->pid ? PROCESS_EXIT_PATH_NS + faults * UNMAP_NS
                                             : THREAD_EXIT_PATH_NS);
+}
+
+static int64_t weight_of(const struct task_usage *usage, const struct task_process *process,
+                         enum resource resource, int64_t amount)
+{
+    const struct task_process *own = usage->task->process;
+    int64_t path_ns = thread_exit_path_ns(usage);
+
+    if (!path_ns || (process ? own != process : !own->account.is_reaped))
+        return 0;
+    if (amount < 0)
+        return usage->used[resource];
+    if (resource == RESOURCE_RUN_NS)
+        return path_ns;
+    return 1 + usage->used[resource] / FAULT_PARTS +
+           (!process && own->has_execed ? EXEC_FAULTS : 0);
+}
+
+int64_t threads_share(struct task_accounting *accounting, const struct task_process *process,
+                      enum resource resource, int64_t amount)
+{
+    struct usages *usages = &accounting->usages;
+    int64_t weights = 0;
+    int64_t left = amount;
+
+    if (!amount)
+        return 0;
+    vec_each (usage, &usages->list)
+        weights += weight_of(usage, process, resource, amount);
+    vec_each (usage, &usages->list) {
+        int64_t weight = weight_of(usage, process, resource, amount);
+
+        if (!weight)
+            continue;
+
+        int64_t part = (int64_t)((double)left * ((double)weight / (double)weights));
+
+        weights -= weight;
+        left -= usage_adjust(usages, usage, resource, part);
+        if (resource == RESOURCE_FAULTS && part > 1 + usage->used[resource] / NOISE_PARTS)
+            usage_mark(usages, usage, resource, true);
+    }
+    return left;
 }
 
 /* A process's first thread can be read until it is reaped. */

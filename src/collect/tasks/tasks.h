@@ -23,13 +23,14 @@ struct task_process {
     enum thread_kind kind;
     struct kept_id id;
 
-    bool is_chosen;       /* named by -p or launched, or descended from such a one */
-    bool is_held;         /* a command before its exec, and so still a copy of us */
-    bool is_in_cgroup;    /* that of -G */
-    bool passes_filters;  /* -u and -G */
-    bool has_details;     /* user, cgroup and arguments have been read since its exec */
-    bool was_active;      /* in this interval */
-    bool has_exited;      /* its first thread has, at least */
+    bool is_chosen;      /* named by -p or launched, or descended from such a one */
+    bool is_held;        /* a command before its exec, and so still a copy of us */
+    bool is_in_cgroup;   /* that of -G */
+    bool passes_filters; /* -u and -G */
+    bool has_details;    /* user, cgroup and arguments have been read since its exec */
+    bool was_active;     /* in this interval */
+    bool has_exited;     /* its first thread has, at least */
+    bool has_execed;
     bool is_detached;     /* the kernel took its events off it, at the exec of a set-uid program */
     bool is_replaced;     /* another has its pid */
     bool is_gone;         /* about to be freed */
