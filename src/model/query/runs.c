@@ -2,13 +2,12 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "model/query/functions.h"
+#include "model/query/sample_gaps.h"
 
 #include <sys/param.h>
 
-/* A gap of so many sampling periods is nothing; a longer one ends a run if the thread slept. */
-#define HARMLESS_PERIODS 3
-/* Where no slice says whether it slept: about the longest that a crowded CPU makes it wait. */
-#define BLIND_GAP_NS (20 * NS_PER_MS)
+/* A longest run is shown if the gaps in doubt could add no more than one part in so many. */
+#define DOUBT_PARTS 4
 
 #define STALL_NS (20 * NS_PER_MS)
 #define STALL_SAMPLES 4
@@ -30,9 +29,7 @@ struct track {
     uint64_t period_ns;
     uint32_t sample_times;
     uint32_t turnover[TURNOVER_DEPTHS]; /* how often the path changed at each depth */
-    VEC(uint64_t) sleeps;               /* when it blocked, in this interval and the last */
-    size_t next_sleep;
-    const struct interval *sliced; /* the latest interval that has slices of it */
+    struct sample_gaps gaps;
 };
 
 struct run {
@@ -63,7 +60,10 @@ struct run_search {
     VEC(struct run_tally) tallies; /* by function */
     VEC(struct run) runs;          /* those long enough to matter to a stall */
     VEC(struct open_run) entering;
+    struct slice_list losses; /* of the interval */
     bool lacks_detail;
+    bool joins_doubts; /* a gap that the thread may have slept in does not end a run */
+    bool has_doubts;
 };
 
 static struct run_tally *tally_of(struct run_search *search, uint32_t path)
@@ -86,7 +86,8 @@ static void end_run(struct run_search *search, const struct track *track,
     tally->sample_times += run.sample_times;
     if (run.length_ns >= STALL_NS / 4)
         vec_push(&search->runs, run);
-    if (run.length_ns > tally->longest_ns) {
+    /* One sample says nothing of a length. */
+    if (run.sample_times > 1 && run.length_ns > tally->longest_ns) {
         tally->longest_ns = run.length_ns;
         tally->longest_samples = run.sample_times;
         tally->path = open->path;
@@ -146,45 +147,27 @@ static struct track *track_of(struct run_search *search, uint32_t thread, bool a
     return track;
 }
 
-static int by_time(const void *first, const void *second)
+static void note_states(struct run_search *search)
 {
-    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
-}
+    const struct interval *interval = search->interval;
 
-static void note_sleeps(struct run_search *search)
-{
-    vec_each (slice, &search->interval->slices) {
+    search->losses.count = 0;
+    vec_each (slice, &interval->slices) {
         struct track *track = track_of(search, slice->thread, false);
 
-        if (!track)
-            continue;
-        track->sliced = search->interval;
-        if (slice->end == SLICE_BLOCKED)
-            vec_push(&track->sleeps, slice->end_ns);
+        if (slice->end == SLICE_LOST)
+            vec_push(&search->losses, slice);
+        else if (track)
+            vec_push(&track->gaps.slices, slice);
     }
-    map_each (entry, &search->tracks) {
-        struct track *track = entry->pointer;
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
+        struct track *track = track_of(search, row->id, false);
 
-        if (track->sliced == search->interval && track->sleeps.count > track->next_sleep)
-            qsort(track->sleeps.items + track->next_sleep, track->sleeps.count - track->next_sleep,
-                  sizeof(uint64_t), by_time);
+        if (track)
+            sample_gaps_add_row(&track->gaps, interval, row);
     }
-}
-
-static bool is_broken(const struct run_search *search, struct track *track, uint64_t time_ns)
-{
-    uint64_t gap_ns = time_ns - track->last_ns;
-    bool slept = false;
-
-    for (; track->next_sleep < track->sleeps.count &&
-           track->sleeps.items[track->next_sleep] <= time_ns;
-         track->next_sleep++)
-        slept = true;
-    if (gap_ns <= HARMLESS_PERIODS * track->period_ns)
-        return false;
-    if (track->sliced == search->interval)
-        return slept || gap_ns > 10 * BLIND_GAP_NS;
-    return gap_ns > BLIND_GAP_NS;
+    map_each (entry, &search->tracks)
+        sample_gaps_begin(&((struct track *)entry->pointer)->gaps);
 }
 
 static uint64_t period_ns(const struct run_search *search, const struct sample *sample)
@@ -206,7 +189,7 @@ static void follow_interval(struct run_search *search)
     search->lacks_detail |=
         !interval->sample_times.count && interval->start_ns >= span_start_ns(search->scope->span);
     vec_resize(&search->tallies, search->catalog->functions.count);
-    note_sleeps(search);
+    note_states(search);
     vec_each (sample_time, &interval->sample_times) {
         const struct sample *sample = &interval->samples.items[sample_time->sample];
         uint32_t path = search->paths.items[sample_time->sample];
@@ -219,7 +202,12 @@ static void follow_interval(struct run_search *search)
 
         if (time_ns < track->last_ns)
             time_ns = track->last_ns;
-        if (is_broken(search, track, time_ns))
+
+        enum gap_kind gap = sample_gaps_next(&track->gaps, interval, &search->losses, time_ns,
+                                             period_ns(search, sample));
+
+        search->has_doubts |= gap == GAP_IN_DOUBT;
+        if (gap == GAP_ASLEEP || (gap == GAP_IN_DOUBT && !search->joins_doubts))
             move_to(search, track, 0, time_ns);
         move_to(search, track, path, time_ns);
         if (!track->sample_times++)
@@ -319,9 +307,10 @@ static struct span with_lead_in(const struct scope *scope)
 }
 
 /* A tally for each function that the catalog then has; all are zero if the span lacks detail. */
-static struct run_tally *tally_runs(const struct scope *scope)
+static struct run_tally *search_runs(const struct scope *scope, bool joins_doubts, bool *has_doubts)
 {
-    struct run_search search = {.scope = scope, .catalog = &scope->model->catalog};
+    struct run_search search = {
+        .scope = scope, .catalog = &scope->model->catalog, .joins_doubts = joins_doubts};
     struct focus focus = *scope->focus;
 
     /* Samples outside the function in focus still end its runs. */
@@ -338,14 +327,31 @@ static struct run_tally *tally_runs(const struct scope *scope)
         struct track *track = entry->pointer;
 
         vec_free(&track->open);
-        vec_free(&track->sleeps);
+        vec_free(&track->gaps.slices);
         free(track);
     }
     map_fini(&search.tracks);
     vec_free(&search.paths);
     vec_free(&search.runs);
     vec_free(&search.entering);
+    vec_free(&search.losses);
+    *has_doubts = search.has_doubts;
     return search.tallies.items;
+}
+
+/* Only the runs that are known to be whole, and that no other can be much longer than. */
+static struct run_tally *tally_runs(const struct scope *scope)
+{
+    bool has_doubts;
+    struct run_tally *tallies = search_runs(scope, false, &has_doubts);
+    size_t count = scope->model->catalog.functions.count;
+    struct run_tally *at_most = has_doubts ? search_runs(scope, true, &has_doubts) : NULL;
+
+    for (size_t i = 0; at_most && i < count; i++)
+        if (at_most[i].longest_ns > tallies[i].longest_ns + tallies[i].longest_ns / DOUBT_PARTS)
+            tallies[i] = (struct run_tally){0};
+    free(at_most);
+    return tallies;
 }
 
 static void set_runs(struct function_row *row, const struct run_tally *tally, struct span span)
