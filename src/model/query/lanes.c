@@ -7,7 +7,8 @@
 
 #define MINOR_RATIO 50
 #define HANDOVER_NS 20000 /* the longest pause between two slices that still follow at once */
-#define RIVAL_LIMIT 8     /* threads told apart within one tile */
+#define SLOW_WAKEUP_SHARE 0.1
+#define RIVAL_LIMIT 8 /* threads told apart within one tile */
 
 /* Light enough for dark text, and none is the orange of waiting. */
 static const uint8_t colors[] = {75, 114, 176, 227, 80, 210, 141, 149, 218, 69, 72, 189};
@@ -161,6 +162,31 @@ static void join_uncertain(struct lanes *lanes)
     lanes->uncertain.count = kept ? (size_t)(kept - lanes->uncertain.items) + 1 : 0;
 }
 
+/* A thread's row has all of its time on the run queue, and its slices only that after preemption.
+ */
+static void find_slow_wakeups(struct lanes *lanes, const struct interval *interval)
+{
+    struct stretch stretch = {interval->start_ns, interval->end_ns};
+
+    vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
+        if (!lanes->lane_of_thread[row->id] || row->value[THREAD_PREEMPTED_NS] <= 0)
+            continue;
+
+        struct lane *lane = &lanes->all.items[lanes->lane_of_thread[row->id] - 1];
+        struct tile tile = lane_tile(lanes, lane, stretch);
+        double blocked_ns = (double)(tile.ns[LANE_BLOCKED] + tile.ns[LANE_WOKEN]);
+        double queued_ns = (double)row->value[THREAD_PREEMPTED_NS] -
+                           (double)(tile.ns[LANE_PREEMPTED] + tile.ns[LANE_UNKNOWN]);
+        /* Where its state is not known, it is taken to have gone on in the same way. */
+        double share = queued_ns / (blocked_ns + (double)tile.ns[LANE_EMPTY] + 1);
+
+        if (blocked_ns > 0 && share >= SLOW_WAKEUP_SHARE) {
+            vec_push(&lane->slow_wakeups, (struct slow_wakeups){stretch, MIN(share, 1)});
+            lanes->has_slow_wakeups = true;
+        }
+    }
+}
+
 void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch ranked)
 {
     struct sorter sorter = {.lanes = lanes, .ranked = ranked};
@@ -187,6 +213,8 @@ void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch 
     keep_in_focus(lanes, scope->focus);
     dress_threads(lanes);
     join_uncertain(lanes);
+    span_each (interval, scope->span)
+        find_slow_wakeups(lanes, interval);
     thread_filter_fini(&sorter.filter);
     map_fini(&sorter.by_key);
     vec_free(&sorter.by_cpu);
@@ -195,8 +223,10 @@ void lanes_query(struct lanes *lanes, const struct scope *scope, struct stretch 
 
 void lanes_fini(struct lanes *lanes)
 {
-    vec_each (lane, &lanes->all)
+    vec_each (lane, &lanes->all) {
         vec_free(&lane->slices);
+        vec_free(&lane->slow_wakeups);
+    }
     vec_free(&lanes->all);
     vec_free(&lanes->blanks);
     vec_free(&lanes->uncertain);
@@ -262,6 +292,16 @@ static struct moment doubted(const struct lanes *lanes, const struct lane *lane,
     return moment;
 }
 
+/* Of the interval in which a wait ends; or 0. */
+static double queued_share_at(const struct lane *lane, uint64_t end_ns)
+{
+    size_t count = COUNT_UP_TO(&lane->slow_wakeups, stretch.start_ns, end_ns - 1);
+
+    return count && end_ns <= lane->slow_wakeups.items[count - 1].stretch.end_ns
+               ? lane->slow_wakeups.items[count - 1].share
+               : 0;
+}
+
 /* `begun` is lane_begun() at that moment. */
 static struct moment part_at(const struct lanes *lanes, const struct lane *lane, size_t begun,
                              uint64_t time_ns)
@@ -270,7 +310,7 @@ static struct moment part_at(const struct lanes *lanes, const struct lane *lane,
     uint64_t next_ns = begun < lane->slices.count ? lane->slices.items[begun]->start_ns
                                                   : MAX(lanes->window.end_ns, time_ns + 1);
     struct moment moment = {
-        LANE_EMPTY, {last ? last->end_ns : lanes->window.start_ns, next_ns}, last};
+        LANE_EMPTY, {last ? last->end_ns : lanes->window.start_ns, next_ns}, last, 0};
 
     if (last && time_ns < last->end_ns) {
         bool is_idle = lanes->catalog->threads.items[last->thread].kind == THREAD_KIND_IDLE;
@@ -285,6 +325,8 @@ static struct moment part_at(const struct lanes *lanes, const struct lane *lane,
         return moment;
     if (last && lane->thread && last->end != SLICE_CONTINUES)
         moment.state = last->end == SLICE_PREEMPTED ? LANE_PREEMPTED : LANE_BLOCKED;
+    if (moment.state == LANE_BLOCKED && (moment.queued_share = queued_share_at(lane, next_ns)) > 0)
+        moment.state = LANE_WOKEN;
     return doubted(lanes, lane, moment, time_ns);
 }
 
@@ -348,6 +390,10 @@ struct tile lane_tile(const struct lanes *lanes, const struct lane *lane, struct
 
         end_ns = MIN(part.stretch.end_ns, stretch.end_ns);
         tile.ns[part.state] += end_ns - at_ns;
+        if (part.state == LANE_PREEMPTED)
+            tile.queued_ns += end_ns - at_ns;
+        else if (part.state == LANE_WOKEN)
+            tile.queued_ns += (uint64_t)((double)(end_ns - at_ns) * part.queued_share);
         if (part.state == LANE_RUNNING) {
             add_rival(&rivals, part.slice->thread, end_ns - at_ns);
             tile.runs++;

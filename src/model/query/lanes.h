@@ -3,6 +3,17 @@
 
 #include "model/query/focus.h"
 
+struct stretch {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+/* An interval in which a good part of a thread's time after blocking was the run queue's. */
+struct slow_wakeups {
+    struct stretch stretch;
+    double share;
+};
+
 struct lane {
     uint64_t key;
     int32_t cpu;     /* CPU_UNKNOWN in a thread's lane */
@@ -11,13 +22,9 @@ struct lane {
     uint64_t rank_ns; /* its running time within the stretch that orders the lanes */
     bool is_minor;    /* it ran far less than the busiest */
     uint8_t color;
-    char letter;                      /* stands for the thread where there is no colour */
-    VEC(const struct slice *) slices; /* in order of time */
-};
-
-struct stretch {
-    uint64_t start_ns;
-    uint64_t end_ns;
+    char letter;                           /* stands for the thread where there is no colour */
+    VEC(const struct slice *) slices;      /* in order of time */
+    VEC(struct slow_wakeups) slow_wakeups; /* likewise */
 };
 
 /* They last until the model's next update. */
@@ -26,6 +33,7 @@ struct lanes {
     struct stretch window;
     VEC(struct lane) all; /* CPUs by number, then the threads in focus */
     size_t cpu_count;
+    bool has_slow_wakeups;
     uint32_t *lane_of_thread;      /* by thread: index + 1, or 0 */
     VEC(struct stretch) blanks;    /* the intervals that have no detail */
     VEC(struct stretch) uncertain; /* those and all losses, in order, without overlaps */
@@ -53,6 +61,7 @@ enum lane_state {
     LANE_IDLE,
     LANE_PREEMPTED,
     LANE_BLOCKED,
+    LANE_WOKEN,   /* blocked and then on the run queue; no record shows the wake-up between them */
     LANE_UNKNOWN, /* records were lost, or no detail is kept */
     LANE_STATE_COUNT,
 };
@@ -62,6 +71,7 @@ struct moment {
     enum lane_state state;
     struct stretch stretch;    /* for how long; a run is whole, though intervals cut it */
     const struct slice *slice; /* the run's last part, or the run that a wait follows; or NULL */
+    double queued_share;       /* LANE_WOKEN: of all such time in the interval */
 };
 
 struct moment lane_moment(const struct lanes *lanes, const struct lane *lane, uint64_t time_ns);
@@ -69,6 +79,7 @@ struct moment lane_moment(const struct lanes *lanes, const struct lane *lane, ui
 /* A lane over one cell's stretch of time. */
 struct tile {
     uint64_t ns[LANE_STATE_COUNT];
+    uint64_t queued_ns;  /* preempted, and its share of LANE_WOKEN */
     uint32_t threads[2]; /* the two that ran longest, idle aside; 0 where there are fewer */
     uint64_t thread_ns[2];
     uint32_t runs;

@@ -81,7 +81,7 @@ static void draw_rule(const struct timeline *timeline, struct pen pen)
 {
     size_t shown = timeline->cursor.top + (size_t)MAX(timeline->cursor.area.height, 0);
 
-    timeline_draw_legend(&pen);
+    timeline_draw_legend(&timeline->lanes, &pen);
 
     struct pen count = pen;
 
@@ -290,7 +290,8 @@ static void explain(const void *state, struct page *page)
                "running, for all or part of the cell's time; a CPU's lane has the thread's colour "
                "or letter, and grey or + for one that is out of focus");
     page_entry(page, "━ =", "preempted: it could run, but another thread had the CPU");
-    page_entry(page, "─ -", "blocked, up to the moment that it next ran");
+    page_entry(page, "─ -", "blocked");
+    page_entry(page, "╌ ~", "both: blocked, then woken and waiting for a CPU");
     page_entry(page, "· .", "the CPU's idle thread");
     page_entry(page, "× ?", "no data: records were lost, or the detail was not kept");
     page_entry(page, "RUN%", "the share of the time in view that the lane's threads ran");

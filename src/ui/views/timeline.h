@@ -28,6 +28,6 @@ void timeline_draw_axis(const struct timeline *timeline, struct pen pen);
 void timeline_draw_lane(const struct timeline *timeline, struct canvas *canvas, size_t index);
 
 /* Takes its room off the right of the line. */
-void timeline_draw_legend(struct pen *line);
+void timeline_draw_legend(const struct lanes *lanes, struct pen *line);
 void timeline_draw_details(const struct timeline *timeline, struct canvas *canvas,
                            struct rect area);

@@ -15,6 +15,7 @@
 #define WAITING_SHADE 130
 #define TICK_CELLS 12
 #define LEGEND_WIDTH 54
+#define WOKEN_LEGEND_WIDTH 8
 
 static const struct {
     const char *name;
@@ -27,6 +28,7 @@ static const struct {
     [LANE_IDLE] = {"idle", L'·', '.', 242},
     [LANE_PREEMPTED] = {"preempted", L'━', '=', WAITING},
     [LANE_BLOCKED] = {"blocked", L'─', '-', 242},
+    [LANE_WOKEN] = {"both", L'╌', '~', WAITING},
     [LANE_UNKNOWN] = {"no data", L'×', '?', 167},
 };
 
@@ -75,7 +77,7 @@ static void put_mixed(const struct timeline *timeline, struct pen *pen, const st
 
         style = (struct style){(swaps ? second : first)->color, (swaps ? first : second)->color, 0};
         bar_ns = swaps ? bar_ns - tile->thread_ns[0] : tile->thread_ns[0];
-    } else if (tile->runs > 1 && tile->ns[LANE_PREEMPTED] * 2 > rest_ns) {
+    } else if (tile->runs > 1 && tile->queued_ns * 2 > rest_ns) {
         style.background = WAITING_SHADE;
     }
 
@@ -244,11 +246,14 @@ static void put_ending(const struct lanes *lanes, struct pen *pen, const struct 
         pen_text(pen, STYLE_PLAIN, "a thread that is not watched");
 }
 
-void timeline_draw_legend(struct pen *line)
+void timeline_draw_legend(const struct lanes *lanes, struct pen *line)
 {
-    struct pen pen = pen_take_right(line, pen_room(line) >= 72 ? LEGEND_WIDTH : 0);
+    int width = LEGEND_WIDTH + (lanes->has_slow_wakeups ? WOKEN_LEGEND_WIDTH : 0);
+    struct pen pen = pen_take_right(line, pen_room(line) >= width + 18 ? width : 0);
 
     for (enum lane_state state = LANE_RUNNING; state < LANE_STATE_COUNT; state++) {
+        if (state == LANE_WOKEN && !lanes->has_slow_wakeups)
+            continue;
         pen_take(&pen, 1);
         put_state(&pen, state);
         pen_printf(&pen, STYLE_FAINT, " %s ", looks[state].name);
@@ -258,10 +263,9 @@ void timeline_draw_legend(struct pen *line)
 void timeline_draw_details(const struct timeline *timeline, struct canvas *canvas, struct rect area)
 {
     static const char *const verbs[LANE_STATE_COUNT] = {
-        [LANE_RUNNING] = "ran on",
-        [LANE_IDLE] = "on",
-        [LANE_PREEMPTED] = "waited, off",
-        [LANE_BLOCKED] = "was blocked, off",
+        [LANE_RUNNING] = "ran on",        [LANE_IDLE] = "on",
+        [LANE_PREEMPTED] = "waited, off", [LANE_BLOCKED] = "was blocked, off",
+        [LANE_WOKEN] = "was off",
     };
     const struct lanes *lanes = &timeline->lanes;
     const struct lane *lane = &lanes->all.items[timeline->cursor.index];
@@ -287,6 +291,9 @@ void timeline_draw_details(const struct timeline *timeline, struct canvas *canva
         put_thread(lanes, &first, moment.slice);
         pen_printf(&first, STYLE_PLAIN, " %s CPU %d for %s", verbs[moment.state], moment.slice->cpu,
                    length.text);
+        if (moment.state == LANE_WOKEN)
+            pen_printf(&first, STYLE_WARNING, ": blocked, then ~%.0f%% queued",
+                       100 * moment.queued_share);
         put_ending(lanes, &second, &moment);
     }
 }

@@ -76,6 +76,20 @@ static void idle_is_a_thread_of_its_cpu(void **state)
     assert_contains(display_line(display, "A ping"), "-AAAAA=====");
 }
 
+static void the_run_queue_after_a_wake_up_is_not_called_blocked(void **state)
+{
+    struct display *display = *state;
+    struct slice *slices = take_turns(display);
+
+    for (int turn = 0; turn < 100; turn++)
+        slices[turn].end = SLICE_BLOCKED;
+    builder_values(&display->story.builder, ENTITY_THREAD, story_thread(&display->story, ping),
+                   0)[THREAD_PREEMPTED_NS] = 440 * NS_PER_MS;
+    assert_contains(show(display, "nn<Down>n+++"), "blocked, then ~88% queued");
+    assert_contains(display_line(display, "A ping"), "AAAAA~~~~~AAAAA");
+    assert_contains(display_line(display, "B pong"), "BBBBB-----BBBBB");
+}
+
 static void losses_and_missing_detail_are_gaps(void **state)
 {
     struct display *display = *state;
@@ -150,7 +164,8 @@ static void no_size_key_or_slice_breaks_it_or_the_flame_graph(void **state)
     assert_contains(display_press(display, "5"), "main");
 }
 
-TEST_MAIN(display_test(threads_sort_by_the_time_in_view),
+TEST_MAIN(display_test(the_run_queue_after_a_wake_up_is_not_called_blocked),
+          display_test(threads_sort_by_the_time_in_view),
           display_test(zoom_leads_from_shares_to_single_slices),
           display_test(the_cursor_gives_the_priority_then_and_who_took_the_cpu),
           display_test(moving_in_time_holds_the_window), display_test(idle_is_a_thread_of_its_cpu),
