@@ -29,7 +29,8 @@ static void check_naps(const char *prefix)
     /* Polls miss the wait for a CPU after each nap, which the program's own clock includes. */
     assert_near(100 * long_ns / (long_ns + short_ns), *prefix ? 75 : strtod(own + 10, NULL),
                 *prefix ? 8 : 3);
-    assert_true(folded_percent(output.out, ";[sleep]") > 80);
+    assert_true(folded_weight(output.out, ";[sleep]") >
+                0.9 * (folded_weight(output.out, "") - folded_weight(output.out, ";[preempted]")));
     assert_int_equal(strstr(output.err, "polled") != NULL, *prefix != '\0');
 }
 
@@ -37,6 +38,77 @@ static void two_sleeps_get_their_shares(void **state)
 {
     (void)state;
     as_root_and_as_nobody(check_naps);
+}
+
+/* The workload reads the kernel's figure itself. */
+static void check_starved(const char *prefix)
+{
+    struct output output =
+        shell("%s" OFF_CPU "-- waiter starved 2.5 > all.txt; grep '^waiter;' all.txt; rm all.txt",
+              prefix);
+    char *own = strstr(output.err, "queued ");
+
+    require(own, "%s", output.err);
+
+    double queued_s = strtod(own + strlen("queued "), &own);
+    double all_s = strtod(own + strlen(" of "), NULL);
+
+    assert_near(folded_weight(output.out, ";[preempted]") / 1e9, queued_s, 0.1 * all_s);
+    assert_true(folded_weight(output.out, ";[sleep]") / 1e9 < all_s - queued_s + 0.1 * all_s);
+}
+
+static void the_time_after_a_wake_up_is_the_run_queue_s(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_starved);
+}
+
+static void check_throng(const char *prefix)
+{
+    enum {
+        SLEEPERS = 3000
+    };
+    pid_t pid = spawn("%sthrong %d", prefix, SLEEPERS);
+
+    await_threads(pid, "throng", SLEEPERS + 2);
+
+    struct output output = shell("%s" OFF_CPU "-p %d -d 0.2 -n 1", prefix, pid);
+
+    spawn_end(pid);
+    if (folded_weight(output.out, "") < 0.99 * SLEEPERS * 0.2e9)
+        assert_contains(output.err, "sleeping threads are missing");
+}
+
+static void many_sleepers_are_all_there_or_said_to_be_missing(void **state)
+{
+    (void)state;
+    as_root_and_as_nobody(check_throng);
+}
+
+/* The rally makes the governor give up switch records, and with them the slices. */
+static void brief_calls_between_sleeps_are_no_long_run(void **state)
+{
+    const json_t *line;
+    const json_t *function;
+    size_t index;
+    size_t place;
+    int seen = 0;
+
+    (void)state;
+    need_perf();
+
+    const json_t *lines =
+        json_lines(shell_ok("pmutop --format json -- sh -c 'rally 3 & waiter blips 3; wait'"));
+
+    json_array_foreach (lines, index, line)
+        json_array_foreach (json_object_get(line, "functions"), place, function) {
+            if (strcmp(json_string_value(json_object_get(function, "name")), "blip") != 0)
+                continue;
+            /* One call may be preempted for a while. */
+            assert_false(json_at(function, "longest_run_ms") > 100);
+            seen++;
+        }
+    assert_true(seen > 0);
 }
 
 static void check_rivals(const char *prefix)
@@ -61,7 +133,7 @@ static void two_busy_threads_on_one_cpu_wait_for_each_other(void **state)
     as_root_and_as_nobody(check_rivals);
 }
 
-/* While pmutop is stopped its rings overflow. */
+/* While pmutop is stopped its rings overflow, if the workload gets enough of a CPU. */
 static void check_gap(const char *prefix)
 {
     pid_t pid = spawn("%sspin", prefix);
@@ -75,17 +147,19 @@ static void check_gap(const char *prefix)
         prefix, pid));
     const json_t *line;
     size_t index;
+    int gaps = 0;
 
     spawn_end(pid);
-    if (lines_total(lines, "health.lost") == 0)
-        skip_because("the workload got too little of a CPU to fill a ring");
     json_array_foreach (lines, index, line) {
         const json_t *spin = find_thread(line, "spin");
 
         require(spin, "the workload is missing");
-        if (json_at(line, "duration_s") > 1.5)
+        if (json_at(line, "duration_s") > 1.5) {
             assert_near(json_at(spin, "blocked_pct"), 0, 5);
+            gaps++;
+        }
     }
+    assert_true(gaps > 0);
 }
 
 static void a_busy_thread_is_not_blocked_while_records_are_lost(void **state)
@@ -254,7 +328,10 @@ static void a_rust_rwlock_is_a_lock(void **state)
     assert_program_waits("./locks", ";[lock rwlock] ");
 }
 
-TEST_MAIN(cmocka_unit_test(a_busy_thread_is_not_blocked_while_records_are_lost),
+TEST_MAIN(cmocka_unit_test(the_time_after_a_wake_up_is_the_run_queue_s),
+          cmocka_unit_test(many_sleepers_are_all_there_or_said_to_be_missing),
+          cmocka_unit_test(brief_calls_between_sleeps_are_no_long_run),
+          cmocka_unit_test(a_busy_thread_is_not_blocked_while_records_are_lost),
           cmocka_unit_test(two_sleeps_get_their_shares),
           cmocka_unit_test(two_busy_threads_on_one_cpu_wait_for_each_other),
           cmocka_unit_test(a_contended_mutex_is_named_beside_idle_workers),

@@ -2,6 +2,9 @@
  * waiter SCENE [SECONDS]: threads that wait in known ways.
  *
  *   naps      sleeps 30 ms under long_nap and 10 ms under short_nap, and prints the first's share
+ *   starved   naps at a low priority beside two busy threads on one CPU, and prints the kernel's
+ *             figure for its time on the run queue
+ *   blips     works for 0.3 ms in blip between sleeps of 9 ms
  *   rivals    two busy threads on one CPU
  *   contend   three threads fight for hot_mutex; cold_mutex is free, and sixteen workers idle
  *   deadlock  two threads each hold one of first_mutex and second_mutex, and want the other
@@ -14,6 +17,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static pthread_mutex_t hot_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -152,6 +156,44 @@ static void start_rivals(void)
     start("rival-b", rival);
 }
 
+static double queued_seconds(void)
+{
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    char text[80];
+
+    if (!file || !fgets(text, sizeof text, file))
+        exit(1);
+    fclose(file);
+    return strtod(strchr(text, ' '), NULL) / 1e9;
+}
+
+static NAMED void starve(double seconds)
+{
+    double from = seconds_on(CLOCK_MONOTONIC);
+
+    start_rivals();
+    setpriority(PRIO_PROCESS, (id_t)gettid(), 10);
+    while (seconds_on(CLOCK_MONOTONIC) < from + seconds) {
+        BURN(200000);
+        usleep(1000);
+    }
+    printf("queued %f of %f s\n", queued_seconds(), seconds_on(CLOCK_MONOTONIC) - from);
+}
+
+static NAMED void blip(void)
+{
+    for (double from = seconds_on(CLOCK_MONOTONIC); seconds_on(CLOCK_MONOTONIC) < from + 300e-6;)
+        BURN(10000);
+}
+
+static void take_blips(double seconds)
+{
+    for (int i = 0; i < seconds * 100; i++) {
+        blip();
+        usleep(9000);
+    }
+}
+
 static void start_contenders(void)
 {
     for (int i = 0; i < 16; i++)
@@ -189,6 +231,14 @@ int main(int argc, char **argv)
 
     if (strcmp(scene, "naps") == 0) {
         take_naps(seconds);
+        return 0;
+    }
+    if (strcmp(scene, "starved") == 0) {
+        starve(seconds);
+        return 0;
+    }
+    if (strcmp(scene, "blips") == 0) {
+        take_blips(seconds);
         return 0;
     }
     if (strcmp(scene, "rivals") == 0)

@@ -136,6 +136,169 @@ static void a_wait_counts_in_each_interval_that_it_spans(void **state)
     assert_near(waited_ms(scene, interval, "[preempted]"), 0, 0);
 }
 
+/* A made-up /proc with one thread, whose number no real one can have. */
+#define NAPPER 5000000
+
+static const struct who napper = {NAPPER, NAPPER};
+static struct {
+    struct scene *scene;
+    struct proc_schedstat times;
+    bool is_gone;
+} kernel;
+
+static uint64_t fake_now(void)
+{
+    return kernel.scene->now_ns;
+}
+
+static bool fake_stat(struct proc_stat *stat, int pid, int tid)
+{
+    *stat = (struct proc_stat){.state = 'S', .comm = "napper"};
+    return pid == NAPPER && tid == NAPPER && !kernel.is_gone;
+}
+
+static bool fake_schedstat(struct proc_schedstat *stat, int pid, int tid)
+{
+    *stat = kernel.times;
+    return pid == NAPPER && tid == NAPPER && !kernel.is_gone;
+}
+
+static bool fake_process_stat(struct proc_stat *stat, int pid)
+{
+    return fake_stat(stat, pid, pid);
+}
+
+static bool fake_clock(uint64_t *run_ns, int pid)
+{
+    *run_ns = kernel.times.run_ns;
+    return pid == NAPPER && !kernel.is_gone;
+}
+
+static void fake_threads(struct id_list *list, int pid)
+{
+    list->ids.count = 0;
+    vec_push(&list->ids, pid);
+}
+
+static void fake_processes(struct id_list *list)
+{
+    fake_threads(list, NAPPER);
+}
+
+static void watch_napper(struct scene *scene, enum switches switches, bool has_samples)
+{
+    static struct proc_ops proc;
+    struct pipeline *pipeline = &scene->pipeline;
+
+    proc = absent_proc;
+    proc.is_present = true;
+    proc.now_ns = fake_now;
+    proc.read_stat = fake_stat;
+    proc.read_schedstat = fake_schedstat;
+    proc.read_process_stat = fake_process_stat;
+    proc.read_clock = fake_clock;
+    proc.list_threads = fake_threads;
+    proc.list_processes = fake_processes;
+    kernel.scene = scene;
+    kernel.times = (struct proc_schedstat){NS_PER_S, NS_PER_S, 50};
+    kernel.is_gone = false;
+    pipeline->tasks.proc = &proc;
+    pipeline_switches(pipeline, switches, scene->now_ns);
+    waits_sampler.request(samplers_find(&pipeline->samplers, &waits_sampler),
+                          &(struct collect_request){.waits = true}, scene->now_ns);
+    pipeline_sampler_event(pipeline, &waits_sampler, has_samples, scene->now_ns);
+    pipeline->accounting.charged = CHARGED_NONE;
+    accounting_begin(&pipeline->accounting);
+    pipeline->accounting.charged = switches == SWITCHES_OFF ? CHARGED_NONE : CHARGED_ALL;
+}
+
+/* It blocks, and is back after `off_ms`, of which the last `queued_ms` were on the run queue. */
+static void nap(struct scene *scene, int cpu, int at_ms, int off_ms, int queued_ms)
+{
+    scene_at_ms(scene, at_ms);
+
+    struct record record = scene_sample_record(scene, cpu, napper);
+
+    pipeline_sampler_record(&scene->pipeline, &waits_sampler, &record);
+    scene_out(scene, cpu, napper, false);
+    scene_at_ms(scene, at_ms + off_ms);
+    kernel.times.queued_ns += (uint64_t)queued_ms * NS_PER_MS;
+    kernel.times.arrivals++;
+    scene_in(scene, cpu, napper);
+}
+
+static const struct interval *nap_for_a_second(struct scene *scene, bool exits)
+{
+    for (int ms = 0; ms < 1000; ms += 100) {
+        kernel.times.run_ns += NS_PER_MS;
+        nap(scene, 0, ms + 1, 99, 88);
+    }
+    if (exits)
+        scene_exit(scene, napper, 0);
+    kernel.is_gone = exits;
+    return scene_flush(scene);
+}
+
+static void a_wait_ends_at_the_wake_up(void **state)
+{
+    watch_napper(*state, SWITCHES_PER_TASK, true);
+
+    const struct interval *interval = nap_for_a_second(*state, false);
+
+    assert_near(waited_ms(*state, interval, "[preempted]"), 880, 0);
+    assert_near(waited_ms(*state, interval, "[wait]"), 110, 0);
+}
+
+static void so_it_does_in_a_thread_that_is_gone_by_the_flush(void **state)
+{
+    watch_napper(*state, SWITCHES_PER_TASK, true);
+
+    const struct interval *interval = nap_for_a_second(*state, true);
+
+    assert_near(waited_ms(*state, interval, "[preempted]"), 880, 0);
+    assert_near(waited_ms(*state, interval, "[wait]"), 110, 0);
+}
+
+static void polled_waits_have_the_run_queue_too(void **state)
+{
+    watch_napper(*state, SWITCHES_PER_TASK, false);
+    assert_near(waited_ms(*state, nap_for_a_second(*state, false), "[preempted]"), 880, 0);
+}
+
+static void so_they_do_without_switch_records(void **state)
+{
+    watch_napper(*state, SWITCHES_OFF, false);
+    assert_near(waited_ms(*state, nap_for_a_second(*state, false), "[preempted]"), 880, 0);
+}
+
+/* The kinds of wait are told apart by their CPU. */
+static void each_wake_up_has_an_equal_part_as_far_as_it_fits(void **state)
+{
+    static const uint64_t queued_ms[] = {20, 2, 40};
+    struct scene *scene = *state;
+    uint64_t blocked_ns[LENGTH(queued_ms)] = {899 * NS_PER_MS, 2 * NS_PER_MS, 98 * NS_PER_MS};
+
+    watch_napper(scene, SWITCHES_PER_TASK, true);
+    kernel.times.run_ns += NS_PER_MS;
+    nap(scene, 0, 1, 899, 20);
+    nap(scene, 1, 900, 2, 2);
+    nap(scene, 2, 902, 49, 20);
+    nap(scene, 2, 951, 49, 20);
+
+    const struct interval *interval = scene_flush(scene);
+    const struct catalog *catalog = &scene->model.catalog;
+
+    vec_each (sample, &interval->samples) {
+        uint32_t function =
+            catalog->frames.items[catalog->stacks.items[sample->stack].frame].function;
+
+        if (strcmp(catalog->functions.items[function].name, "[wait]") == 0)
+            blocked_ns[sample->cpu] -= sample->weight;
+    }
+    for (size_t i = 0; i < LENGTH(queued_ms); i++)
+        assert_near((double)blocked_ns[i] / NS_PER_MS, (double)queued_ms[i], 0.001);
+}
+
 static void a_sampler_that_is_off_keeps_nothing_in_a_task(void **state)
 {
     struct scene *scene = *state;
@@ -152,7 +315,12 @@ static void a_sampler_that_is_off_keeps_nothing_in_a_task(void **state)
     assert_non_null(tasks_find(&scene->pipeline.tasks, who.tid)->slots);
 }
 
-TEST_MAIN(scene_test(a_sampler_that_is_off_keeps_nothing_in_a_task),
+TEST_MAIN(scene_test(a_wait_ends_at_the_wake_up),
+          scene_test(so_it_does_in_a_thread_that_is_gone_by_the_flush),
+          scene_test(polled_waits_have_the_run_queue_too),
+          scene_test(so_they_do_without_switch_records),
+          scene_test(each_wake_up_has_an_equal_part_as_far_as_it_fits),
+          scene_test(a_sampler_that_is_off_keeps_nothing_in_a_task),
           cmocka_unit_test(a_futex_s_arguments_tell_locks_from_conditions),
           cmocka_unit_test(calls_have_kinds),
           cmocka_unit_test(the_outermost_telling_function_gives_the_kind),

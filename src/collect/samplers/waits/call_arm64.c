@@ -3,9 +3,10 @@
 
 #ifdef __aarch64__
 
-int64_t wait_call_in_code(int pid, uint64_t pc)
+int64_t wait_call_in_code(const struct system_ops *system, int tid, uint64_t pc)
 {
-    (void)pid;
+    (void)system;
+    (void)tid;
     (void)pc;
     return -1;
 }

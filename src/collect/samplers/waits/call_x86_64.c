@@ -3,21 +3,17 @@
 
 #ifdef __x86_64__
 
-#include <sys/uio.h>
-
 #define MOV_TO_EAX 0xb8
 #define NUMBER_LIMIT 512
 
-int64_t wait_call_in_code(int pid, uint64_t pc)
+int64_t wait_call_in_code(const struct system_ops *system, int tid, uint64_t pc)
 {
     static const uint8_t syscall[] = {0x0f, 0x05};
     static const uint8_t clear_eax[] = {0x31, 0xc0};
     uint8_t code[40];
-    struct iovec local = {code, sizeof code};
-    struct iovec remote = {(void *)(pc - sizeof code), sizeof code};
     const uint8_t *call = code + sizeof code - sizeof syscall;
 
-    if (process_vm_readv(pid, &local, 1, &remote, 1, 0) != sizeof code ||
+    if (system->read_memory(tid, pc - sizeof code, code, sizeof code) != sizeof code ||
         memcmp(call, syscall, sizeof syscall) != 0)
         return -1;
     if (memcmp(call - sizeof clear_eax, clear_eax, sizeof clear_eax) == 0)

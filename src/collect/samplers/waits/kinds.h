@@ -1,7 +1,7 @@
 /* What a thread waits for, told from its system call. */
 #pragma once
 
-#include "collect/dso/maps.h"
+#include "collect/dso/system.h"
 #include "collect/unwind/unwind.h"
 
 enum wait_kind {
@@ -34,4 +34,4 @@ struct place wait_mark(enum wait_kind kind, const struct syscall_registers *call
  * The call that the code before `pc` makes, or -1. Samples lack the number on x86-64, and this
  * serves where the kernel's functions cannot be named either.
  */
-int64_t wait_call_in_code(int pid, uint64_t pc);
+int64_t wait_call_in_code(const struct system_ops *system, int tid, uint64_t pc);

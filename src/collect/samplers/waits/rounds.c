@@ -22,6 +22,9 @@
 /* Records lag by less than this, so an older wait that they have not ended goes on. */
 #define RECORD_LAG_NS (250 * NS_PER_MS)
 
+/* For so long after it has run, a sleeper is also checked for having been woken. */
+#define RESTLESS_NS NS_PER_S
+
 void rounds_restart(struct waits *waits, uint64_t now_ns)
 {
     waits->list.threads.count = waits->next = 0;
@@ -54,11 +57,12 @@ static void list_known_threads(struct waits *waits)
                      (struct thread_number){(*task)->process->pid, (*task)->tid});
 }
 
-static bool seems_asleep(const struct task *task)
+static bool seems_asleep(const struct waits *waits, const struct task *task)
 {
     struct proc_stat stat;
 
-    return proc_read_stat(&stat, task->process->pid, task->tid) && !strchr("RZX", stat.state);
+    return waits->sampler.tasks->proc->read_stat(&stat, task->process->pid, task->tid) &&
+           !strchr("RZX", stat.state);
 }
 
 /* True if it is asleep, and then it has a stack. Only one that has run is unwound again. */
@@ -66,20 +70,29 @@ static bool look(struct waits *waits, struct task *task)
 {
     struct builder *builder = waits->sampler.builder;
     struct task_wait *wait = sampler_slot(&waits->sampler, task);
+    const struct proc_ops *proc = waits->sampler.tasks->proc;
     struct proc_schedstat counts = {0};
+    bool has_counts = proc->read_schedstat(&counts, task->process->pid, task->tid);
 
-    if (!proc_read_schedstat(&counts, task->process->pid, task->tid) ||
-        counts.arrivals != wait->arrivals || !builder_is_current(builder, wait->found)) {
+    if (has_counts)
+        wakeups_note_reading(waits, task, &counts);
+    if (!has_counts || counts.arrivals != wait->arrivals ||
+        !builder_is_current(builder, wait->found)) {
         uint32_t stack = 0;
         enum sleeper_state state =
             sleeper_stack(waits->sampler.tasks, waits->sampler.unwinder, task, 0, &stack);
 
         waits->looks++;
         waits->denials += state == SLEEPER_DENIED;
-        if (state == SLEEPER_DENIED && seems_asleep(task))
+        if (state == SLEEPER_DENIED && seems_asleep(waits, task))
             stack = wait_stack(builder, (struct kept_id){0}, WAIT_OTHER);
         wait->found = stack ? builder_keep(builder, stack) : (struct kept_id){0};
+        wait->moved_ns = wait->arrivals && wait->arrivals != counts.arrivals ? proc->now_ns() : 0;
         wait->arrivals = counts.arrivals;
+    } else if (wait->found.id && proc->now_ns() < wait->moved_ns + RESTLESS_NS &&
+               !seems_asleep(waits, task)) {
+        /* It has been woken, and waits for a CPU. */
+        return false;
     }
     if (wait->found.id)
         wait->stack = wait->found;
@@ -94,7 +107,7 @@ static void find_wait(struct waits *waits, struct task *task)
     if (task->state == TASK_RUNNING || wait->is_queued ||
         builder_is_current(waits->sampler.builder, wait->stack))
         return;
-    wait->is_queued = task->state == TASK_QUEUED;
+    wait->is_queued = task->state == TASK_QUEUED || task->state == TASK_NEW;
     if ((wait->is_queued || look(waits, task)) && !wait->since_ns)
         wait->since_ns = MAX(waits->since_ns, task->since_ns);
 }
@@ -173,34 +186,70 @@ void rounds_timer(struct sampler *sampler, uint64_t now_ns)
             is_sampled ? UINT64_MAX : MAX(waits->sampler.deadline_ns, next_poll_ns(waits, now_ns));
 }
 
-static const char *polling_reason(const struct waits *waits)
+static const char *polling_notice(const struct waits *waits)
 {
     if (waits->sampler.sched->mode == SWITCHES_OFF)
-        return "as there are no switch records";
-    return "so short ones are estimates and preempted threads have no stack. Exact ones need "
-           "CAP_PERFMON, kernel.perf_event_paranoid at 1 or less, and a moderate rate of switches";
+        return "Waits are polled from /proc, as there are no switch records";
+    return "Waits are polled from /proc, so short ones are estimates and preempted threads have no "
+           "stack. Exact ones need CAP_PERFMON, kernel.perf_event_paranoid at 1 or less, and a "
+           "moderate rate of switches";
+}
+
+/* Whether the interval lacks the waits of threads that no round has come to yet. */
+static bool lacks_sleepers(const struct waits *waits)
+{
+    if (!waits_are_sampled(waits))
+        return waits->rounds == 1 && waits->next < waits->list.threads.count;
+    for (size_t i = waits->next; i < waits->list.threads.count; i++) {
+        const struct task *task =
+            tasks_find(waits->sampler.tasks, waits->list.threads.items[i].tid);
+        const struct task_wait *wait = task ? sampler_find_slot(&waits->sampler, task) : NULL;
+
+        if (task ? task->state == TASK_UNKNOWN && waits_cover(waits, task) &&
+                       !(wait && wait->since_ns)
+                 : waits->rounds == 1)
+            return true;
+    }
+    return false;
 }
 
 void rounds_report(struct waits *waits, uint64_t end_ns)
 {
     struct builder *builder = waits->sampler.builder;
-    bool is_polled = !waits_are_sampled(waits);
+    bool is_live = waits->sampler.tasks->proc->is_present;
 
     if (waits->looks)
         waits->was_denied = waits->denials;
     waits->looks = waits->denials = 0;
 
-    char *text = xasprintf(
-        "%s%s%s%s", is_polled ? "Waits are polled from /proc, " : "",
-        is_polled ? polling_reason(waits) : "", is_polled && waits->was_denied ? "\n" : "",
+    const char *lines[] = {
+        waits_are_sampled(waits) ? NULL : polling_notice(waits),
         waits->was_denied
             ? "Some sleeping threads have no stack, as their memory may not be read: that takes "
               "their own user and kernel.yama.ptrace_scope at 0, or CAP_SYS_PTRACE"
-            : "");
+            : NULL,
+        is_live && lacks_sleepers(waits)
+            ? "The waits of some sleeping threads are missing, as there are too many to look up at "
+              "once. Later intervals will have them"
+            : NULL,
+        waits->wakeups.lacks_totals
+            ? "Some waits include the time from the wake-up to the CPU, as their threads were too "
+              "brief or too many to be read"
+            : NULL,
+    };
+    char *text = NULL;
 
-    builder_notice(builder, NOTICE_WAITS, *text ? text : NULL);
+    for (size_t i = 0; i < LENGTH(lines); i++) {
+        char *earlier = text;
+
+        if (!lines[i])
+            continue;
+        text = earlier ? xasprintf("%s\n%s", earlier, lines[i]) : xstrdup(lines[i]);
+        free(earlier);
+    }
+    builder_notice(builder, NOTICE_WAITS, text);
     free(text);
     /* Stacks are forgotten with the builder's ids, and waits with lost records. */
-    if (waits->sampler.tasks->proc->is_present && waits->sampler.deadline_ns > end_ns + NS_PER_S)
+    if (is_live && waits->sampler.deadline_ns > end_ns + NS_PER_S)
         waits->sampler.deadline_ns = end_ns;
 }

@@ -1,8 +1,9 @@
-/* What waits.c and rounds.c share. */
+/* What waits.c, rounds.c and wakeups.c share. */
 #pragma once
 
 #include "collect/samplers/waits/kernel_waits.h"
 #include "collect/samplers/waits/waits.h"
+#include "collect/samplers/waits/wakeups.h"
 #include "collect/tasks/target.h"
 
 /* The wait that a thread is in: its slot. */
@@ -14,6 +15,8 @@ struct task_wait {
     uint64_t looked_ns;     /* when /proc was last asked */
     struct kept_id found;   /* the stack that /proc last gave, good while `arrivals` stands */
     uint64_t arrivals;
+    uint64_t moved_ns; /* when a look last found that it had run */
+    struct task_queue queue;
     bool is_queued;  /* for a CPU */
     bool was_asleep; /* at the last poll */
 };
@@ -24,6 +27,7 @@ struct waits {
     uint64_t since_ns; /* of the present way of collecting */
     uint64_t focus_hash;
 
+    struct wakeups wakeups;
     uint64_t repairs; /* in this interval */
     bool has_read_kernel;
     struct kernel_waits kernel;
@@ -47,7 +51,13 @@ static inline bool waits_are_sampled(const struct waits *waits)
     return waits->sampler.is_on && waits->has_samples && waits->sampler.sched->mode != SWITCHES_OFF;
 }
 
-bool waits_cover(const struct waits *waits, const struct task *task);
+/* Whether its waits are asked for, though it may have ended. */
+bool waits_want(const struct waits *waits, const struct task *task);
+
+static inline bool waits_cover(const struct waits *waits, const struct task *task)
+{
+    return !task->exit_ns && waits_want(waits, task);
+}
 
 /* The mark of that kind on top of the callers, or of "[unknown]" if they are not current. */
 uint32_t wait_stack(struct builder *builder, struct kept_id callers, enum wait_kind kind);

@@ -10,10 +10,10 @@
 #define CALL_SITE_LIMIT 16384
 #define REPAIR_LIMIT 200 /* stacks in an interval */
 
-bool waits_cover(const struct waits *waits, const struct task *task)
+bool waits_want(const struct waits *waits, const struct task *task)
 {
-    return task->is_target && task->process->kind == THREAD_KIND_USER && !task->exit_ns &&
-           !task->may_stray && tasks_focus_has(waits->sampler.tasks, task->process);
+    return task->is_target && task->process->kind == THREAD_KIND_USER && !task->may_stray &&
+           tasks_focus_has(waits->sampler.tasks, task->process);
 }
 
 uint32_t wait_stack(struct builder *builder, struct kept_id callers, enum wait_kind kind)
@@ -48,7 +48,12 @@ void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t 
         sample.stack = wait->stack.id;
     else
         sample.stack = wait_stack(builder, wait->callers, WAIT_OTHER);
-    builder_sample(builder, &sample, 0);
+    if (is_queued) {
+        wait->queue.recorded_ns += sample.weight;
+        builder_sample(builder, &sample, 0);
+    } else {
+        wakeups_hold(waits, task, &sample, task->state == TASK_RUNNING && waits_are_sampled(waits));
+    }
     task->needs_row = true;
 }
 
@@ -75,7 +80,8 @@ static void settle(struct waits *waits, uint64_t time_ns)
         struct task *task = *slot;
         struct task_wait *wait = sampler_find_slot(&waits->sampler, task);
 
-        if (!wait || !waits_cover(waits, task))
+        /* A new thread may have gone to a CPU that we do not see. */
+        if (!wait || !waits_cover(waits, task) || task->state == TASK_NEW)
             continue;
         charge_open(waits, task, wait, time_ns);
         if (wait->was_asleep) {
@@ -89,7 +95,7 @@ static void state_change(struct sampler *sampler, struct task *task, uint64_t ti
 {
     struct waits *waits = (struct waits *)sampler;
     struct task_wait *wait = sampler_slot(&waits->sampler, task);
-    bool is_queued = task->state == TASK_QUEUED;
+    bool is_queued = task->state == TASK_QUEUED || task->state == TASK_NEW;
     bool is_sampled = waits_are_sampled(waits);
     /* When polling, only the wait for a CPU is taken from the records: /proc does not show it. */
     bool opens = is_queued || (task->state == TASK_BLOCKED && is_sampled);
@@ -97,6 +103,8 @@ static void state_change(struct sampler *sampler, struct task *task, uint64_t ti
     /* A thread that leaves a CPU, or whose records were lost, is not in the wait that we have. */
     if (task->state == TASK_RUNNING)
         charge_open(waits, task, wait, time_ns);
+    if (waits_cover(waits, task))
+        wakeups_note_state(waits, task, time_ns);
     wait->is_queued = is_queued;
     wait->since_ns = opens && waits_cover(waits, task) ? time_ns : 0;
     if (!wait->since_ns && is_sampled)
@@ -110,6 +118,8 @@ static void fini(struct sampler *sampler)
     kernel_waits_fini(&waits->kernel);
     map_fini(&waits->calls_in_code);
     vec_free(&waits->list.threads);
+    vec_free(&waits->wakeups.held);
+    map_fini(&waits->wakeups.indices);
 }
 
 /* Ends the waits in progress, as they will be found in another way or not at all. */
@@ -122,7 +132,8 @@ static void start_over(struct sampler *sampler, uint64_t time_ns)
         struct task_wait *wait = sampler_find_slot(&waits->sampler, *task);
 
         if (wait)
-            *wait = (struct task_wait){.found = wait->found, .arrivals = wait->arrivals};
+            *wait = (struct task_wait){
+                .found = wait->found, .arrivals = wait->arrivals, .queue = wait->queue};
     }
     waits->since_ns = time_ns;
     rounds_restart(waits, time_ns);
@@ -138,6 +149,9 @@ static void take_request(struct sampler *sampler, const struct collect_request *
         (!request->waits || focus_hash == waits->focus_hash))
         return;
     start_over(sampler, now_ns);
+    if (sampler->is_on)
+        wakeups_release(waits, now_ns);
+    waits->wakeups.since_ns = now_ns;
     waits->sampler.is_on = request->waits;
     waits->focus_hash = focus_hash;
     if (!sampler->is_on) {
@@ -177,7 +191,8 @@ static int64_t call_in_code(struct waits *waits, const struct task *task, uint64
         map_insert(&waits->calls_in_code, hash_pair(task->process->maps.generation, pc));
 
     if (!entry->value)
-        entry->value = (uint64_t)(wait_call_in_code(task->tid, pc) + 2);
+        entry->value =
+            (uint64_t)(wait_call_in_code(task->process->maps.dsos->system, task->tid, pc) + 2);
     return (int64_t)entry->value - 2;
 }
 
@@ -254,6 +269,7 @@ static void flush(struct sampler *sampler, uint64_t end_ns)
     struct waits *waits = (struct waits *)sampler;
 
     settle(waits, end_ns);
+    wakeups_release(waits, end_ns);
     waits->repairs = 0;
     rounds_report(waits, end_ns);
 }
