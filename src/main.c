@@ -1,10 +1,14 @@
 /* Picks the command, runs it, and reports its failure. */
 #include "app/commands.h"
+#include "app/quit.h"
 #include "base/text.h"
 #include "os/helper.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define EXIT_USAGE 2
 
@@ -61,12 +65,24 @@ static void report(struct error *error)
     }
 }
 
+/*
+ * A file that took the number of a closed standard descriptor would get what is meant for that.
+ * Input and output still fail, and a launched command finds them closed.
+ */
+static void reserve_standard_fds(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
     const struct command *command = commands;
     struct options options;
     struct error error = {0};
 
+    reserve_standard_fds();
     /* Only character types: numbers in output keep their point in every locale. */
     setlocale(LC_CTYPE, "");
     for (const struct command *other = commands + 1; argc > 1 && other->name; other++)
@@ -80,9 +96,13 @@ int main(int argc, char **argv)
         helper_start();
         status = run(command, &options, &error);
     }
+    /* A monitor checks its own writes, and its terminal may have gone. */
+    if (status >= 0 && options.ui.quit_fd < 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        status = error_set(&error, "cannot write to standard output: %s", strerror(errno));
     if (*error.text)
         report(&error);
     options_fini(&options);
+    quit_pass_on_signal();
     if (status >= 0)
         return status;
     return error.is_usage ? EXIT_USAGE : EXIT_FAILURE;

@@ -3,7 +3,6 @@
 #include "app/commands.h"
 #include "collect/replay/file_feed.h"
 
-#include <errno.h>
 #include <poll.h>
 
 static int load(struct model *model, const char *path, const struct options *options,
@@ -50,7 +49,5 @@ int run_diff(struct options *options, struct error *error)
             diff_write(sides, &options->ui.focus, is_json ? diff_as_json : diff_as_text, error);
     for (enum diff_side_id side = 0; side < SIDE_COUNT; side++)
         diff_side_fini(&sides[side]);
-    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        return error_set(error, "cannot write standard output: %s", strerror(errno));
     return status;
 }

@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "app/launch.h"
 #include "app/present.h"
+#include "app/quit.h"
 #include "collect/live/collector.h"
 
 static enum launch_output output_for(const struct options *options)
@@ -13,10 +14,11 @@ static enum launch_output output_for(const struct options *options)
     return !output || strcmp(output, "-") == 0 ? OUTPUT_TO_ERROR : OUTPUT_SHARED;
 }
 
-static int watch(struct presenter *presenter, struct launch *launch, struct error *error)
+static struct feed *open_collector(struct options *options, const struct launch *launch,
+                                   struct error *error)
 {
-    struct options *options = presenter->options;
     struct collect_config *collect = &options->collect;
+    enum weighting weighting = options->ui.focus.weighting;
 
     collect->target.launched_pid = launch->pid;
     collect->target.launched_name = launch->name;
@@ -24,39 +26,43 @@ static int watch(struct presenter *presenter, struct launch *launch, struct erro
     collect->reads_args = collect->is_interactive || options->ui.writes_args;
     collect->interval_limit = options->ui.interval_limit;
     collect->request = options->ui.request;
-    options->ui.quit_fd = quit_watch(options->is_batch ? launch->pid : 0);
-
-    struct feed *feed = collector_open(collect, error);
-
-    if (!feed)
-        return -1;
-
-    int status = launch->pid ? launch_release(launch, error) : 0;
-
-    if (status == 0)
-        status = presenter_run(presenter, feed, error);
-    feed->close(feed);
-    return status;
+    if (!collect->branch_filter && (weighting == WEIGH_BRANCHES || weighting == WEIGH_MISPREDICTS))
+        collect->branch_filter = "any";
+    return collector_open(collect, error);
 }
 
 int run_live(struct options *options, struct error *error)
 {
     struct presenter presenter;
     struct launch launch = {0};
+    struct feed *feed = NULL;
+
     options->collect.names_screen = options->ui.screen != NULL;
 
     int status = presenter_open(&presenter, options, error);
 
-    if (status == 0 && options->command)
+    if (status == 0 && options->command) {
+        if (options->is_batch)
+            quit_with_command();
         status = launch_hold(&launch, options->command, output_for(options), error);
+    }
+    if (status == 0 && !(feed = open_collector(options, &launch, error)))
+        status = -1;
+    if (status == 0 && launch.pid)
+        status = launch_release(&launch, error);
     if (status == 0)
-        status = watch(&presenter, &launch, error);
+        status = presenter_run(&presenter, feed, error);
     presenter_close(&presenter);
+    if (feed)
+        feed->finish(feed);
     if (launch.pid > 0) {
         int command_status = launch_end(&launch);
 
         status = status ? status : command_status;
     }
+    quit_settle(status);
+    if (feed)
+        feed->close(feed);
     return status;
 }
 

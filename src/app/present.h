@@ -9,18 +9,12 @@ struct presenter {
 };
 
 /*
- * Settles the options' defaults, loads the counter screens and opens the batch output, so that a
- * mistake is found before anything starts. 0 or -1; close it either way.
+ * Watches for signals, settles the options' defaults, loads the counter screens and opens the batch
+ * output, so that a mistake is found before anything starts. 0 or -1; close it either way.
  */
 int presenter_open(struct presenter *presenter, struct options *options, struct error *error);
 
-/* The caller has set options->ui.quit_fd (app/quit.h), and closes the feed afterwards. 0 or -1. */
+/* The caller closes the feed afterwards. 0 or -1. */
 int presenter_run(struct presenter *presenter, struct feed *feed, struct error *error);
 
 void presenter_close(struct presenter *presenter);
-
-/*
- * Polls readable after SIGINT, SIGTERM, SIGHUP or SIGQUIT, and once `child` (unless 0) has exited.
- * The child is left to be reaped. Call once, after forking it. -1 if no descriptor is free.
- */
-int quit_watch(pid_t child);

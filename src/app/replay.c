@@ -1,6 +1,7 @@
 /* Wires a file to the screen or to batch output. */
 #include "app/commands.h"
 #include "app/present.h"
+#include "app/quit.h"
 #include "collect/replay/file_feed.h"
 
 #include <sys/stat.h>
@@ -44,7 +45,6 @@ static int show(struct presenter *presenter, const char *path, struct error *err
 
     config.is_interactive = !options->is_batch;
     options->ui.input = path;
-    options->ui.quit_fd = quit_watch(0);
 
     struct feed *feed = file_feed_open(path, &config, options->ui.quit_fd, error);
 
@@ -53,6 +53,7 @@ static int show(struct presenter *presenter, const char *path, struct error *err
 
     int status = presenter_run(presenter, feed, error);
 
+    quit_settle(status);
     feed->close(feed);
     return status;
 }

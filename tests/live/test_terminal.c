@@ -128,10 +128,11 @@ static void assert_restored(struct session *session)
 
 static void every_ending_restores_the_terminal(void **state)
 {
-    static const int signals[] = {
-        0,       SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGABRT,
+    const int signals[] = {
+        0,       SIGINT,  SIGTERM, SIGQUIT, SIGHUP,   SIGABRT, SIGUSR1,
+        SIGALRM, SIGXCPU, SIGPIPE, SIGPROF, SIGRTMAX, SIGSYS,  SIGTRAP,
 #ifndef PMUTOP_SANITIZED
-        SIGSEGV,
+        SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,
 #endif
     };
     struct session *session = *state;
@@ -141,8 +142,7 @@ static void every_ending_restores_the_terminal(void **state)
         expect(session, "held");
         type(session, signals[i] ? "" : "q");
         kill(session->pid, signals[i]);
-        assert_int_equal(WIFSIGNALED(wait_for_end(session)),
-                         signals[i] == SIGABRT || signals[i] == SIGSEGV);
+        assert_int_equal(wait_for_end(session) & ~WCOREFLAG, i < 5 ? 0 : signals[i]);
         assert_restored(session);
     }
     start(session, WATCH " -n 3");
@@ -164,6 +164,108 @@ static void suspending_restores_it_and_resuming_draws_again(void **state)
     type(session, "q");
     assert_int_equal(wait_for_end(session), 0);
     assert_restored(session);
+}
+
+/* Nothing is read from the terminal meanwhile. */
+static void await_end_unread(struct session *session)
+{
+    siginfo_t info = {0};
+
+    for (uint64_t until_ns = monotonic_ns() + PATIENCE_NS; !info.si_pid; usleep(10000)) {
+        require(monotonic_ns() < until_ns, "it did not end");
+        waitid(P_PID, (id_t)session->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+    }
+}
+
+/* As behind a dead ssh: each Ctrl-L draws the whole screen, until there is no room. */
+static void fill_terminal(struct session *session)
+{
+    for (int i = 0; i < 100; i++) {
+        type(session, "\f");
+        usleep(5000);
+    }
+}
+
+static void a_signal_ends_it_on_a_terminal_that_takes_nothing(void **state)
+{
+    static const int signals[] = {SIGTERM, SIGUSR1, SIGABRT};
+    struct session *session = *state;
+
+    for (size_t i = 0; i < 2 * LENGTH(signals); i++) {
+        start(session, WATCH);
+        expect(session, "held");
+        type(session, i % 2 ? "\023" : "");
+        fill_terminal(session);
+        kill(session->pid, signals[i / 2]);
+        await_end_unread(session);
+        assert_restored(session);
+    }
+}
+
+static void a_suspended_job_can_be_killed(void **state)
+{
+    struct session *session = *state;
+
+    start(session, "set -m; pmutop -d 0.1 -p $PPID; jobs -p >job; kill $(cat job); "
+                   "kill -CONT $(cat job); "
+                   "while grep -qs '^State:.[^Z]' /proc/$(cat job)/status; do sleep 0.1; done; "
+                   "echo it is gone");
+    expect(session, "held");
+    type(session, "\032");
+    expect(session, "it is gone");
+    assert_restored(session);
+}
+
+static void a_command_in_batch_has_the_terminal(void **state)
+{
+    struct session *session = *state;
+
+    start(session, "set -m; pmutop -o out -- sh -c 'trap \"exit 5\" INT; echo $$ >pid; echo ready; "
+                   "while :; do read line && echo got $line; done'; "
+                   "until grep -q '^State:.T' /proc/$(cat pid)/status; do sleep 0.1; done; "
+                   "echo both stopped; fg; echo status $?");
+    expect(session, "ready");
+    type(session, "one\n");
+    expect(session, "got one");
+    type(session, "\032");
+    expect(session, "both stopped");
+    type(session, "two\n");
+    expect(session, "got two");
+    type(session, "\003");
+    expect(session, "status 5");
+}
+
+static void only_the_tail_of_a_commands_output_is_kept(void **state)
+{
+    struct session *session = *state;
+
+    /* With a limit on the size of files, to show that none holds it. */
+    start(session, "ulimit -f 1000; exec pmutop -d 0.1 -- sh -c "
+                   "'yes a line of output | head -c 50000000 && echo the very end'");
+    expect(session, "has exited");
+    type(session, "q");
+    expect(session, "the very end");
+    assert_contains(session->seen.items, "first 49737869 bytes of output were not kept");
+    assert_in_range(session->seen.count, 256 << 10, 400 << 10);
+    assert_int_equal(wait_for_end(session), 0);
+}
+
+static void keys_and_options_say_what_they_did(void **state)
+{
+    struct session *session = *state;
+
+    start(session, "DEBUGINFOD_URLS= exec pmutop replay $SOURCE/tests/fixtures/version1.pmutop");
+    expect(session, "Threads");
+    type(session, "D");
+    expect(session, "DEBUGINFOD_URLS");
+    type(session, "w\025x.html\n");
+    expect(session, "(format: recording)");
+    start(session, "DEBUGINFOD_URLS=file://$PWD exec pmutop replay x.html");
+    expect(session, "Threads");
+    type(session, "D");
+    expect(session, "Downloading");
+    start(session, WATCH " --software --screen topdown");
+    expect(session, "'topdown' has no columns");
 }
 
 static void it_ends_when_the_terminal_goes(void **state)
@@ -288,6 +390,11 @@ static void control_bytes_in_a_name_stay_text(void **state)
 
 TEST_MAIN(session_test(every_ending_restores_the_terminal),
           session_test(suspending_restores_it_and_resuming_draws_again),
+          session_test(a_signal_ends_it_on_a_terminal_that_takes_nothing),
+          session_test(a_suspended_job_can_be_killed),
+          session_test(a_command_in_batch_has_the_terminal),
+          session_test(only_the_tail_of_a_commands_output_is_kept),
+          session_test(keys_and_options_say_what_they_did),
           session_test(it_ends_when_the_terminal_goes),
           session_test(every_view_survives_every_size),
           session_test(clicks_work_and_unknown_sequences_do_nothing),

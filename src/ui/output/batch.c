@@ -6,9 +6,11 @@
 #include "model/query/functions.h"
 #include "ui/output/report.h"
 #include "ui/output/sink.h"
+#include "ui/present/shortfall.h"
 
 #include <inttypes.h>
 #include <poll.h>
+#include <unistd.h>
 
 /* Nobody browses the history, so it needs little room. */
 #define BUDGET_BYTES ((size_t)8 << 20)
@@ -21,7 +23,12 @@ struct batch {
     struct sink sink;
     struct model model;
     struct feed *feed;
+    int deadline_fd;
     bool is_finishing;
+    bool is_late;    /* the deadline has passed */
+    bool is_over;    /* no more updates will be taken */
+    bool is_written; /* the output is complete */
+    bool has_python; /* some interval had Python frames */
     struct map told; /* the notices printed, by hash */
 };
 
@@ -35,6 +42,7 @@ struct batch *batch_open(const struct ui_config *config, struct error *error)
     struct batch *batch = xcalloc(1, sizeof *batch);
 
     batch->config = config;
+    batch->deadline_fd = -1;
     model_init(&batch->model);
     batch->model.input = config->input;
     batch->model.budget_bytes = BUDGET_BYTES;
@@ -46,6 +54,11 @@ struct batch *batch_open(const struct ui_config *config, struct error *error)
     return batch;
 }
 
+void batch_set_deadline(struct batch *batch, int fd)
+{
+    batch->deadline_fd = fd;
+}
+
 void batch_close(struct batch *batch)
 {
     sink_close(&batch->sink);
@@ -54,10 +67,19 @@ void batch_close(struct batch *batch)
     free(batch);
 }
 
+/* A stopped terminal must not hold up a file. What is put off is offered again later. */
+static bool can_tell(const struct batch *batch)
+{
+    return !batch->sink.path || batch->is_written ||
+           poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0;
+}
+
 static void tell_once(struct batch *batch, const char *text)
 {
-    if (batch->told.count >= NOTICE_LIMIT || map_insert(&batch->told, hash_text(text))->value++)
+    if (batch->told.count >= NOTICE_LIMIT || map_find(&batch->told, hash_text(text)) ||
+        !can_tell(batch))
         return;
+    map_insert(&batch->told, hash_text(text));
     for (const char *lead = "pmutop: "; *text; lead = "        ") {
         size_t length = strcspn(text, "\n");
 
@@ -89,6 +111,21 @@ static void tell_advice(struct batch *batch, const struct scope *scope)
     vec_free(&unnamed.files);
 }
 
+static void tell_notices(struct batch *batch)
+{
+    const struct model *model = &batch->model;
+    char *shortfall = model->interval_total && !batch->sink.run.written
+                          ? screen_shortfall(batch->config, &model->catalog)
+                          : NULL;
+
+    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
+        if (model->notices[topic])
+            tell_once(batch, model->notices[topic]);
+    if (shortfall)
+        tell_once(batch, shortfall);
+    free(shortfall);
+}
+
 static void finish(struct batch *batch)
 {
     if (!batch->is_finishing)
@@ -111,13 +148,14 @@ static void apply(struct batch *batch, struct update *update)
         interval_free(update->interval);
         update->interval = NULL;
     }
+    if (update->interval && batch->config->focus.frames == FRAMES_PYTHON && !batch->has_python)
+        vec_each (sample, &update->interval->samples)
+            batch->has_python |= sample->layer == LAYER_PYTHON;
     model->spared = unwritten(batch) + 1;
     model_apply(model, update);
     if (limit && model->interval_total >= limit && !model->has_ended)
         finish(batch);
-    for (int topic = 0; topic < NOTICE_TOPIC_COUNT; topic++)
-        if (model->notices[topic])
-            tell_once(batch, model->notices[topic]);
+    tell_notices(batch);
 }
 
 static int write_named(struct batch *batch, struct error *error)
@@ -128,7 +166,7 @@ static int write_named(struct batch *batch, struct error *error)
         struct span next = {history_last(&model->history, unwritten(batch)).items, 1};
         struct scope scope = {model, next, &batch->config->focus};
 
-        if (batch->sink.writer->interval && !model->has_ended &&
+        if (batch->sink.writer->interval && !model->has_ended && !batch->is_over &&
             !catalog_has_names(&model->catalog, next.items[0]))
             break;
         if (sink_interval(&batch->sink, &scope, error) < 0)
@@ -149,10 +187,34 @@ static void poll_for(struct batch *batch, int timeout_ms)
     struct pollfd fds[] = {
         {.fd = batch->is_finishing ? -1 : batch->config->quit_fd, .events = POLLIN},
         {.fd = batch->feed->fd, .events = POLLIN},
+        {.fd = batch->deadline_fd, .events = POLLIN},
     };
 
     if (poll(fds, LENGTH(fds), batch->feed->fd < 0 ? 0 : timeout_ms) > 0 && fds[0].revents)
         finish(batch);
+    batch->is_late = fds[2].revents;
+}
+
+/* What the output itself cannot say. */
+static void tell_shortfalls(struct batch *batch, const struct scope *whole)
+{
+    const struct model *model = &batch->model;
+    int64_t health[HEALTH_VALUE_COUNT];
+
+    tell_notices(batch);
+    if (!model->has_ended)
+        tell_once(batch, "ended by a signal before all was read, so some functions may lack names");
+    /* A file that lacks them is a failure of its own. */
+    if (batch->feed->is_live && batch->config->focus.frames == FRAMES_PYTHON && !batch->has_python)
+        tell_once(batch, "no Python frames were found; --frames native shows any program's stacks");
+    if (!model->keeps_all)
+        return;
+    tell_advice(batch, whole);
+    /* A whole-run format has no place for the health figures. */
+    span_health(whole->span, health);
+    if (health[HEALTH_LOST] > 0)
+        fprintf(stderr, "pmutop: %" PRId64 " records were lost; a lower -F loses fewer\n",
+                health[HEALTH_LOST]);
 }
 
 int batch_run(struct batch *batch, struct feed *feed, struct error *error)
@@ -163,6 +225,8 @@ int batch_run(struct batch *batch, struct feed *feed, struct error *error)
     while (!model->has_ended) {
         struct update *update = feed->next(feed);
 
+        if (!update && batch->is_late)
+            break;
         if (!update) {
             poll_for(batch, -1);
             continue;
@@ -173,20 +237,15 @@ int batch_run(struct batch *batch, struct feed *feed, struct error *error)
         if (write_named(batch, error) < 0)
             return -1;
     }
+    batch->is_over = true;
+    if (write_named(batch, error) < 0)
+        return -1;
 
     struct scope whole = {model, history_all(&model->history), &batch->config->focus};
 
     if ((model->interval_total || !model->failure) && sink_end(&batch->sink, &whole, error) < 0)
         return -1;
-    if (model->keeps_all) {
-        int64_t health[HEALTH_VALUE_COUNT];
-
-        tell_advice(batch, &whole);
-        /* A whole-run format has no place for the health figures. */
-        span_health(whole.span, health);
-        if (health[HEALTH_LOST] > 0)
-            fprintf(stderr, "pmutop: %" PRId64 " records were lost; a lower -F loses fewer\n",
-                    health[HEALTH_LOST]);
-    }
+    batch->is_written = true;
+    tell_shortfalls(batch, &whole);
     return model->failure ? error_set(error, "%s", model->failure) : 0;
 }

@@ -16,6 +16,13 @@ static int write_scope(struct sink *sink, const struct scope *scope, struct erro
     return sink_end(sink, scope, error);
 }
 
+const struct writer *save_writer(const char *path)
+{
+    const struct writer *writer = writer_for_path(path);
+
+    return writer ? writer : &recording_writer;
+}
+
 int save_scope(const char *path, const struct scope *scope, const struct ui_config *config,
                struct error *error)
 {
@@ -30,7 +37,7 @@ int save_scope(const char *path, const struct scope *scope, const struct ui_conf
     own.focus = *scope->focus;
     own.focus.folds_kernel = own.focus.folds_idle_waits = false;
 
-    int result = sink_open(&sink, writer_for_path(path), &own, EXISTING_REFUSED, error);
+    int result = sink_open(&sink, save_writer(path), &own, EXISTING_REFUSED, error);
 
     if (result == 0)
         result = write_scope(&sink, &(struct scope){scope->model, scope->span, &own.focus}, error);

@@ -1,5 +1,7 @@
 #include "ui/output/sink.h"
 
+#include "model/recording/block.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,10 +15,41 @@ static int cannot_write(const struct sink *sink, struct error *error)
                      strerror(errno));
 }
 
+/* Arguments may hold secrets. */
+static mode_t mode_for(const struct sink *sink, mode_t otherwise)
+{
+    return sink->run.config->writes_args ? 0600 : otherwise;
+}
+
+/* A report can be made again, but what was recorded cannot. */
+static int check_not_recorded(const char *path, struct error *error)
+{
+    static const char *const magics[] = {RECORDING_MAGIC, "PERFILE2", "2ELIFREP", "PERFFILE"};
+    char start[RECORDING_MAGIC_SIZE] = {0};
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return 0;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int cause = fd < 0 || read(fd, start, sizeof start) < 0 ? errno : 0;
+
+    if (fd >= 0)
+        close(fd);
+    if (cause)
+        return error_set(error, "cannot tell whether %s is a recording: %s; choose another name",
+                         path, strerror(cause));
+    for (size_t i = 0; i < LENGTH(magics); i++)
+        if (memcmp(start, magics[i], sizeof start) == 0)
+            return error_set(error, "%s is a %s, which is never overwritten; choose another name",
+                             path, i ? "perf.data file" : "recording");
+    return 0;
+}
+
 static int open_file(struct sink *sink, enum existing_file existing, struct error *error)
 {
     int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
-    mode_t mode = sink->run.config->writes_args ? 0600 : 0666; /* arguments may hold secrets */
+    mode_t mode = mode_for(sink, 0666);
     int fd = open(sink->path, flags | O_CREAT | O_EXCL, mode);
 
     sink->is_created = fd >= 0;
@@ -32,8 +65,9 @@ static int open_file(struct sink *sink, enum existing_file existing, struct erro
 static char *open_draft(struct sink *sink)
 {
     char *draft = xasprintf("%s.%d.tmp", sink->path, getpid());
+    int fd = open(draft, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, mode_for(sink, 0666));
 
-    sink->run.out = fopen(draft, "wxe");
+    sink->run.out = fd < 0 ? NULL : must(fdopen(fd, "w"));
     return draft;
 }
 
@@ -72,6 +106,8 @@ static int open_output(struct sink *sink, enum existing_file existing, struct er
         sink->run.out = stdout;
         return 0;
     }
+    if (existing == EXISTING_REPLACED && check_not_recorded(sink->path, error) < 0)
+        return -1;
     sink->replaces = writer->delivery == DELIVER_SNAPSHOT && existing == EXISTING_REPLACED &&
                      is_replaceable(sink->path);
     return sink->replaces ? check_draft(sink, error) : open_file(sink, existing, error);
@@ -102,16 +138,28 @@ static int run_and_flush(struct sink *sink, step_fn *step, const struct scope *s
     return out && (fflush(out) != 0 || ferror(out)) ? cannot_write(sink, error) : 0;
 }
 
+static int empty_file(struct sink *sink, struct error *error)
+{
+    FILE *out = sink->run.out;
+    struct stat status;
+
+    if (fstat(fileno(out), &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    if (sink->run.config->writes_args && (status.st_mode & 077) && fchmod(fileno(out), 0600) != 0)
+        return error_set(error, "cannot make %s private, as --args needs: %s; choose another name",
+                         sink->path, strerror(errno));
+    return ftruncate(fileno(out), 0) != 0 || fseek(out, 0, SEEK_SET) != 0
+               ? cannot_write(sink, error)
+               : 0;
+}
+
 /* Empties a regular file before the first text, and before each snapshot. */
 static int append(struct sink *sink, step_fn *step, const struct scope *scope, struct error *error)
 {
-    FILE *out = sink->run.out;
     bool starts = !sink->has_output || (step && sink->writer->delivery == DELIVER_SNAPSHOT);
-    struct stat status;
 
-    if (out && sink->path && starts && fstat(fileno(out), &status) == 0 &&
-        S_ISREG(status.st_mode) && (ftruncate(fileno(out), 0) != 0 || fseek(out, 0, SEEK_SET) != 0))
-        return cannot_write(sink, error);
+    if (sink->run.out && sink->path && starts && empty_file(sink, error) < 0)
+        return -1;
     sink->has_output = true;
     return run_and_flush(sink, step, scope, error);
 }
@@ -124,7 +172,7 @@ static int replace(struct sink *sink, const struct scope *scope, struct error *e
 
     if (sink->run.out) {
         if (stat(sink->path, &status) == 0)
-            fchmod(fileno(sink->run.out), status.st_mode & 0777);
+            fchmod(fileno(sink->run.out), mode_for(sink, status.st_mode & 0777));
         result = run_and_flush(sink, sink->writer->interval, scope, error);
         if (fclose(sink->run.out) != 0 || (result == 0 && rename(draft, sink->path) != 0))
             result = cannot_write(sink, error);

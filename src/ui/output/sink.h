@@ -13,7 +13,7 @@ struct sink {
 };
 
 enum existing_file {
-    EXISTING_REPLACED,
+    EXISTING_REPLACED, /* unless it is a recording or a perf.data */
     EXISTING_REFUSED,
 };
 
@@ -27,9 +27,12 @@ void sink_close(struct sink *sink);
 /* For the prompt. */
 #define SAVE_EXTENSIONS ".pmutop .svg .folded .pb.gz .json .csv .txt .prom"
 
+/* The extension chooses the format; any other gives a recording. */
+const struct writer *save_writer(const char *path);
+
 /*
- * Writes the scope to a new file, never over one that exists. The extension chooses the format;
- * any other gives a recording. `config` supplies --args, -e and the screen. 0 or -1.
+ * Writes the scope to a new file, never over one that exists, in the format of save_writer().
+ * `config` supplies --args, -e and the screen. 0 or -1.
  */
 int save_scope(const char *path, const struct scope *scope, const struct ui_config *config,
                struct error *error);

@@ -24,7 +24,7 @@ enum delivery {
 /* Any step may be NULL. Each gives 0, or -1 with the error set. */
 struct writer {
     const char *name;
-    const char *extensions; /* that choose it when saving, separated by spaces */
+    const char *extensions; /* that choose it, separated by spaces */
     enum delivery delivery;
     bool is_binary;   /* not for a terminal */
     bool is_unlisted; /* not offered by --format */
@@ -54,5 +54,5 @@ extern const struct writer text_writer;
 /* NULL gives the default. An unknown name gives NULL and an error. */
 const struct writer *writer_named(const char *name, struct error *error);
 
-/* By the path's extension; a recording for any other. */
+/* By the path's extension; NULL if no format has it. */
 const struct writer *writer_for_path(const char *path);

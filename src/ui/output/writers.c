@@ -41,5 +41,5 @@ const struct writer *writer_for_path(const char *path)
     for (size_t i = 0; i < LENGTH(writers); i++)
         if (has_extension(path, writers[i]->extensions))
             return writers[i];
-    return &recording_writer;
+    return has_extension(path, ".pmutop") ? &recording_writer : NULL;
 }

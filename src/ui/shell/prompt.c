@@ -114,8 +114,9 @@ static void accept_write(struct ui *ui, const struct prompt_choice *choice)
     else if (save_scope(path, &ui->scope, &config, &error))
         ui_say(ui, "%s", error.text);
     else
-        ui_say(ui, "Wrote %s of what is in focus to %s",
-               format_time((double)span_duration_ns(ui->scope.span)).text, path);
+        ui_say(ui, "Wrote %s of what is in focus to %s (format: %s)",
+               format_time((double)span_duration_ns(ui->scope.span)).text, path,
+               save_writer(path)->name);
     free(path);
 }
 

@@ -1,6 +1,7 @@
 /* The screen's loop: it sleeps until a key, an update or a signal comes. */
 #include "base/clock.h"
 #include "model/path.h"
+#include "ui/present/shortfall.h"
 #include "ui/shell/terminal.h"
 #include "ui/shell/ui.h"
 
@@ -61,6 +62,15 @@ static void give_back_memory(struct loop *loop)
     }
 }
 
+static void say_shortfall(struct ui *ui)
+{
+    char *text = screen_shortfall(ui->config, &ui->model.catalog);
+
+    if (text)
+        ui_say(ui, "%s", text);
+    free(text);
+}
+
 static void take_updates(struct loop *loop)
 {
     struct ui *ui = &loop->ui;
@@ -70,8 +80,11 @@ static void take_updates(struct loop *loop)
     loop->has_more = false;
     while (!loop->has_more && (update = ui->feed->next(ui->feed))) {
         bool had_enough = has_enough(ui);
+        bool is_first = update->interval && !ui->model.interval_total;
 
         model_apply(&ui->model, update);
+        if (is_first)
+            say_shortfall(ui);
         if (has_enough(ui) && !had_enough && !ui->model.has_ended)
             ui->feed->finish(ui->feed);
         loop->has_more = monotonic_ns() > until_ns;
@@ -138,7 +151,8 @@ static void run(struct loop *loop)
         if (fds[QUIT].revents)
             return;
         if (fds[SIGNALS].revents) {
-            terminal_attend(&loop->terminal, &ui->canvas);
+            if (!terminal_attend(&loop->terminal, &ui->canvas, ui->config->quit_fd))
+                return;
             ui_draw(ui);
             show(loop);
         } else if (fds[KEYS].revents) {
@@ -159,6 +173,8 @@ int screen_run(const struct ui_config *config, struct feed *feed, struct error *
 {
     struct loop loop = {0};
 
+    if (!terminal_await_foreground(config->quit_fd))
+        return 0;
     if (ui_init(&loop.ui, config, feed, error))
         return -1;
 

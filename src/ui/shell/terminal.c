@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -18,6 +19,7 @@
 
 #define DOUBLE_CLICK_NS (400 * NS_PER_MS)
 #define ESCAPE_MS 25
+#define SIGNAL_WAIT_MS 100
 #define SIZE_LIMIT 2000
 
 /* Any thread may get a signal, so each is passed to the screen's through this pipe. */
@@ -92,6 +94,18 @@ static void start(struct terminal *terminal, struct canvas *canvas)
     fit_canvas(terminal, canvas);
 }
 
+/* A shell kills a stopped job with SIGTERM and SIGCONT, so the first gets time to arrive. */
+bool terminal_await_foreground(int quit_fd)
+{
+    for (pid_t group; (group = tcgetpgrp(STDOUT_FILENO)) > 0 && group != getpgrp();) {
+        if (poll(&(struct pollfd){.fd = quit_fd, .events = POLLIN}, 1, SIGNAL_WAIT_MS) > 0)
+            return false;
+        if (tcgetpgrp(STDOUT_FILENO) != getpgrp())
+            kill(0, SIGTTOU);
+    }
+    return true;
+}
+
 int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error *error)
 {
     const char *name = getenv("TERM");
@@ -129,7 +143,8 @@ int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error
 
 void terminal_close(struct terminal *terminal)
 {
-    endwin();
+    if (!isendwin())
+        endwin();
     tty_restore_disarm();
     handle_signals(SIG_DFL);
     delscreen(terminal->curses);
@@ -138,7 +153,7 @@ void terminal_close(struct terminal *terminal)
     free(terminal->shown);
 }
 
-void terminal_attend(struct terminal *terminal, struct canvas *canvas)
+bool terminal_attend(struct terminal *terminal, struct canvas *canvas, int quit_fd)
 {
     struct winsize size;
 
@@ -148,16 +163,20 @@ void terminal_attend(struct terminal *terminal, struct canvas *canvas)
             handle_signals(SIG_DFL);
             raise(SIGTSTP);
             handle_signals(on_signal);
-            refresh();
-        } else if (number == SIGCONT) {
-            reset_prog_mode();
         }
+        if (number != SIGWINCH && !terminal_await_foreground(quit_fd))
+            return false;
+        if (number == SIGTSTP)
+            refresh();
+        else if (number == SIGCONT)
+            reset_prog_mode();
     }
     /* Only a lack of memory makes a resize fail, and curses is unusable afterwards. */
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col &&
         resize_term(MIN(size.ws_row, SIZE_LIMIT), MIN(size.ws_col, SIZE_LIMIT)) == ERR)
         must(NULL);
     fit_canvas(terminal, canvas);
+    return true;
 }
 
 static int read_mouse(struct terminal *terminal, int *x, int *y)

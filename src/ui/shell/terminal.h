@@ -18,12 +18,18 @@ struct terminal {
     int click_y;
 };
 
+/* Stops the process while it is in the background. False if `quit_fd` became readable there. */
+bool terminal_await_foreground(int quit_fd);
+
 /* Also initialises the canvas, to the terminal's size and means. 0 or -1. */
 int terminal_open(struct terminal *terminal, struct canvas *canvas, struct error *error);
 void terminal_close(struct terminal *terminal);
 
-/* Follows a resize, a suspend or a resume. The canvas must be drawn again. */
-void terminal_attend(struct terminal *terminal, struct canvas *canvas);
+/*
+ * Follows a resize, a suspend or a resume. The canvas must be drawn again, unless it gives false,
+ * as terminal_await_foreground() does.
+ */
+bool terminal_attend(struct terminal *terminal, struct canvas *canvas, int quit_fd);
 
 /* The next key's code (ui/widgets/keys.h), or 0 if none is waiting. */
 int terminal_read(struct terminal *terminal, int *x, int *y);

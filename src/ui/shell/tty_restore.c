@@ -2,7 +2,9 @@
 
 #include "base/alloc.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -11,6 +13,9 @@
 #include <sys/mman.h>
 #include <termios.h>
 #include <unistd.h>
+
+#define WRITE_TRIES 10
+#define WRITE_PAUSE_MS 10
 
 /* Written before is_armed is set; whoever clears it owns the rest. */
 static struct {
@@ -22,7 +27,34 @@ static struct {
 } saved;
 static atomic_bool is_armed;
 
-static void release_errors(void)
+static bool write_all(int fd, const char *bytes, size_t size)
+{
+    return write(fd, bytes, size) == (ssize_t)size;
+}
+
+/* The flag is shared with the shell, so it is put back. */
+static bool write_or_give_up(int fd, const char *bytes, size_t size)
+{
+    int flags = fcntl(fd, F_GETFL);
+
+    fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+    for (int tries = 0; size && tries < WRITE_TRIES; tries++) {
+        ssize_t done = write(fd, bytes, size);
+
+        if (done > 0) {
+            bytes += done;
+            size -= (size_t)done;
+        } else if (errno == EAGAIN) {
+            /* Nobody reads, as behind a dead ssh. The rest of the picture can go. */
+            tcflush(fd, TCOFLUSH);
+            poll(NULL, 0, WRITE_PAUSE_MS);
+        }
+    }
+    fcntl(fd, F_SETFL, flags);
+    return !size;
+}
+
+static void release_errors(bool (*put)(int fd, const char *bytes, size_t size))
 {
     char buffer[1024];
     ssize_t size;
@@ -32,19 +64,28 @@ static void release_errors(void)
     dup2(saved.error_fd, STDERR_FILENO);
     lseek(saved.held_fd, 0, SEEK_SET);
     while ((size = read(saved.held_fd, buffer, sizeof buffer)) > 0 &&
-           write(STDERR_FILENO, buffer, (size_t)size) > 0)
+           put(STDERR_FILENO, buffer, (size_t)size))
         continue;
     close(saved.held_fd);
     close(saved.error_fd);
 }
 
-static void tty_restore(void)
+/* TCOON undoes only a TCOOFF, and then a Ctrl-S with it. */
+void tty_resume_output(void)
 {
+    if (is_armed && tcflow(STDOUT_FILENO, TCOOFF) == 0)
+        tcflow(STDOUT_FILENO, TCOON);
+}
+
+void tty_restore(void)
+{
+    signal(SIGTTOU, SIG_IGN);
+    tty_resume_output();
     if (!atomic_exchange(&is_armed, false))
         return;
     tcsetattr(saved.fd, TCSANOW, &saved.modes);
-    if (write(STDOUT_FILENO, saved.reset, strlen(saved.reset)) >= 0)
-        release_errors();
+    if (write_or_give_up(STDOUT_FILENO, saved.reset, strlen(saved.reset)))
+        release_errors(write_or_give_up);
 }
 
 static void on_crash(int number)
@@ -64,25 +105,28 @@ static void hold_errors(void)
 #endif
 }
 
-void tty_restore_arm(int fd, const char *reset)
+void tty_restore_on_crashes(void)
 {
-    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,  SIGILL, SIGSYS,
-                                SIGTRAP, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGSYS, SIGTRAP};
     struct sigaction before;
 
+    for (size_t i = 0; i < LENGTH(fatal); i++)
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
+}
+
+void tty_restore_arm(int fd, const char *reset)
+{
     saved.fd = fd;
     tcgetattr(fd, &saved.modes);
     snprintf(saved.reset, sizeof saved.reset, "%s", reset);
     hold_errors();
     atomic_store(&is_armed, true);
     atexit(tty_restore);
-    for (size_t i = 0; i < LENGTH(fatal); i++)
-        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-            sigaction(fatal[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
 }
 
 void tty_restore_disarm(void)
 {
     if (atomic_exchange(&is_armed, false))
-        release_errors();
+        release_errors(write_all);
 }
