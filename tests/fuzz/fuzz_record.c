@@ -19,7 +19,6 @@ static void touch_sample(const struct record_sample *sample)
 {
     touch(sample->read, sample->read_words * sizeof *sample->read);
     touch(sample->chain, sample->chain_length * sizeof *sample->chain);
-    touch(sample->raw, sample->raw_size);
     touch(sample->branches, sample->branch_count * sizeof *sample->branches);
     touch(sample->regs, (size_t)__builtin_popcountll(sample->regs_mask) * sizeof *sample->regs);
     touch(sample->stack, sample->stack_size);
@@ -34,14 +33,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     memcpy(words, data, sizeof words);
 
-    struct record_layout layout = {words[0], words[1],     words[2],
-                                   words[3], words[4] & 1, words[4] & 2};
+    struct record_layout layout = {words[0],     words[1],     words[2],    words[3],
+                                   words[4] & 1, words[4] & 2, words[4] & 4};
     struct perf_event_header *header = xmemdup(data + sizeof words, size - sizeof words);
 
     header->size = (uint16_t)(size - sizeof words);
     if (record_decode(&record, &layout, header)) {
         if (record.type == PERF_RECORD_SAMPLE)
             touch_sample(&record.sample);
+        if (record.type == RECORD_CALLCHAIN_DEFERRED)
+            touch(record.deferred.chain, record.deferred.chain_length * sizeof(uint64_t));
         if (record.type == PERF_RECORD_COMM)
             touch(record.comm, strlen(record.comm));
         if (record.type == PERF_RECORD_MMAP) {

@@ -88,6 +88,50 @@ static void compressed_and_piped_files_agree_with_perf_report(void **state)
     assert_same_shares("zstd.data");
 }
 
+static void a_folder_from_several_threads_agrees_with_perf_report(void **state)
+{
+    (void)state;
+    need_perf_tool();
+    if (shell(RECORD "--threads -e cpu-clock -o probe.folder true").status)
+        skip_because("this perf has no --threads");
+    shell_ok(RECORD "--threads -e cpu-clock --call-graph dwarf -o folder split 1");
+    assert_same_shares("folder");
+    assert_string_equal(shell_ok("pmutop replay folder/data --format folded"),
+                        shell_ok("pmutop replay folder --format folded"));
+
+    /* Two processes at once: the files are merged in order of time. */
+    shell_ok(RECORD "--threads -e cpu-clock -o both sh -c 'split 0.6 & split 0.6; wait'");
+    assert_same_samples("both");
+    assert_near(
+        json_at(json_array_get(json_lines(shell_ok("pmutop replay both -d 0.2 --format json")), 1),
+                "health.samples"),
+        strtod(shell_ok("perf script -G --ns --show-task-events -F time -i both | awk '{t = $1 + "
+                        "0} !t {next} !s {s = t} "
+                        "!/PERF_RECORD/ && t >= s + 0.2 && t < s + 0.4 {n++} END {print n + 0}'"),
+               NULL),
+        2);
+    assert_contains(shell("cp folder/data alone && pmutop replay alone --format folded 2>&1").out,
+                    "give the folder");
+}
+
+static void every_way_of_recording_gives_the_samples_that_perf_reads(void **state)
+{
+    static const char *const ways[] = {
+        "-e cpu-clock --overwrite",
+        "-e cpu-clock --per-thread",
+        "-e cpu-clock --no-timestamp --no-period -s",
+        "-e cpu-clock -d -W --sample-cpu -k mono -I --user-regs=sp -g",
+        "-e cpu-clock/call-graph=fp/,page-faults/period=1,time=0/,task-clock/call-graph=dwarf/",
+    };
+
+    (void)state;
+    need_perf_tool();
+    for (size_t i = 0; i < LENGTH(ways); i++) {
+        shell_ok(RECORD "%s -o way.data split 0.3", ways[i]);
+        assert_same_samples("way.data");
+    }
+}
+
 static void each_event_of_a_group_has_its_own_stacks(void **state)
 {
     (void)state;
@@ -169,6 +213,8 @@ static void switch_records_give_off_cpu_stacks(void **state)
 TEST_MAIN(cmocka_unit_test(dwarf_stacks_agree_with_perf_report),
           cmocka_unit_test(frame_pointer_stacks_agree_with_perf_report),
           cmocka_unit_test(compressed_and_piped_files_agree_with_perf_report),
+          cmocka_unit_test(a_folder_from_several_threads_agrees_with_perf_report),
+          cmocka_unit_test(every_way_of_recording_gives_the_samples_that_perf_reads),
           cmocka_unit_test(each_event_of_a_group_has_its_own_stacks),
           cmocka_unit_test(another_build_at_the_same_path_lends_no_names),
           cmocka_unit_test(without_a_build_id_only_the_unchanged_file_lends_names),

@@ -1,5 +1,6 @@
 #include "collect/abi/record.h"
 
+#include <byteswap.h>
 #include <string.h>
 
 #define BUILD_ID_ROOM 20
@@ -12,6 +13,7 @@ struct word_reader {
     const uint64_t *at;
     size_t left; /* words */
     bool overran;
+    bool is_swapped;
 };
 
 /* NULL past the end. */
@@ -30,7 +32,9 @@ static uint64_t word(struct word_reader *cursor)
 {
     const uint64_t *at = take(cursor, 1);
 
-    return at ? *at : 0;
+    if (!at)
+        return 0;
+    return cursor->is_swapped ? bswap_64(*at) : *at;
 }
 
 static uint64_t word_if(struct word_reader *cursor, uint64_t is_there)
@@ -42,6 +46,8 @@ static void halves(struct word_reader *cursor, int32_t *first, int32_t *second)
 {
     uint64_t both = word(cursor);
 
+    if (cursor->is_swapped)
+        both = both << 32 | both >> 32;
     memcpy(first, &both, sizeof *first);
     memcpy(second, (const char *)&both + sizeof *first, sizeof *second);
 }
@@ -94,15 +100,13 @@ static void decode_read(struct record_sample *sample, uint64_t format, struct wo
     sample->read_words = (size_t)(cursor->at - sample->read);
 }
 
-static void decode_raw(struct record_sample *sample, struct word_reader *cursor)
+static void skip_raw(struct word_reader *cursor)
 {
-    uint32_t size = 0;
+    int32_t size;
+    int32_t first_bytes;
 
-    if (cursor->left)
-        memcpy(&size, cursor->at, sizeof size);
-    sample->raw = (const uint8_t *)cursor->at + sizeof size;
-    sample->raw_size = size;
-    take(cursor, (sizeof size + size + 7) / 8);
+    halves(cursor, &size, &first_bytes);
+    take(cursor, ((uint64_t)(uint32_t)size + sizeof size - 1) / 8);
 }
 
 static void decode_sample(struct record *record, const struct record_layout *layout,
@@ -122,7 +126,7 @@ static void decode_sample(struct record *record, const struct record_layout *lay
         sample->chain = take(cursor, sample->chain_length);
     }
     if (type & PERF_SAMPLE_RAW)
-        decode_raw(sample, cursor);
+        skip_raw(cursor);
     if (type & PERF_SAMPLE_BRANCH_STACK) {
         uint64_t count = word(cursor);
 
@@ -186,7 +190,8 @@ static void decode_trailer(struct record *record, uint64_t type, struct word_rea
     }
     cursor->left -= words;
 
-    struct word_reader trailer = {.at = cursor->at + cursor->left, .left = words};
+    struct word_reader trailer = {
+        .at = cursor->at + cursor->left, .left = words, .is_swapped = cursor->is_swapped};
 
     decode_identity(record, type & ID_FIELDS, &trailer);
     if (type & PERF_SAMPLE_IDENTIFIER)
@@ -199,7 +204,9 @@ bool record_decode(struct record *record, const struct record_layout *layout,
     if (header->size < sizeof *header)
         return false;
 
-    struct word_reader cursor = {.at = (const void *)(header + 1), .left = header->size / 8U - 1};
+    struct word_reader cursor = {.at = (const void *)(header + 1),
+                                 .left = header->size / 8U - 1,
+                                 .is_swapped = layout->is_swapped};
 
     *record = (struct record){
         .type = header->type, .misc = header->misc, .pid = -1, .tid = -1, .cpu = -1};
@@ -232,6 +239,11 @@ bool record_decode(struct record *record, const struct record_layout *layout,
         break;
     case PERF_RECORD_LOST_SAMPLES:
         record->lost = word(&cursor);
+        break;
+    case RECORD_CALLCHAIN_DEFERRED:
+        record->deferred.cookie = word(&cursor);
+        record->deferred.chain_length = word(&cursor);
+        record->deferred.chain = take(&cursor, record->deferred.chain_length);
         break;
     default:
         break;

@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Since Linux 6.19. A chain that ends in the mark and a cookie goes on in such a record. */
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 /* The parts of a perf_event_attr that shape its records. */
 struct record_layout {
     uint64_t sample_type;
@@ -14,6 +18,7 @@ struct record_layout {
     uint64_t branch_sample_type;
     bool sample_id_all;
     bool has_build_ids; /* the misc bit alone may be left over from another listener */
+    bool is_swapped;    /* of the other byte order, but for the header; arrays stay so */
 };
 
 struct record_layout record_layout_of(const struct perf_event_attr *attr);
@@ -26,8 +31,6 @@ struct record_sample {
     size_t read_words;
     const uint64_t *chain; /* with PERF_CONTEXT_ marks */
     size_t chain_length;
-    const uint8_t *raw;
-    size_t raw_size;
     const struct perf_branch_entry *branches; /* newest first */
     size_t branch_count;
     uint64_t regs_abi;
@@ -69,6 +72,11 @@ struct record {
             int32_t tid;
         } other; /* FORK: the creator. EXIT: the parent. SWITCH_CPU_WIDE: the next or previous */
         uint64_t lost;
+        struct {
+            uint64_t cookie;
+            const uint64_t *chain; /* user frames, without a mark */
+            size_t chain_length;
+        } deferred;
     };
 };
 

@@ -39,14 +39,18 @@ void content_check_fini(struct content_check *check)
     free(check->chosen);
 }
 
-/* "cycles" is also "cycles:ppp", "cycles/period=1000/" and "cpu_core/cycles/". */
+/*
+ * "cycles" is also "cycles:ppp", "cycles/period=1000/" and "cpu_core/cycles/", which in turn is
+ * also "cpu_core/cycles/P" and "cpu_core/cycles:ppp/".
+ */
 static bool is_form_of(const char *name, const char *event)
 {
     size_t length = strlen(event);
 
+    length -= length && event[length - 1] == '/';
     for (const char *at = name; at; at = strchr(at, '/')) {
         at += *at == '/';
-        if (strncasecmp(at, event, length) == 0 && strchr(":/", at[length]))
+        if (strncasecmp(at, event, length) == 0 && strchr(":/,", at[length]))
             return true;
     }
     return false;

@@ -1,5 +1,7 @@
 #include "collect/replay/perf_features.h"
 
+#include "collect/replay/byte_order.h"
+
 #include <stdio.h>
 
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
@@ -11,9 +13,9 @@ char *feature_text(struct byte_reader fields)
 }
 
 /* Text that follows its padded length. The caller frees it. */
-static char *take_string(struct byte_reader *fields)
+static char *take_string(const struct perf_header *header, struct byte_reader *fields)
 {
-    return feature_text(reader_part(fields, reader_u32(fields)));
+    return feature_text(reader_part(fields, ordered_u32(fields, header->is_swapped)));
 }
 
 void feature_read_build_ids(struct perf_header *header, struct byte_reader *fields)
@@ -23,12 +25,14 @@ void feature_read_build_ids(struct perf_header *header, struct byte_reader *fiel
         struct recorded_build_id entry;
 
         reader_copy(fields, &record, sizeof record);
+        if (header->is_swapped)
+            swap_record_header(&record);
 
         struct byte_reader body = reader_part(fields, record.size - sizeof record);
         unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
         uint8_t size[4];
 
-        reader_u32(&body); /* the pid of a guest */
+        ordered_u32(&body, header->is_swapped); /* the pid of a guest */
         reader_copy(&body, entry.id, sizeof entry.id);
         reader_copy(&body, size, sizeof size);
         entry.size = record.misc & MISC_HAS_BUILD_ID_SIZE ? size[0] : BUILD_ID_SIZE;
@@ -41,10 +45,11 @@ void feature_read_build_ids(struct perf_header *header, struct byte_reader *fiel
     }
 }
 
-static void replace_string(char **text, struct byte_reader *fields)
+static void replace_string(const struct perf_header *header, char **text,
+                           struct byte_reader *fields)
 {
     free(*text);
-    *text = take_string(fields);
+    *text = take_string(header, fields);
     if (!**text) {
         free(*text);
         *text = NULL;
@@ -53,22 +58,22 @@ static void replace_string(char **text, struct byte_reader *fields)
 
 static void read_host(struct perf_header *header, struct byte_reader *fields)
 {
-    replace_string(&header->machine.host, fields);
+    replace_string(header, &header->machine.host, fields);
 }
 
 static void read_arch(struct perf_header *header, struct byte_reader *fields)
 {
-    replace_string(&header->arch, fields);
+    replace_string(header, &header->arch, fields);
 }
 
 static void read_cpu_model(struct perf_header *header, struct byte_reader *fields)
 {
-    replace_string(&header->machine.cpu_model, fields);
+    replace_string(header, &header->machine.cpu_model, fields);
 }
 
 static void read_cpu_count(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t count = reader_u32(fields);
+    uint32_t count = ordered_u32(fields, header->is_swapped);
 
     header->machine.cpus.count = 0;
     for (int32_t cpu = 0; count <= CPU_LIMIT && cpu < (int32_t)count; cpu++)
@@ -77,15 +82,15 @@ static void read_cpu_count(struct perf_header *header, struct byte_reader *field
 
 static void read_event_names(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t count = reader_u32(fields);
-    uint32_t attr_size = reader_u32(fields);
+    uint32_t count = ordered_u32(fields, header->is_swapped);
+    uint32_t attr_size = ordered_u32(fields, header->is_swapped);
 
     for (size_t i = 0; i < count && i < header->events.count && !fields->overran; i++) {
         reader_part(fields, attr_size);
 
-        uint64_t id_count = reader_u32(fields);
+        uint64_t id_count = ordered_u32(fields, header->is_swapped);
 
-        replace_string(&header->events.items[i].name, fields);
+        replace_string(header, &header->events.items[i].name, fields);
         reader_part(fields, id_count * sizeof(uint64_t));
     }
 }
@@ -94,7 +99,7 @@ static void read_event_names(struct perf_header *header, struct byte_reader *fie
 static void read_group(struct perf_header *header, struct byte_reader *fields,
                        enum cpu_grouping grouping, uint32_t group, const char *kind)
 {
-    char *list = take_string(fields);
+    char *list = take_string(header, fields);
     struct cpu_set cpus;
 
     if (group < CPU_LIMIT && cpu_set_parse(&cpus, list)) {
@@ -120,18 +125,19 @@ static bool has_more(const struct byte_reader *fields, uint32_t *left)
 
 static void read_cores(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t packages = reader_u32(fields);
+    uint32_t packages = ordered_u32(fields, header->is_swapped);
 
     while (has_more(fields, &packages))
-        reader_part(fields, reader_u32(fields));
-    for (uint32_t left = reader_u32(fields), core = 0; has_more(fields, &left); core++)
+        reader_part(fields, ordered_u32(fields, header->is_swapped));
+    for (uint32_t left = ordered_u32(fields, header->is_swapped), core = 0; has_more(fields, &left);
+         core++)
         read_group(header, fields, BY_CORE, core, NULL);
 }
 
 static void read_nodes(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint32_t left = reader_u32(fields); has_more(fields, &left);) {
-        uint32_t node = reader_u32(fields);
+    for (uint32_t left = ordered_u32(fields, header->is_swapped); has_more(fields, &left);) {
+        uint32_t node = ordered_u32(fields, header->is_swapped);
 
         reader_part(fields, 2 * sizeof(uint64_t)); /* its memory */
         read_group(header, fields, BY_NODE, node, NULL);
@@ -144,14 +150,14 @@ static void read_caches(struct perf_header *header, struct byte_reader *fields)
     uint32_t level = 0;
     uint32_t group = 0;
 
-    if (reader_u32(fields) != 1) /* the section's version */
+    if (ordered_u32(fields, header->is_swapped) != 1) /* the section's version */
         return;
-    for (uint32_t left = reader_u32(fields); has_more(fields, &left);) {
-        uint32_t own_level = reader_u32(fields);
+    for (uint32_t left = ordered_u32(fields, header->is_swapped); has_more(fields, &left);) {
+        uint32_t own_level = ordered_u32(fields, header->is_swapped);
 
-        reader_part(fields, 3 * sizeof(uint32_t)); /* line size, sets and ways */
-        reader_part(fields, reader_u32(fields));   /* type */
-        reader_part(fields, reader_u32(fields));   /* size */
+        reader_part(fields, 3 * sizeof(uint32_t));                    /* line size, sets and ways */
+        reader_part(fields, ordered_u32(fields, header->is_swapped)); /* type */
+        reader_part(fields, ordered_u32(fields, header->is_swapped)); /* size */
         if (own_level > level) {
             level = own_level;
             group = 0;
@@ -162,8 +168,9 @@ static void read_caches(struct perf_header *header, struct byte_reader *fields)
 
 static void read_core_kinds(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint32_t left = reader_u32(fields), group = 0; has_more(fields, &left); group++) {
-        char *kind = take_string(fields);
+    for (uint32_t left = ordered_u32(fields, header->is_swapped), group = 0;
+         has_more(fields, &left); group++) {
+        char *kind = take_string(header, fields);
 
         read_group(header, fields, BY_CORE_KIND, group, kind);
         free(kind);
@@ -178,12 +185,12 @@ static void read_folder_format(struct perf_header *header, struct byte_reader *f
 
 static void read_clock(struct perf_header *header, struct byte_reader *fields)
 {
-    uint32_t version = reader_u32(fields);
+    uint32_t version = ordered_u32(fields, header->is_swapped);
 
-    reader_u32(fields); /* which clock */
+    ordered_u32(fields, header->is_swapped); /* which clock */
 
-    uint64_t wall_ns = reader_u64(fields);
-    uint64_t own_ns = reader_u64(fields);
+    uint64_t wall_ns = ordered_u64(fields, header->is_swapped);
+    uint64_t own_ns = ordered_u64(fields, header->is_swapped);
 
     if (version == 1 && wall_ns >= own_ns && wall_ns <= INT64_MAX / 2)
         header->wall_offset_ns = wall_ns - own_ns;
@@ -191,7 +198,7 @@ static void read_clock(struct perf_header *header, struct byte_reader *fields)
 
 static void (*const readers[])(struct perf_header *, struct byte_reader *) = {
     [2] = feature_read_build_ids,
-    [3] = read_host,
+    [FEATURE_HOST] = read_host,
     [6] = read_arch,
     [7] = read_cpu_count,
     [8] = read_cpu_model,

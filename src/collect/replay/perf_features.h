@@ -5,6 +5,7 @@
 #include "collect/replay/perf_header.h"
 
 #define FEATURE_BITS 256
+#define FEATURE_HOST 3
 
 bool feature_is_used(uint64_t number);
 void feature_read(struct perf_header *header, uint64_t number, struct byte_reader fields);

@@ -1,11 +1,13 @@
 #include "collect/replay/perf_header.h"
 
-#include "collect/events/generic.h"
+#include "collect/replay/byte_order.h"
 #include "collect/replay/perf_features.h"
 
 #include <inttypes.h>
 
+#define MAGIC_NUMBER UINT64_C(0x32454c4946524550) /* "PERFILE2", lowest byte first */
 #define PIPE_HEADER_SIZE 16
+#define OLD_HEADER_SIZE offsetof(struct file_header, features)
 #define ID_LIMIT 4000000
 #define UPDATE_OF_NAME 2
 
@@ -32,10 +34,14 @@ static bool add_event(struct perf_header *header, struct byte_reader attr, struc
         header->event_by_id.count + ids.left / sizeof(uint64_t) > ID_LIMIT)
         return false;
     memcpy(&event.attr, attr.at, attr.left < sizeof event.attr ? attr.left : sizeof event.attr);
+    if (header->is_swapped)
+        swap_attr(&event.attr);
     event.layout = record_layout_of(&event.attr);
+    event.layout.is_swapped = header->is_swapped;
     vec_push(&header->events, event);
     while (ids.left >= sizeof(uint64_t))
-        map_insert(&header->event_by_id, reader_u64(&ids))->value = header->events.count;
+        map_insert(&header->event_by_id, ordered_u64(&ids, header->is_swapped))->value =
+            header->events.count;
     return true;
 }
 
@@ -53,6 +59,14 @@ static uint8_t *load(const struct input *input, struct file_section section)
     return NULL;
 }
 
+static struct file_section take_section(const struct perf_header *header,
+                                        struct byte_reader *fields)
+{
+    uint64_t offset = ordered_u64(fields, header->is_swapped);
+
+    return (struct file_section){offset, ordered_u64(fields, header->is_swapped)};
+}
+
 static bool read_events(struct perf_header *header, const struct input *input,
                         const struct file_header *file)
 {
@@ -64,10 +78,7 @@ static bool read_events(struct perf_header *header, const struct input *input,
     while (is_sound && fields.left) {
         struct byte_reader attr =
             reader_part(&fields, file->attr_entry_size - sizeof(struct file_section));
-        struct file_section place;
-
-        reader_copy(&fields, &place, sizeof place);
-
+        struct file_section place = take_section(header, &fields);
         uint8_t *ids = place.size <= id_bytes_left ? load(input, place) : NULL;
 
         id_bytes_left -= place.size;
@@ -86,18 +97,20 @@ static void read_features(struct perf_header *header, const struct input *input,
     uint64_t entry = file->data.offset + file->data.size;
 
     for (unsigned number = 0; number < FEATURE_BITS; number++) {
-        struct file_section section;
+        uint8_t place[sizeof(struct file_section)];
 
         if (!(file->features[number / 64] >> number % 64 & 1))
             continue;
-        if (!file->data.size || !input_read_at(input, &section, sizeof section, entry)) {
+        if (!file->data.size || !input_read_at(input, place, sizeof place, entry)) {
             header->lacks_features = true;
             return;
         }
-        entry += sizeof section;
+        entry += sizeof place;
         if (!feature_is_used(number))
             continue;
 
+        struct file_section section =
+            take_section(header, &(struct byte_reader){.at = place, .left = sizeof place});
         uint8_t *bytes = load(input, section);
 
         if (bytes)
@@ -107,11 +120,38 @@ static void read_features(struct perf_header *header, const struct input *input,
     }
 }
 
+/* The bits are in longs, of either width. perf always writes the host's name, which tells which. */
+static void swap_file_header(struct file_header *file)
+{
+    swap_words((uint64_t *)file, sizeof *file / sizeof(uint64_t));
+    if (!(file->features[0] >> FEATURE_HOST & 1) && (file->features[0] >> (32 + FEATURE_HOST) & 1))
+        for (size_t i = 0; i < LENGTH(file->features); i++)
+            file->features[i] = file->features[i] << 32 | file->features[i] >> 32;
+}
+
+static bool read_file_header(const struct perf_header *header, const struct input *input,
+                             struct file_header *file)
+{
+    /* The first versions ended before the features. */
+    size_t size = file->size == OLD_HEADER_SIZE ? OLD_HEADER_SIZE : sizeof *file;
+
+    if (!input_read_at(input, file, size, 0))
+        return false;
+    if (header->is_swapped)
+        swap_file_header(file);
+    return file->size != size || file->data.offset <= input->size;
+}
+
 int perf_header_read(struct perf_header *header, struct input *input, struct error *error)
 {
     struct file_header file = {0};
 
     memcpy(&file, input->start, PIPE_HEADER_SIZE);
+    /* The first magic was the same in both orders, so there the header's size has to tell. */
+    header->is_swapped = file.magic == bswap_64(MAGIC_NUMBER) ||
+                         (file.magic != MAGIC_NUMBER && file.size > UINT32_MAX);
+    if (header->is_swapped)
+        file.size = bswap_64(file.size);
     if (file.size == PIPE_HEADER_SIZE) {
         header->is_pipe_form = true;
         header->data_offset = PIPE_HEADER_SIZE;
@@ -119,22 +159,19 @@ int perf_header_read(struct perf_header *header, struct input *input, struct err
     }
     if (!input->is_regular && input_make_regular(input, error) < 0)
         return -1;
-    if (!input_read_at(input, &file, sizeof file, 0) ||
-        (file.size == sizeof file && file.data.offset > input->size))
-        return error_set(error, "%s is cut short at byte %" PRIu64 ", inside its header",
-                         input->name, input->size);
-    if (file.size != sizeof file || file.data.offset < sizeof file ||
-        !read_events(header, input, &file))
-        return error_set(error, "%s is damaged: its header does not describe from 1 to %d events",
-                         input->name, PERF_EVENT_LIMIT);
+
+    const char *order = header->is_swapped ? " (of the other byte order)" : "";
+
+    if (!read_file_header(header, input, &file))
+        return error_set(error, "%s is cut short at byte %" PRIu64 ", inside its header%s",
+                         input->name, input->size, order);
+    if ((file.size != sizeof file && file.size != OLD_HEADER_SIZE) ||
+        file.data.offset < file.size || !read_events(header, input, &file))
+        return error_set(error, "%s is damaged: its header%s does not describe from 1 to %d events",
+                         input->name, order, PERF_EVENT_LIMIT);
     header->data_offset = file.data.offset;
     header->data_size = file.data.size;
     read_features(header, input, &file);
-    if (header->is_folder_index)
-        return error_set(error,
-                         "%s is part of a folder from 'perf record --threads', which is not "
-                         "supported; record without --threads",
-                         input->name);
     return 0;
 }
 
@@ -158,9 +195,9 @@ static bool note_attr(struct perf_header *header, struct byte_reader *fields)
 {
     struct byte_reader start = *fields;
 
-    reader_u32(&start); /* its type */
+    ordered_u32(&start, header->is_swapped); /* its type */
 
-    uint32_t size = reader_u32(&start);
+    uint32_t size = ordered_u32(&start, header->is_swapped);
     struct byte_reader attr = reader_part(fields, size ? size : PERF_ATTR_SIZE_VER0);
 
     return add_event(header, attr, *fields);
@@ -168,25 +205,27 @@ static bool note_attr(struct perf_header *header, struct byte_reader *fields)
 
 static void note_id_index(struct perf_header *header, struct byte_reader *fields)
 {
-    for (uint64_t left = reader_u64(fields); left; left--) {
-        struct {
-            uint64_t id, index, cpu, tid;
-        } entry;
+    for (uint64_t left = ordered_u64(fields, header->is_swapped); left; left--) {
+        uint64_t id = ordered_u64(fields, header->is_swapped);
 
-        reader_copy(fields, &entry, sizeof entry);
+        reader_u64(fields); /* its ring */
+
+        uint64_t cpu = ordered_u64(fields, header->is_swapped);
+
+        reader_u64(fields); /* its thread */
         if (fields->overran)
             return;
-        if (entry.cpu < CPU_LIMIT && map_find(&header->event_by_id, entry.id)) {
-            map_insert(&header->cpu_by_id, entry.id)->value = entry.cpu;
-            cpu_set_add(&header->watched_cpus, (int)entry.cpu);
+        if (cpu < CPU_LIMIT && map_find(&header->event_by_id, id)) {
+            map_insert(&header->cpu_by_id, id)->value = cpu;
+            cpu_set_add(&header->watched_cpus, (int)cpu);
         }
     }
 }
 
 static void note_update(struct perf_header *header, struct byte_reader *fields)
 {
-    uint64_t kind = reader_u64(fields);
-    uint64_t place = map_get(&header->event_by_id, reader_u64(fields));
+    uint64_t kind = ordered_u64(fields, header->is_swapped);
+    uint64_t place = map_get(&header->event_by_id, ordered_u64(fields, header->is_swapped));
 
     if (kind == UPDATE_OF_NAME && place && !header->events.items[place - 1].name)
         header->events.items[place - 1].name = feature_text(*fields);
@@ -210,14 +249,15 @@ bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *
         break;
     case TOOL_THREAD_MAP:
         /* The one thread -1 stands for all. */
-        number = reader_u64(&fields);
-        header->is_whole_machine |= number == 1 && (int32_t)reader_u64(&fields) == -1;
+        number = ordered_u64(&fields, header->is_swapped);
+        header->is_whole_machine |=
+            number == 1 && (int32_t)ordered_u64(&fields, header->is_swapped) == -1;
         break;
     case TOOL_EVENT_UPDATE:
         note_update(header, &fields);
         break;
     case TOOL_FEATURE:
-        number = reader_u64(&fields);
+        number = ordered_u64(&fields, header->is_swapped);
         feature_read(header, number, fields);
         break;
     default:
@@ -251,25 +291,10 @@ int perf_header_event_of(const struct perf_header *header, const struct perf_eve
         return (int)header->events.count - 1;
 
     uint64_t id = id_of(&header->events.items[0].layout, record);
-    uint64_t place = map_get(&header->event_by_id, id);
+    uint64_t place = map_get(&header->event_by_id, header->is_swapped ? bswap_64(id) : id);
 
     if (place)
         return (int)place - 1;
     /* Records that perf made up have no id, and the first event's shape. */
     return id && record->type == PERF_RECORD_SAMPLE ? -1 : 0;
-}
-
-char *recorded_event_name(const struct recorded_event *event)
-{
-    const struct perf_event_attr *attr = &event->attr;
-    struct generic_event generic;
-
-    if (event->name && *event->name)
-        return xstrdup(event->name);
-    for (size_t i = 0; generic_at(&generic, i); i++)
-        if (generic.type == attr->type && generic.config == attr->config)
-            return xstrdup(generic.name);
-    if (attr->type == PERF_TYPE_RAW)
-        return xasprintf("r%llx", attr->config);
-    return xasprintf("pmu%" PRIu32 "/config=0x%llx/", attr->type, attr->config);
 }

@@ -42,6 +42,7 @@ struct recorded_build_id {
 /* A zeroed one is ready. */
 struct perf_header {
     bool is_pipe_form; /* all that follows comes as records */
+    bool is_swapped;   /* of the other byte order */
     uint64_t data_offset;
     uint64_t data_size; /* 0 if perf did not finish the file */
     bool lacks_features;
@@ -68,6 +69,3 @@ bool perf_header_note(struct perf_header *header, uint32_t type, const uint8_t *
 
 /* The index of the event that shaped a record of the kernel's, or -1. */
 int perf_header_event_of(const struct perf_header *header, const struct perf_event_header *record);
-
-/* Its name in the file, or else one made from its attributes. The caller frees it. */
-char *recorded_event_name(const struct recorded_event *event);

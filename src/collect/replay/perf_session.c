@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "collect/pipeline/clock_period.h"
+#include "collect/replay/event_names.h"
 #include "collect/replay/perf_usage.h"
 #include "collect/samplers/branches.h"
 #include "collect/samplers/waits/waits.h"
@@ -22,6 +24,7 @@
 struct counted_event {
     char *name; /* NULL until it has a sample */
     struct kept_id counter;
+    struct clock_period clock;
 };
 
 struct session {
@@ -34,7 +37,7 @@ struct session {
     bool is_foreign; /* of another architecture */
     size_t build_ids_told;
     VEC(struct counted_event) events;
-    struct map names; /* how many events have each, by hash */
+    struct map names; /* how many events have each on one PMU, by hash */
     size_t named_count;
     struct map last_values; /* of the counters that samples read */
     VEC(uint64_t) chain;
@@ -71,8 +74,8 @@ struct session *session_new(const struct perf_header *header, struct range_filte
     session->filter = filter;
     session->interval_ns = filter->config->interval_ns ? filter->config->interval_ns : NS_PER_S;
     session->now_ns = start_ns;
-    session->is_foreign =
-        header->arch && uname(&own) == 0 && strcmp(header->arch, own.machine) != 0;
+    session->is_foreign = header->is_swapped || (header->arch && uname(&own) == 0 &&
+                                                 strcmp(header->arch, own.machine) != 0);
     pipeline_init_recorded(&session->pipeline, recorded_time_of(start_ns, written_ns), start_ns,
                            header->wall_offset_ns);
     usage_init(&session->usage, &session->pipeline, header);
@@ -88,12 +91,6 @@ struct session *session_new(const struct perf_header *header, struct range_filte
     pipeline_sampler_event(&session->pipeline, &branches_sampler, true, start_ns);
     session->pipeline.builder.update->machine = machine_copy(&header->machine);
     return session;
-}
-
-static bool is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 /* The event's counter in the builder. 0 past the limit. */
@@ -113,17 +110,22 @@ static uint32_t counter_of(struct session *session, size_t index)
             return 0;
         }
 
-        char *name = recorded_event_name(recorded);
-        uint64_t alike = ++map_insert(&session->names, hash_text(name))->value;
+        /* The kinds of core are one event, unless one of them was asked for. */
+        const char *asked = session->filter->content_check.event;
+        struct recorded_name name =
+            event_name_of(session->header, index, !asked || !names_core_pmu(asked));
+        uint64_t alike =
+            ++map_insert(&session->names, hash_pair(hash_text(name.text), name.pmu))->value;
 
         /* A counter's name is its identity, so an event that was given twice needs another. */
-        event->name = alike > 1 ? xasprintf("%s#%zu", name, (size_t)alike) : xstrdup(name);
+        event->name =
+            alike > 1 ? xasprintf("%s#%zu", name.text, (size_t)alike) : xstrdup(name.text);
         session->named_count++;
-        free(name);
+        free(name.text);
     }
     if (!builder_is_current(builder, event->counter))
-        event->counter =
-            builder_keep(builder, builder_counter(builder, event->name, is_clock(&recorded->attr)));
+        event->counter = builder_keep(
+            builder, builder_counter(builder, event->name, attr_is_clock(&recorded->attr)));
     return event->counter.id;
 }
 
@@ -135,7 +137,8 @@ static void describe_events(struct session *session, struct interval *interval)
 
         if (!session->events.items[i].name)
             continue;
-        interval_counter_column(interval, counter_of(session, i));
+        if (attr_tells_counts(attr))
+            interval_counter_column(interval, counter_of(session, i));
         if (interval->sampled_counter)
             continue;
         interval->sampled_counter = counter_of(session, i);
@@ -213,7 +216,7 @@ static void count_sample(struct session *session, struct record *record, size_t 
     if (!counter)
         return;
     pipeline_sample(&session->pipeline, record, counter);
-    usage_sample(&session->usage, record, counter, attr, is_clock(attr));
+    usage_sample(&session->usage, record, counter, attr);
 }
 
 /*
@@ -255,13 +258,21 @@ static bool count_members(struct session *session, struct record *record,
     return true;
 }
 
+/* For samples without one. The kernel turns a clock's frequency into a period, and keeps to it. */
+static uint64_t period_of(const struct perf_event_attr *attr)
+{
+    if (!attr->freq)
+        return attr->sample_period;
+    return attr_is_clock(attr) && attr->sample_freq ? NS_PER_S / attr->sample_freq : 1;
+}
+
 static void take_sample(struct session *session, struct record *record, size_t index)
 {
     const struct perf_event_attr *attr = &session->header->events.items[index].attr;
     struct record_sample *sample = &record->sample;
 
     if (!(attr->sample_type & PERF_SAMPLE_PERIOD))
-        sample->period = attr->freq ? 1 : attr->sample_period;
+        sample->period = period_of(attr);
     if (session->is_foreign && sample->regs) {
         session->omissions |= sample->stack_size ? OMITTED_FOREIGN_STACKS : 0;
         sample->regs = NULL;
@@ -272,8 +283,12 @@ static void take_sample(struct session *session, struct record *record, size_t i
         chain_from_branches(session, record);
     if (samples_switches(&session->header->events.items[index]))
         pipeline_sampler_record(&session->pipeline, &waits_sampler, record);
-    if (!count_members(session, record, attr))
-        count_sample(session, record, index);
+    if (count_members(session, record, attr))
+        return;
+    if (attr_is_clock(attr) && counter_of(session, index))
+        sample->period =
+            clock_period_of(&session->events.items[index].clock, record, sample->period);
+    count_sample(session, record, index);
 }
 
 static void take_other(struct session *session, struct record *record)
@@ -322,8 +337,10 @@ unsigned session_end(struct session *session, uint64_t lost)
         flush(session, session->now_ns + 1);
     usage_fini(&session->usage);
     pipeline_fini(&session->pipeline);
-    vec_each (event, &session->events)
+    vec_each (event, &session->events) {
         free(event->name);
+        clock_period_fini(&event->clock);
+    }
     vec_free(&session->events);
     vec_free(&session->chain);
     map_fini(&session->names);

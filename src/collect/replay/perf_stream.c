@@ -1,7 +1,7 @@
 #include "collect/replay/perf_stream.h"
 
-#include "base/byte_reader.h"
 #include "collect/dso/elf_file.h"
+#include "collect/replay/byte_order.h"
 #include "collect/replay/perf_header.h"
 
 #include <errno.h>
@@ -38,11 +38,11 @@ void stream_release(struct record_stream *stream, struct chunk *chunk)
 {
     if (!chunk || --chunk->holds)
         return;
-    stream->held_bytes -= chunk->size;
     if (chunk->is_mapped) {
         munmap(chunk->bytes, chunk->size);
         free(chunk);
     } else {
+        stream->held_bytes -= chunk->size;
         chunk->next_spare = stream->spare;
         stream->spare = chunk;
     }
@@ -91,7 +91,6 @@ static int map_more(struct record_stream *stream)
         return -1;
     stream_release(stream, stream->plain.chunk);
     stream->plain = (struct stream_window){xmemdup(&chunk, sizeof chunk), start - from, chunk.size};
-    stream->held_bytes += chunk.size;
     input->offset = to;
     return 1;
 }
@@ -149,9 +148,11 @@ static void skip(struct record_stream *stream, uint64_t size)
     window->start += size;
 }
 
-void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end)
+void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end,
+                 bool is_swapped)
 {
-    *stream = (struct record_stream){.input = input, .end_offset = end, .maps = input->is_regular};
+    *stream = (struct record_stream){
+        .input = input, .end_offset = end, .maps = input->is_regular, .is_swapped = is_swapped};
     if (stream->maps)
         survive_truncated_maps();
     skip(stream, start);
@@ -177,6 +178,8 @@ static bool take(struct record_stream *stream, struct stream_window *window,
     record->chunk = window->chunk;
     record->bytes = window->chunk->bytes + window->start;
     memcpy(&record->header, record->bytes, sizeof record->header);
+    if (stream->is_swapped)
+        swap_record_header(&record->header);
     if (record->header.size < sizeof record->header)
         stream->fault = "a record that is shorter than its own header";
     if (stream->fault || record->header.size > unused(window))
@@ -189,7 +192,7 @@ static bool take(struct record_stream *stream, struct stream_window *window,
 static void begin_expanding(struct record_stream *stream, uint32_t type, struct byte_reader body)
 {
     if (type == TOOL_COMPRESSED_PADDED)
-        body = reader_part(&body, reader_u64(&body));
+        body = reader_part(&body, ordered_u64(&body, stream->is_swapped));
     if (!stream->expander)
         stream->expander = must(ZSTD_createDStream());
     stream->packed_bytes += body.left;
@@ -210,7 +213,8 @@ static bool unwrap(struct record_stream *stream, struct raw_record *record)
     }
     if (type == TOOL_AUXTRACE || type == TOOL_TRACING_DATA) {
         record->header.size = 0;
-        skip(stream, type == TOOL_AUXTRACE ? reader_u64(&body) : reader_u32(&body));
+        skip(stream, type == TOOL_AUXTRACE ? ordered_u64(&body, stream->is_swapped)
+                                           : ordered_u32(&body, stream->is_swapped));
     }
     return true;
 }

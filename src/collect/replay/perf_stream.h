@@ -12,8 +12,8 @@
 struct chunk;
 
 struct raw_record {
-    struct perf_event_header header;
-    const uint8_t *bytes; /* from the header on, at any alignment */
+    struct perf_event_header header; /* in this machine's byte order */
+    const uint8_t *bytes;            /* from the header on, at any alignment */
     struct chunk *chunk;
 };
 
@@ -27,6 +27,7 @@ struct record_stream {
     struct input *input;
     uint64_t end_offset;
     bool maps;
+    bool is_swapped;
     struct stream_window plain;
     struct stream_window expanded;
     ZSTD_DStream *expander;
@@ -36,13 +37,14 @@ struct record_stream {
     uint64_t expanded_bytes;
     uint64_t expanded_records;
     struct chunk *spare;
-    size_t held_bytes; /* of the chunks in use */
+    size_t held_bytes; /* of the chunks in use, but for mapped ones, which the kernel can reclaim */
     const char *fault; /* to follow "it has" */
     bool is_truncated; /* it ended inside a record */
 };
 
 /* The records lie from `start` up to `end`, or to the input's end for UINT64_MAX. */
-void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end);
+void stream_init(struct record_stream *stream, struct input *input, uint64_t start, uint64_t end,
+                 bool is_swapped);
 
 /* Every hold must have been released. */
 void stream_fini(struct record_stream *stream);

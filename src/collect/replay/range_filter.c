@@ -4,10 +4,10 @@
 
 #define MERGING_BUDGET ((size_t)16 << 20)
 
-void range_filter_init(struct range_filter *filter, const struct file_config *config,
-                       struct receiver receiver)
+void range_filter_init(struct range_filter *filter, const char *name,
+                       const struct file_config *config, struct receiver receiver)
 {
-    *filter = (struct range_filter){.config = config, .receiver = receiver};
+    *filter = (struct range_filter){.name = name, .config = config, .receiver = receiver};
     content_check_init(&filter->content_check, config);
 }
 
@@ -16,6 +16,7 @@ void range_filter_merge(struct range_filter *filter)
     filter->merging = xmalloc(sizeof *filter->merging);
     model_init(filter->merging);
     filter->merging->budget_bytes = MERGING_BUDGET;
+    filter->merging->input = filter->name;
     filter->merging->keeps_all = true;
 }
 
@@ -129,7 +130,7 @@ static char *shortfall(const struct range_filter *filter, const char *name)
                      (double)(filter->latest_ns - filter->origin_ns) / (double)NS_PER_S);
 }
 
-void range_filter_end(struct range_filter *filter, const char *name, const char *failure)
+void range_filter_end(struct range_filter *filter, const char *failure)
 {
     struct update *last = update_new();
 
@@ -137,14 +138,14 @@ void range_filter_end(struct range_filter *filter, const char *name, const char 
     last->failure = xstrdup(failure);
     if (filter->merging) {
         pass_merged(filter);
-        if (!failure && filter->merging->failure)
-            last->failure = xasprintf("%s: %s", name, filter->merging->failure);
+        if (!failure)
+            last->failure = xstrdup(filter->merging->failure);
         model_fini(filter->merging);
         free(filter->merging);
         exporter_fini(&filter->exporter);
     }
     if (!last->failure)
-        last->failure = shortfall(filter, name);
+        last->failure = shortfall(filter, filter->name);
     filter->receiver.take(filter->receiver.context, last);
     content_check_fini(&filter->content_check);
 }

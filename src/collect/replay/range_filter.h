@@ -12,6 +12,7 @@ struct receiver {
 };
 
 struct range_filter {
+    const char *name; /* borrowed: the input's */
     const struct file_config *config;
     struct receiver receiver;
     bool is_full;       /* no more intervals are wanted */
@@ -26,8 +27,8 @@ struct range_filter {
     struct exporter exporter;
 };
 
-void range_filter_init(struct range_filter *filter, const struct file_config *config,
-                       struct receiver receiver);
+void range_filter_init(struct range_filter *filter, const char *name,
+                       const struct file_config *config, struct receiver receiver);
 
 /* From now on, intervals are merged to config->interval_ns. */
 void range_filter_merge(struct range_filter *filter);
@@ -42,4 +43,4 @@ uint64_t range_filter_wanted_from_ns(const struct range_filter *filter);
 void range_filter_notice(struct range_filter *filter, const char *text);
 
 /* Sends the last update and frees the range filter's parts. `failure` may be NULL. */
-void range_filter_end(struct range_filter *filter, const char *name, const char *failure);
+void range_filter_end(struct range_filter *filter, const char *failure);

@@ -15,9 +15,8 @@ static const struct kind {
 } kinds[] = {
     {MAGIC(RECORDING_MAGIC), .read = read_recording},
     {MAGIC("PERFILE2"), .read = read_perf_data},
-    {MAGIC("2ELIFREP"),
-     .refusal = "is a perf.data of the other byte order, which is not supported"},
-    {MAGIC("PERFFILE"), .refusal = "is a perf.data from before Linux 3.4, which is not supported"},
+    {MAGIC("2ELIFREP"), .read = read_perf_data},
+    {MAGIC("PERFFILE"), .read = read_perf_data},
     {MAGIC("\x1f\x8b"), .refusal = "is compressed with gzip; use: zcat FILE | pmutop replay -"},
     {MAGIC("\xfd"
            "7zXZ"),
@@ -56,12 +55,12 @@ void read_updates(struct input *input, const struct file_config *config, struct 
     struct range_filter filter;
     struct error error;
 
-    range_filter_init(&filter, config, receiver);
+    range_filter_init(&filter, input->name, config, receiver);
 
     int result = read_any(input, &filter, &error);
 
     filter.was_refused |= input->was_stopped;
-    range_filter_end(&filter, input->name, result < 0 && !input->was_stopped ? error.text : NULL);
+    range_filter_end(&filter, result < 0 && !input->was_stopped ? error.text : NULL);
 }
 
 char *describe_truncation(const struct input *input, const struct range_filter *filter)

@@ -62,7 +62,6 @@ static void a_sample_with_every_part(void **state)
     assert_true(record.time_ns == 5000 && sample->ip == 0x401000 && sample->period == 1000);
     assert_true(sample->read_words == 6 && sample->read[4] == 42);
     assert_true(sample->chain_length == 2 && sample->chain[1] == 0x402000);
-    assert_true(sample->raw_size == 12 && sample->raw[0] == 0xaa);
     assert_true(sample->branch_count == 1 && sample->branches[0].to == 0x20);
     assert_true(sample->regs[1] == 0x222);
     assert_true(sample->stack_room == 16 && sample->stack_size == 8 && sample->stack[0] == 0x33);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "collect/replay/perf_header.h"
 #include "support/perf_file.h"
+#include "support/perf_file_big_endian.h"
 #include "support/replayed.h"
 #include "support/shell.h"
 #include "support/test.h"
@@ -345,6 +346,215 @@ static void damage_is_named(void **state)
     assert_int_equal(health_of(fixture, HEALTH_SAMPLES), 1);
 }
 
+static void name_events(struct perf_file *file, const char *const *names, size_t count)
+{
+    const int names_feature = 12;
+
+    perf_file_feature_number(file, names_feature, (uint32_t)count);
+    perf_file_feature_number(file, names_feature, 0); /* the size of an attr */
+    for (size_t i = 0; i < count; i++) {
+        perf_file_feature_number(file, names_feature, 0); /* ids */
+        perf_file_feature_string(file, names_feature, names[i]);
+    }
+}
+
+static void the_kinds_of_core_are_one_event_unless_one_is_named(void **state)
+{
+    static const char *const names[][3] = {
+        {"cpu_atom/cycles/P", "cpu_core/cycles/P", "cycles:P"},
+        {"cpu_atom/cycles:ppp/", "cpu_core/cycles:ppp/", "cycles:ppp"},
+        {"cpu_atom/cycles,period=9/u", "cpu_core/cycles,period=9/u", "cycles/period=9/u"},
+        {"cpu_atom/cycles/", "cpu_core/cycles/", "cycles"},
+    };
+    struct fixture *fixture = *state;
+    struct perf_file *file = with_event(fixture, (struct perf_event_attr){.config = 10ULL << 32});
+
+    with_event(fixture, (struct perf_event_attr){.config = 4ULL << 32});
+    for (uint64_t i = 0; i < 10; i++)
+        perf_file_sample(file, i ? 2 : 1, 1000 + i, CODE, NULL, 0);
+    assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 10000, 0);
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        file->features[12].data.count = 0;
+        name_events(file, names[i], 2);
+        fixture->config.events = NULL;
+        assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 10000, 0);
+        assert_string_equal(fixture->model.catalog.counters.items[1].name, names[i][2]);
+        assert_int_equal(fixture->model.history.intervals.items[0]->counters.count, 1);
+        fixture->config.events = "cycles";
+        assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 10000, 0);
+        fixture->config.events = "cpu_core/cycles/";
+        assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 9000, 0);
+        fixture->config.events = names[i][0];
+        assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 1000, 0);
+    }
+}
+
+static void other_events_of_a_hybrid_cpu_stay_apart(void **state)
+{
+    struct fixture *fixture = *state;
+
+    for (uint64_t id = 1; id <= 3; id++)
+        perf_file_sample(with_event(fixture, (struct perf_event_attr){0}), id, 1000, CODE, NULL, 0);
+    name_events(&fixture->file,
+                (const char *[]){"cpu_atom/cycles/u", "cpu_core/cycles/k", "cpu_core/cycles/k"}, 3);
+    assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 1000, 0);
+    assert_int_equal(fixture->model.history.intervals.items[0]->counters.count, 3);
+}
+
+/* Of the first thread in the first interval. */
+static int64_t thread_value(struct fixture *fixture, enum thread_value which)
+{
+    load(fixture, false, 0);
+    return fixture->model.history.intervals.items[0]
+        ->tables[ENTITY_THREAD]
+        .rows.items[0]
+        .value[which];
+}
+
+static void add_clock_sample(struct perf_file *file, uint64_t id, uint64_t time_ns, uint64_t period)
+{
+    perf_file_record(file, PERF_RECORD_SAMPLE,
+                     WORDS(id, CODE, PERF_FILE_PID * UINT64_C(0x100000001), time_ns, 0, period));
+}
+
+static void without_periods_a_clock_weighs_by_its_rate_and_other_counts_are_missing(void **state)
+{
+    struct fixture *fixture = *state;
+    struct perf_file *file = with_event(
+        fixture,
+        (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .freq = 1, .sample_freq = 500});
+
+    file->events.items[0].sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    for (uint64_t i = 0; i < 10; i++)
+        perf_file_sample(file, 1, 1000 + 10 * i, CODE, NULL, 0);
+    assert_int_equal(thread_value(fixture, THREAD_RUN_NS), 20 * NS_PER_MS);
+    assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 20e6, 0);
+    file->events.items[0].config = PERF_COUNT_SW_PAGE_FAULTS;
+    assert_near(folded_weight(folded(fixture, WEIGH_ON_CPU), ""), 10, 0);
+    assert_int_equal(fixture->model.history.intervals.items[0]->counters.count, 0);
+}
+
+static void a_clock_of_one_side_tells_only_that_side(void **state)
+{
+    struct fixture *fixture = *state;
+    struct perf_file *file = with_event(
+        fixture, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1});
+
+    perf_file_note(file, PERF_RECORD_COMM, 0, 1000,
+                   WORDS(PERF_FILE_PID * UINT64_C(0x100000001), 0));
+    add_clock_sample(file, 1, 1010 * NS_PER_MS, 3 * NS_PER_MS);
+    assert_int_equal(thread_value(fixture, THREAD_USER_NS), 3 * NS_PER_MS);
+    assert_true(thread_value(fixture, THREAD_SYSTEM_NS) == MISSING);
+    assert_true(thread_value(fixture, THREAD_RUN_NS) == MISSING);
+
+    with_event(fixture, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .exclude_user = 1});
+    add_clock_sample(file, 2, 1020 * NS_PER_MS, NS_PER_MS);
+    assert_int_equal(thread_value(fixture, THREAD_SYSTEM_NS), NS_PER_MS);
+    assert_int_equal(thread_value(fixture, THREAD_RUN_NS), 4 * NS_PER_MS);
+}
+
+static void switch_records_tell_the_side_that_a_clock_leaves_out(void **state)
+{
+    struct perf_file *file = with_event(*state, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                                         .exclude_kernel = 1,
+                                                                         .context_switch = 1});
+
+    perf_file_note(file, PERF_RECORD_SWITCH, 0, 1000, NULL, 0);
+    add_clock_sample(file, 1, 1010 * NS_PER_MS, 10 * NS_PER_MS);
+    perf_file_note(file, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, 1030, NULL, 0);
+    assert_int_equal(thread_value(*state, THREAD_RUN_NS), 30 * NS_PER_MS);
+    assert_int_equal(thread_value(*state, THREAD_USER_NS), 10 * NS_PER_MS);
+    assert_int_equal(thread_value(*state, THREAD_SYSTEM_NS), 20 * NS_PER_MS);
+}
+
+static void a_period_that_the_kernel_cannot_keep_weighs_what_it_came_to(void **state)
+{
+    struct perf_file *file =
+        with_event(*state, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE});
+
+    /* Every 20 us, with a sleep in the middle. The first sample has only the timer's floor. */
+    for (uint64_t i = 0; i < 100; i++)
+        add_clock_sample(file, 1, NS_PER_S + i * 20000 + (i < 50 ? 0 : 9 * NS_PER_MS), 1000);
+    assert_int_equal(thread_value(*state, THREAD_RUN_NS), 10000 + 99 * 20000);
+}
+
+static void without_times_there_is_no_share_of_the_cpu(void **state)
+{
+    struct perf_file *file =
+        with_event(*state, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE});
+
+    file->records.data.count = 0;
+    file->events.items[0].sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
+    perf_file_record(file, PERF_RECORD_SAMPLE,
+                     WORDS(1, CODE, PERF_FILE_PID * UINT64_C(0x100000001), 0, NS_PER_MS));
+    assert_true(thread_value(*state, THREAD_RUN_NS) == MISSING);
+    assert_int_equal(health_of(*state, HEALTH_SAMPLES), 1);
+}
+
+static void a_deferred_callchain_joins_its_samples_at_their_own_time(void **state)
+{
+    struct fixture *fixture = *state;
+    struct perf_file *file =
+        with_event(fixture, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+
+    perf_file_sample(file, 1, 1000, CODE + 1, WORDS(2, CONTEXT_USER_DEFERRED, 7));
+    perf_file_sample(file, 1, 1001, CODE + 1, WORDS(2, CONTEXT_USER_DEFERRED, 7));
+    for (uint64_t round = 0; round < 3; round++) {
+        perf_file_sample(file, 1, 2000 + round, CODE + 2, WORDS(0));
+        perf_file_record(file, TOOL_FINISHED_ROUND, NULL, 0);
+    }
+    perf_file_note(file, RECORD_CALLCHAIN_DEFERRED, 0, 3000, WORDS(7, 2, CODE + 1, CODE + 0x21));
+    perf_file_sample(file, 1, 3001, CODE + 3,
+                     WORDS(2, CONTEXT_USER_DEFERRED, 8)); /* it never comes */
+    assert_contains(folded(fixture, WEIGH_ON_CPU), ";app+0x20;app+0x1 2000\n");
+    assert_int_equal(health_of(fixture, HEALTH_SAMPLES), 6);
+    assert_int_equal(fixture->model.history.intervals.items[0]->health[HEALTH_SAMPLES], 2);
+    assert_null(fixture->model.notices[NOTICE_INPUT]);
+}
+
+static void the_first_magic_is_read_too(void **state)
+{
+    struct fixture *fixture = *state;
+
+    perf_file_sample(with_event(fixture, (struct perf_event_attr){0}), 1, 1000, CODE, NULL, 0);
+
+    struct bytes bytes = perf_file_bytes(&fixture->file, false);
+
+    memcpy(bytes.data.items, "PERFFILE", 8);
+    for (const char *size = (const char[]){104, 72, 0}; *size; size++) {
+        bytes.data.items[8] = (uint8_t)*size;
+        model_fini(&fixture->model);
+        replay_bytes(&fixture->model, bytes.data.items, bytes.data.count, NULL);
+        assert_int_equal(health_of(fixture, HEALTH_SAMPLES), 1);
+    }
+    vec_free(&bytes.data);
+}
+
+static void the_other_byte_order_is_read(void **state)
+{
+    struct fixture *fixture = *state;
+
+    for (int is_pipe_form = 0; is_pipe_form < 2; is_pipe_form++) {
+        struct bytes bytes = big_endian_perf_file(is_pipe_form);
+
+        model_fini(&fixture->model);
+        replay_bytes(&fixture->model, bytes.data.items, bytes.data.count, NULL);
+        vec_free(&bytes.data);
+        assert_null(fixture->model.failure);
+        assert_null(fixture->model.notices[NOTICE_INPUT]);
+        assert_string_equal(fixture->model.machine->host, "mainframe");
+        assert_string_equal(fixture->model.catalog.counters.items[1].name, "page-faults");
+        assert_int_equal(fixture->model.history.intervals.items[0]->start_ns, 5 * NS_PER_S);
+        free(fixture->folded);
+        fixture->folded = model_as(&fixture->model, &(struct focus){0}, ".folded");
+        assert_string_equal(fixture->folded, "ledger;[truncated];app+0x20;app+0x10 300\n");
+        free(fixture->folded);
+        fixture->folded =
+            model_as(&fixture->model, &(struct focus){.weighting = WEIGH_MISPREDICTS}, ".folded");
+        assert_string_equal(fixture->folded, "ledger;app+0x3;app+0x4 1\n");
+    }
+}
+
 #define file_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 TEST_MAIN(file_test(records_are_put_in_order_across_a_round),
@@ -360,4 +570,13 @@ TEST_MAIN(file_test(records_are_put_in_order_across_a_round),
           file_test(compressed_records_may_lie_across_their_wrappers),
           file_test(compressed_data_that_expands_beyond_belief_is_refused),
           file_test(another_machine_is_described_and_its_stack_copies_left_alone),
-          file_test(a_cut_file_gives_every_earlier_sample), file_test(damage_is_named))
+          file_test(a_cut_file_gives_every_earlier_sample), file_test(damage_is_named),
+          file_test(the_kinds_of_core_are_one_event_unless_one_is_named),
+          file_test(other_events_of_a_hybrid_cpu_stay_apart),
+          file_test(without_periods_a_clock_weighs_by_its_rate_and_other_counts_are_missing),
+          file_test(a_clock_of_one_side_tells_only_that_side),
+          file_test(switch_records_tell_the_side_that_a_clock_leaves_out),
+          file_test(a_period_that_the_kernel_cannot_keep_weighs_what_it_came_to),
+          file_test(without_times_there_is_no_share_of_the_cpu),
+          file_test(a_deferred_callchain_joins_its_samples_at_their_own_time),
+          file_test(the_first_magic_is_read_too), file_test(the_other_byte_order_is_read))
