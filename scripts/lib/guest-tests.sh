@@ -30,7 +30,8 @@ boot_tests() {
     (read_options "${words[@]}" "$work" -- sh -c "$run_programs" "$build/tests" "${@:3}" && boot) 2>&1 |
         tee "$work/log" || status=$?
     passed=$((passed + $(grep -c '^\[       OK \]' "$work/log" || true)))
-    mapfile -t failed < <(sed -n '/ test(s), listed below/d; s/^\[  FAILED  \] //p' "$work/log" | sort -u)
+    # cmocka says ERROR of a test whose set-up or tear-down failed.
+    mapfile -t failed < <(sed -n '/ test(s), listed below/d; s/^\[  FAILED  \] //p; s/^\[  ERROR   \] \(\w\)/\1/p' "$work/log" | sort -u)
     ((status == 0 || (status == 1 && ${#failed[@]}))) || failed+=("ended with status $status")
     for name in "${failed[@]}"; do failures+=("$1: $name"); done
 }

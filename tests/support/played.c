@@ -86,8 +86,10 @@ int played_tear_down(void **state)
     played_model();
 
     const char *log = shell_ok("dmesg -c");
+    const char *warning = strstr(log, "WARNING:");
 
-    assert_lacks(log, "WARNING:");
-    assert_lacks(log, "BUG:");
+    if (!warning)
+        warning = strstr(log, "BUG:");
+    require(!warning, "the kernel logged %.4000s", warning);
     return 0;
 }

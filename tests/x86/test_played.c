@@ -43,6 +43,11 @@ static void the_driver_offers_what_the_model_has(void **state)
     assert_int_equal(strstr(files, "\nibs_op\n") != NULL, model->is_amd);
     assert_int_equal(strstr(files, "\ncpu_atom\n") != NULL, model->is_hybrid);
     assert_int_equal(strstr(files, "\nslots\n") != NULL, model->has_fixed_metrics);
+    assert_int_equal(strstr(files, "\nbranches\n") != NULL, model->has_lbr);
+    assert_int_equal(
+        shell("grep '[1-9]' /sys/bus/event_source/devices/%s/caps/max_precise", played_core(0).pmu)
+                .status == 0,
+        model->has_pebs);
 }
 
 TEST_MAIN(played_test(perf_reads_the_played_rates),
