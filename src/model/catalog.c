@@ -200,12 +200,13 @@ uint32_t catalog_add_stack(struct catalog *catalog, uint32_t parent, uint32_t fr
 {
     uint32_t id = numbering_claim(&catalog->ids[ID_STACK], id_pair(parent, frame));
 
-    if (id == catalog->stacks.count)
-        vec_push(&catalog->stacks, (struct catalog_stack){
-                                       .parent = parent,
-                                       .frame = frame,
-                                       .depth = catalog->stacks.items[parent].depth + 1,
-                                   });
+    if (id == catalog->stacks.count) {
+        uint32_t depth = catalog->stacks.items[parent].depth + 1;
+
+        vec_push(&catalog->stacks,
+                 (struct catalog_stack){.parent = parent, .frame = frame, .depth = depth});
+        catalog->deep_stacks += depth > DEEP_STACK_DEPTH;
+    }
     return id;
 }
 
@@ -284,6 +285,11 @@ uint32_t catalog_find_counter(const struct catalog *catalog, const char *name)
 uint32_t catalog_find_process(const struct catalog *catalog, uint64_t key)
 {
     return numbering_find(&catalog->ids[ID_PROCESS], key);
+}
+
+uint32_t catalog_find_stack(const struct catalog *catalog, uint32_t parent, uint32_t frame)
+{
+    return numbering_find(&catalog->ids[ID_STACK], id_pair(parent, frame));
 }
 
 uint32_t catalog_find_function(const struct catalog *catalog, uint64_t key)

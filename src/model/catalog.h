@@ -45,6 +45,8 @@ struct catalog_frame {
     const char *source;
 };
 
+#define DEEP_STACK_DEPTH 128
+
 struct catalog_stack {
     uint32_t parent;
     uint32_t frame;
@@ -72,7 +74,8 @@ struct catalog {
     VEC(struct function) functions;
     VEC(struct path) paths;
 
-    uint64_t renames; /* rises when a frame that had a name gets another */
+    size_t deep_stacks; /* how many are deeper than DEEP_STACK_DEPTH */
+    uint64_t renames;   /* rises when a frame that had a name gets another */
 
     struct numbering ids[ID_KIND_COUNT];
     struct numbering function_ids;
@@ -106,6 +109,7 @@ void catalog_advise(struct catalog *catalog, const struct file_advice *advice);
 /* Each gives 0 if there is none. */
 uint32_t catalog_find_counter(const struct catalog *catalog, const char *name);
 uint32_t catalog_find_process(const struct catalog *catalog, uint64_t key);
+uint32_t catalog_find_stack(const struct catalog *catalog, uint32_t parent, uint32_t frame);
 uint32_t catalog_find_function(const struct catalog *catalog, uint64_t key);
 
 /* Parents come from other people's data, which may hold a loop: follow at most so many. */

@@ -1,6 +1,10 @@
 #include "model/import.h"
 
 #include "base/cpu_set.h"
+#include "model/deep_stacks.h"
+
+#define OUT_OF_ORDER "a definition out of order"
+#define TOO_DEEP "a stack deeper than 4096 frames"
 
 struct import_job {
     struct importer *importer;
@@ -38,7 +42,7 @@ static void bind(struct import_job *job, enum id_kind kind, uint32_t id, uint32_
     else if (id >= 1 && id <= count)
         job->importer->ids[kind].items[id - 1] = own_id;
     else
-        check(job, false, "a definition out of order");
+        check(job, false, OUT_OF_ORDER);
 }
 
 static void define_tasks(struct import_job *job, const struct update *update)
@@ -83,10 +87,14 @@ static void define_code(struct import_job *job, const struct update *update)
         uint32_t parent = translate_optional(job, ID_STACK, stack->parent);
         uint32_t frame = translate(job, ID_FRAME, stack->frame);
 
-        check(job, catalog->stacks.items[parent].depth < STACK_DEPTH_LIMIT,
-              "a stack deeper than 4096 frames");
+        check(job, catalog->stacks.items[parent].depth < STACK_DEPTH_LIMIT, TOO_DEEP);
+        check(job, stack->id >= 1 && stack->id <= job->importer->ids[ID_STACK].count + 1,
+              OUT_OF_ORDER);
         if (!job->fault)
-            bind(job, ID_STACK, stack->id, catalog_add_stack(catalog, parent, frame));
+            bind(job, ID_STACK, stack->id,
+                 deep_stacks_defer(job->importer, catalog, stack)
+                     ? 0
+                     : catalog_add_stack(catalog, parent, frame));
     }
     vec_each (name, &update->names)
         catalog_name_frame(catalog, name);
@@ -157,6 +165,23 @@ void interval_visit_ids(struct interval *interval,
             slice->thread = visit(context, ID_THREAD, slice->thread);
 }
 
+static void translate_stacks(struct import_job *job, struct interval *interval)
+{
+    vec_each (sample, &interval->samples) {
+        uint32_t stack = translate(job, ID_STACK, sample->stack);
+
+        if (!stack && !job->fault)
+            stack = deep_stacks_resolve(job->importer, job->catalog, sample, interval->health);
+        check(job, stack != 0, TOO_DEEP);
+        sample->stack = stack;
+    }
+}
+
+static uint32_t translate_but_stacks(void *context, enum id_kind kind, uint32_t id)
+{
+    return kind == ID_STACK ? id : translate(context, kind, id);
+}
+
 const char *importer_apply(struct importer *importer, struct catalog *catalog,
                            struct update *update)
 {
@@ -168,7 +193,8 @@ const char *importer_apply(struct importer *importer, struct catalog *catalog,
     define_code(&job, update);
     if (update->interval) {
         check_interval(&job, update->interval);
-        interval_visit_ids(update->interval, translate, &job);
+        interval_visit_ids(update->interval, translate_but_stacks, &job);
+        translate_stacks(&job, update->interval);
     }
     return job.fault;
 }
@@ -177,4 +203,5 @@ void importer_fini(struct importer *importer)
 {
     for (int kind = 0; kind < ID_KIND_COUNT; kind++)
         vec_free(&importer->ids[kind]);
+    vec_free(&importer->waiting);
 }

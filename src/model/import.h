@@ -4,9 +4,17 @@
 #include "model/catalog.h"
 #include "model/update.h"
 
+/* In the producer's ids. */
+struct waiting_stack {
+    uint32_t parent;
+    uint32_t frame;
+};
+
 /* A zeroed one is ready. */
 struct importer {
-    VEC(uint32_t) ids[ID_KIND_COUNT]; /* the catalog's id, by the producer's id minus one */
+    VEC(uint32_t) ids[ID_KIND_COUNT];  /* the catalog's id, by the producer's id minus one */
+    bool bounds_deep_stacks;           /* see deep_stacks.h */
+    VEC(struct waiting_stack) waiting; /* like ids[ID_STACK], where that is 0 */
 };
 
 /*

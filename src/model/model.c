@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
+#include "model/deep_stacks.h"
 #include "model/gaps.h"
 
 void model_init(struct model *model)
@@ -9,6 +10,7 @@ void model_init(struct model *model)
     *model = (struct model){
         .budget_bytes = MODEL_DEFAULT_BUDGET,
         .spared = 1,
+        .importer.bounds_deep_stacks = true,
         .machine = xcalloc(1, sizeof *model->machine),
     };
     catalog_init(&model->catalog);
@@ -67,6 +69,19 @@ static void take_state(struct model *model, struct update *update)
         model->failure = clean_lines(update->failure);
 }
 
+/* It joins the notice on the input, and stays when the producer changes that. */
+static void tell_of_shortened_stacks(struct model *model)
+{
+    char *text = model->notices[NOTICE_INPUT];
+
+    if (!model->has_shortened_stacks || (text && strstr(text, deep_stacks_notice)))
+        return;
+    model->notices[NOTICE_INPUT] =
+        xasprintf("%s%s%s", text ? text : "",
+                  text && *text && text[strlen(text) - 1] != '\n' ? "\n" : "", deep_stacks_notice);
+    free(text);
+}
+
 int model_apply(struct model *model, struct update *update)
 {
     const char *fault =
@@ -78,11 +93,13 @@ int model_apply(struct model *model, struct update *update)
         take_state(model, update);
         if (update->interval) {
             interval_note_gaps(update->interval, &model->catalog);
+            model->has_shortened_stacks |= update->interval->health[HEALTH_STACKS_SHORTENED] > 0;
             model->exits += interval_exits(update->interval);
             history_add(&model->history, update->interval);
             update->interval = NULL;
             model->interval_total++;
         }
+        tell_of_shortened_stacks(model);
         budget_keep(model);
     } else if (fault) {
         char *name = text_clean(model->input ? model->input : "the data");

@@ -29,6 +29,7 @@ struct model {
     uint64_t catalog_epoch;  /* rises when the catalog is rebuilt, and all its ids change */
 
     struct importer importer;
+    bool has_shortened_stacks;
     size_t exits; /* in the history, or more */
     size_t compacted_bytes;
     size_t coarsened_bytes; /* with keeps_all: the history after it was last merged */

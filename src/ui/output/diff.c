@@ -118,6 +118,10 @@ static int query(struct diff_side *side, const struct focus *focus, struct error
     span_health(scope.span, health);
     if (side->model.notices[NOTICE_INPUT])
         fprintf(stderr, "pmutop: %s\n", side->model.notices[NOTICE_INPUT]);
+    if (health[HEALTH_STACKS_SHORTENED] > 0)
+        fprintf(stderr,
+                "pmutop: %" PRId64 " stacks of %s were shortened, so their chains may not match\n",
+                health[HEALTH_STACKS_SHORTENED], side->name);
     if (health[HEALTH_LOST] > 0)
         fprintf(stderr, "pmutop: %s lost %" PRId64 " records, so its costs are too low\n",
                 side->name, health[HEALTH_LOST]);
@@ -143,6 +147,9 @@ int diff_write(struct diff_side sides[SIDE_COUNT], const struct focus *focus,
     const struct profile *old = &sides[SIDE_OLD].profile;
     const struct profile *new = &sides[SIDE_NEW].profile;
 
+    /* No more updates come, and the profiles need the room. */
+    for (enum diff_side_id side = 0; side < SIDE_COUNT; side++)
+        importer_fini(&sides[side].model.importer);
     if (query(&sides[SIDE_OLD], focus, error) < 0 || query(&sides[SIDE_NEW], focus, error) < 0)
         return -1;
 

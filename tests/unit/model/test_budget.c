@@ -202,7 +202,72 @@ static void a_clock_that_always_steps_fills_no_memory(void **state)
     }
 }
 
-TEST_MAIN(told_test(merging_keeps_wall_times), told_test(merging_a_whole_run_keeps_wall_times),
+/* They part at the second frame, so each is new in nearly all its depth. */
+static void run_deep(struct told *told, int number, int depth)
+{
+    static char chain[8 * STACK_DEPTH_LIMIT];
+    char *end = chain + snprintf(chain, sizeof chain, "main;case%d", number);
+
+    for (int frame = 3; frame < depth; frame++)
+        end = stpcpy(end, ";descend");
+    stpcpy(end, ";leaf");
+    story_run(&told->story, (struct actor){.comm = "deep", .pid = 10}, chain, 1);
+}
+
+static void many_deep_stacks_are_shortened_and_said_to_be(void **state)
+{
+    struct told *told = *state;
+    int64_t health[HEALTH_VALUE_COUNT];
+
+    told->model.keeps_all = true;
+    for (int number = 0; number < 4000; number++) {
+        run_deep(told, number, 600);
+        if (number == 99 || number % 1000 == 999)
+            told_flush(told);
+        if (number == 99)
+            assert_null(told->model.notices[NOTICE_INPUT]);
+    }
+    /* One that the catalog has and one that is not deep stay whole, also after a compaction. */
+    run_deep(told, 0, 600);
+    run_deep(told, 5000, 128);
+    told_flush(told);
+    run_deep(told, 5001, 128);
+    model_compact(&told->model);
+
+    struct scope scope = told_flush(told);
+    uint64_t shortened = told_function(&scope, MARK_TRUNCATED).total.count;
+
+    span_health(scope.span, health);
+    assert_int_equal(told_function(&scope, "leaf").self.count, 4003);
+    assert_int_equal(told_function(&scope, "main").total.count, 4003 - shortened);
+    assert_int_equal(told_function(&scope, "case0").total.count, 2);
+    assert_int_equal(told_function(&scope, "case5000").total.count, 1);
+    assert_int_equal(told_function(&scope, "case5001").total.count, 1);
+    assert_int_equal(health[HEALTH_STACKS_TRUNCATED], shortened);
+    assert_int_equal(health[HEALTH_STACKS_WHOLE], 4003 - shortened);
+    assert_contains(told->model.notices[NOTICE_INPUT], "innermost 32");
+    assert_in_range(model_bytes(&told->model), 0, told->model.budget_bytes / 3);
+}
+
+static void a_loop_of_waiting_stacks_is_damage(void **state)
+{
+    struct told *told = *state;
+
+    for (int number = 0; number < 400; number++)
+        run_deep(told, number, 600);
+
+    struct update *update = story_flush(&told->story);
+    struct stack loop = *vec_last(&update->stacks);
+
+    loop.parent = loop.id;
+    vec_push(&update->stacks, loop);
+    assert_int_equal(model_apply(&told->model, update), -1);
+    assert_contains(told->model.failure, "deeper than 4096");
+}
+
+TEST_MAIN(told_test(many_deep_stacks_are_shortened_and_said_to_be),
+          told_test(a_loop_of_waiting_stacks_is_damage), told_test(merging_keeps_wall_times),
+          told_test(merging_a_whole_run_keeps_wall_times),
           told_test(a_clock_that_always_steps_fills_no_memory),
           told_test(old_brief_threads_share_a_row_and_the_busiest_stays),
           told_test(merging_and_compacting_change_no_total),
