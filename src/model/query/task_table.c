@@ -187,9 +187,10 @@ static void add_off_cpu(const struct task_query *query, struct row_member *membe
         return;
 
     struct off_cpu_times times = thread_life_off_cpu(life, query->catalog, query->scope->span);
+    bool is_known = times.blocked_ns != MISSING && value[THREAD_PREEMPTED_NS] != MISSING;
 
     if (has_moved(query, member, life))
-        times = (struct off_cpu_times){.blocked_ns = times.blocked_ns == MISSING ? MISSING : 0};
+        times = (struct off_cpu_times){.blocked_ns = is_known ? 0 : MISSING};
     if (times.preempted_ns)
         value_add(&value[THREAD_PREEMPTED_NS], times.preempted_ns);
     value[THREAD_BLOCKED_NS] = times.blocked_ns;

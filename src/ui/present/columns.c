@@ -211,6 +211,10 @@ struct short_text column_format(const struct column *column, struct figure figur
 
     if (!figure.is_estimated || isnan(figure.number))
         return plain;
+    /* The mark takes a place, which a large share gives up from its last digits. */
+    if (column->format == format_percent && (int)strlen(plain.text) >= column->width)
+        plain =
+            figure.number < 9999.5 ? format_integer(figure.number) : format_count(figure.number);
     snprintf(marked.text, sizeof marked.text, "~%.30s", plain.text);
     return marked;
 }

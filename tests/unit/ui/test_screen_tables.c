@@ -315,7 +315,24 @@ static void unknown_time_has_its_place_in_the_states_bar(void **state)
     assert_contains(display_press(display, ""), "~30.0  ■■■■■···??");
 }
 
-TEST_MAIN(display_test(clock_labels_follow_a_step),
+static void a_marked_share_fits_its_column(void **state)
+{
+    struct column column = {.format = format_percent, .width = 5};
+
+    (void)state;
+    assert_string_equal(
+        column_format(&column, (struct figure){.number = 42.14, .is_estimated = true}).text,
+        "~42.1");
+    assert_string_equal(
+        column_format(&column, (struct figure){.number = 421.4, .is_estimated = true}).text,
+        "~421");
+    assert_string_equal(
+        column_format(&column, (struct figure){.number = 17380, .is_estimated = true}).text,
+        "~17k");
+}
+
+TEST_MAIN(cmocka_unit_test(a_marked_share_fits_its_column),
+          display_test(clock_labels_follow_a_step),
           display_test(unknown_time_has_its_place_in_the_states_bar),
           display_test(opens_on_the_busiest_thread_and_its_chains),
           display_test(keys_lead_from_a_cpu_to_a_chain_and_back),
