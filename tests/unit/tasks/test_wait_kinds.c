@@ -259,6 +259,22 @@ static void so_it_does_in_a_thread_that_is_gone_by_the_flush(void **state)
     assert_near(waited_ms(*state, interval, "[wait]"), 110, 0);
 }
 
+static void a_notice_tells_of_a_thread_that_could_not_be_read(void **state)
+{
+    struct scene *scene = *state;
+    int64_t *cpu;
+
+    watch_napper(scene, SWITCHES_PER_TASK, true);
+    nap(scene, 0, 1, 1, 0);
+    kernel.is_gone = true;
+    for (int ms = 100; ms < 1000; ms += 100)
+        nap(scene, 0, ms + 1, 99, 88);
+    cpu = builder_values(&scene->pipeline.builder, ENTITY_CPU, 0, 0);
+    cpu[CPU_BUSY_NS] = cpu[CPU_ONLINE_NS] = NS_PER_S;
+    scene_flush(scene);
+    assert_contains(scene->model.notices[NOTICE_WAITS], "from the wake-up to the CPU");
+}
+
 static void polled_waits_have_the_run_queue_too(void **state)
 {
     watch_napper(*state, SWITCHES_PER_TASK, false);
@@ -315,7 +331,8 @@ static void a_sampler_that_is_off_keeps_nothing_in_a_task(void **state)
     assert_non_null(tasks_find(&scene->pipeline.tasks, who.tid)->slots);
 }
 
-TEST_MAIN(scene_test(a_wait_ends_at_the_wake_up),
+TEST_MAIN(scene_test(a_notice_tells_of_a_thread_that_could_not_be_read),
+          scene_test(a_wait_ends_at_the_wake_up),
           scene_test(so_it_does_in_a_thread_that_is_gone_by_the_flush),
           scene_test(polled_waits_have_the_run_queue_too),
           scene_test(so_they_do_without_switch_records),

@@ -233,7 +233,7 @@ void rounds_report(struct waits *waits, uint64_t end_ns)
               "once. Later intervals will have them"
             : NULL,
         waits->wakeups.lacks_totals
-            ? "Some waits include the time from the wake-up to the CPU, as their threads were too "
+            ? "Some waits may include time from the wake-up to the CPU, as their threads were too "
               "brief or too many to be read"
             : NULL,
     };

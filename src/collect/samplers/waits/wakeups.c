@@ -7,11 +7,13 @@
 
 /* Reads of schedstat: for one thread, and for all after the first few of an interval. */
 #define THREAD_READ_PERIOD_NS (20 * NS_PER_MS)
+#define READS_IN_A_LIFE 16
 #define READ_PERIOD_NS NS_PER_MS
 #define FREE_READS 256
 
-#define WHOLE_SHARE 0.9  /* sampled waits that have so much of the time off a CPU are all of it */
-#define LACKING_PARTS 20 /* one part in so many of the waits is worth a notice */
+#define WHOLE_SHARE 0.9 /* sampled waits that have so much of the time off a CPU are all of it */
+#define WELL_READ_SHARE 0.75 /* of its arrivals */
+#define LACKING_PARTS 20     /* one part in so many of the waits is worth a notice */
 
 /* One thread's held waits. */
 struct held_thread {
@@ -64,9 +66,8 @@ void wakeups_note_reading(struct waits *waits, struct task *task,
     queue->last = *reading;
     queue->read_ns = waits->sampler.tasks->proc->now_ns();
     if (reading->arrivals > queue->base.arrivals) {
-        queue->mean_ns = (reading->queued_ns - queue->base.queued_ns) /
-                         (reading->arrivals - queue->base.arrivals);
-        queue->has_mean = true;
+        queue->mean_of = reading->arrivals - queue->base.arrivals;
+        queue->mean_ns = (reading->queued_ns - queue->base.queued_ns) / queue->mean_of;
     }
 }
 
@@ -95,24 +96,24 @@ void wakeups_note_state(struct waits *waits, struct task *task, uint64_t time_ns
     if (!has_arrived)
         return;
     queue->arrivals++;
-    if (time_ns >= MAX(queue->read_ns, queue->tried_ns) + THREAD_READ_PERIOD_NS)
+    /* The younger it is, the sooner it may be gone. */
+    if (time_ns >= MAX(queue->read_ns, queue->tried_ns) +
+                       MIN(THREAD_READ_PERIOD_NS, (time_ns - task->birth_ns) / READS_IN_A_LIFE))
         read_within_budget(waits, task, time_ns);
 }
 
-/* Its time on the run queue that no record shows, by our own readings; or MISSING. */
-static int64_t estimate_queued_ns(struct waits *waits, struct task *task, uint64_t end_ns)
+/* Its time on the run queue that no record shows, by our own readings; 0 without any. */
+static uint64_t estimate_queued_ns(struct waits *waits, struct task *task, uint64_t end_ns)
 {
     struct task_queue *queue = queue_of(waits, task);
 
     if (queue->arrivals)
         read_within_budget(waits, task, end_ns);
-    if (!queue->has_mean)
-        return MISSING;
 
     uint64_t queued_ns = queue->arrivals ? queue->mean_ns * queue->arrivals
                                          : queue->last.queued_ns - queue->base.queued_ns;
 
-    return (int64_t)(queued_ns - MIN(queued_ns, queue->recorded_ns));
+    return queued_ns - MIN(queued_ns, queue->recorded_ns);
 }
 
 static uint64_t room_in(const struct held_wait *held)
@@ -245,15 +246,19 @@ static uint64_t divide(struct waits *waits, const struct held_thread *thread, ui
         return 0;
     }
 
-    int64_t queued_ns = estimate_queued_ns(waits, task, end_ns);
+    uint64_t queued_ns = estimate_queued_ns(waits, task, end_ns);
 
-    if (queued_ns == MISSING)
-        return usage && cpu_load_of(accounting, usage->cpu).is_saturated ? thread->ended_ns : 0;
     if (thread->sampled_ns)
-        share_by_wakeups(thread, (uint64_t)queued_ns);
+        share_by_wakeups(thread, queued_ns);
     else if (!waits_are_sampled(waits))
-        add_without_stack(waits, task, (uint64_t)queued_ns);
-    return 0;
+        add_without_stack(waits, task, queued_ns);
+
+    const struct task_queue *queue = queue_of(waits, task);
+    bool is_well_read = (double)queue->mean_of >= WELL_READ_SHARE * (double)queue->arrivals;
+
+    return !is_well_read && usage && cpu_load_of(accounting, usage->cpu).is_saturated
+               ? thread->ended_ns
+               : 0;
 }
 
 static int by_task(const void *first, const void *second)

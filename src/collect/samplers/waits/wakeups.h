@@ -31,7 +31,7 @@ struct task_queue {
     struct proc_schedstat base;
     struct proc_schedstat last;
     uint64_t mean_ns; /* before an arrival, from the last readings that differed */
-    bool has_mean;
+    uint64_t mean_of; /* so many arrivals */
 };
 
 struct wakeups {
