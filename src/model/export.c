@@ -84,26 +84,31 @@ static uint32_t define_file(struct export_job *job, uint32_t id)
     return file.id;
 }
 
+struct frame_name frame_name_of(const struct catalog *catalog, const struct catalog_frame *frame)
+{
+    const struct function *function = &catalog->functions.items[frame->function];
+
+    return (struct frame_name){
+        .file_key = catalog->files.items[frame->file].file.key,
+        .offset = frame->offset,
+        .start = frame->start,
+        .size = frame->size,
+        .function = xstrdup(function->name),
+        .source = xstrdup(frame->source),
+        .line = frame->line,
+        .lacks_symbol = function->lacks_symbol,
+    };
+}
+
 static uint32_t define_frame(struct export_job *job, uint32_t id)
 {
     const struct catalog_frame *kept = &job->catalog->frames.items[id];
-    const struct function *function = &job->catalog->functions.items[kept->function];
     struct frame frame = {.file = reader_id(job, ID_FILE, kept->file), .offset = kept->offset};
 
     frame.id = next_id(job, ID_FRAME);
     vec_push(&job->update->frames, frame);
-    if (!function->is_pending)
-        vec_push(&job->update->names,
-                 (struct frame_name){
-                     .file_key = job->catalog->files.items[kept->file].file.key,
-                     .offset = kept->offset,
-                     .start = kept->start,
-                     .size = kept->size,
-                     .function = xstrdup(function->name),
-                     .source = xstrdup(kept->source),
-                     .line = kept->line,
-                     .lacks_symbol = function->lacks_symbol,
-                 });
+    if (!job->catalog->functions.items[kept->function].is_pending)
+        vec_push(&job->update->names, frame_name_of(job->catalog, kept));
     return frame.id;
 }
 

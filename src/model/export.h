@@ -29,5 +29,8 @@ struct update *exporter_update(struct exporter *exporter, const struct model *mo
 uint32_t exporter_id(struct exporter *exporter, const struct catalog *catalog,
                      struct update *update, enum id_kind kind, uint32_t id);
 
+/* What the catalog calls a frame that is not pending. Its texts are the caller's. */
+struct frame_name frame_name_of(const struct catalog *catalog, const struct catalog_frame *frame);
+
 /* Keeps `omits_args`. */
 void exporter_fini(struct exporter *exporter);

@@ -20,6 +20,7 @@ enum notice_topic {
     NOTICE_PYTHON,
     NOTICE_INPUT,  /* the file is cut short, or has records that were skipped */
     NOTICE_TARGET, /* it has exited */
+    NOTICE_FILES,  /* a file system does not answer */
     NOTICE_TOPIC_COUNT,
 };
 

@@ -3,105 +3,26 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "os/file.h"
+#include "os/file_copy.h"
+#include "os/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define NOBODY 65534
-
-/* Reads the numbers on one line of /proc/PID/status, and gives how many there were. */
-static size_t status_numbers(const char *status, const char *label, uint32_t *numbers, size_t limit)
-{
-    const char *at = strstr(status, label);
-    size_t count = 0;
-
-    for (at = at ? at + strlen(label) : ""; count < limit;) {
-        char *end;
-
-        at += strspn(at, " \t");
-        if (*at < '0' || *at > '9')
-            break;
-        numbers[count++] = (uint32_t)strtoul(at, &end, 10);
-        at = end;
-    }
-    return count;
-}
-
-static bool shares_with_us(int pid, const char *link)
-{
-    char theirs[64];
-    char ours[64];
-    struct stat their_status;
-    struct stat our_status;
-
-    snprintf(theirs, sizeof theirs, "/proc/%d/%s", pid, link);
-    snprintf(ours, sizeof ours, "/proc/self/%s", link);
-    return !stat(theirs, &their_status) && !stat(ours, &our_status) &&
-           their_status.st_dev == our_status.st_dev && their_status.st_ino == our_status.st_ino;
-}
-
-struct fs_view fs_view_of_process(int pid)
-{
-    struct fs_view fs_view = OWN_FS_VIEW;
-    char text[4096];
-    uint32_t uids[4];
-    uint32_t gids[4];
-    uint32_t pids[33];
-
-    if (file_read(text, sizeof text, "/proc/%d/status", pid) <= 0 ||
-        status_numbers(text, "\nUid:", uids, 4) != 4 ||
-        status_numbers(text, "\nGid:", gids, 4) != 4)
-        return fs_view;
-
-    size_t depth = status_numbers(text, "\nNSpid:", pids, LENGTH(pids));
-
-    fs_view.inner_pid = depth ? (int)pids[depth - 1] : pid;
-    fs_view.uid = uids[3];
-    fs_view.gid = gids[3];
-    fs_view.group_count = status_numbers(text, "\nGroups:", fs_view.groups, FS_GROUP_LIMIT);
-    if (!shares_with_us(pid, "ns/mnt") || !shares_with_us(pid, "root")) {
-        snprintf(text, sizeof text, "/proc/%d/root", pid);
-        fs_view.root_fd = open(text, O_PATH | O_DIRECTORY | O_CLOEXEC);
-        /* It is exiting, and its rights may have held only inside a container. */
-        if (fs_view.root_fd < 0 && !fs_view.uid)
-            fs_view_limit_to_anyone(&fs_view);
-    }
-    return fs_view;
-}
-
-struct fs_view fs_view_copy(const struct fs_view *fs_view)
-{
-    struct fs_view copy = *fs_view;
-
-    copy.root_fd = fd_copy(fs_view->root_fd);
-    return copy;
-}
-
-void fs_view_fini(struct fs_view *fs_view)
-{
-    fd_close(&fs_view->root_fd);
-}
-
-void fs_view_limit_to_owner(struct fs_view *fs_view, const struct stat *status)
-{
-    if (fs_view->uid || !status->st_uid)
-        return;
-    fs_view->uid = status->st_uid;
-    fs_view->gid = status->st_gid ? status->st_gid : NOBODY;
-    fs_view->group_count = 0;
-}
-
-void fs_view_limit_to_anyone(struct fs_view *fs_view)
-{
-    fs_view->uid = NOBODY;
-    fs_view->gid = NOBODY;
-    fs_view->group_count = 0;
-}
+struct open_request {
+    struct file_query query; /* its path and its root's descriptor are not the helper's */
+    char path[PATH_MAX];
+};
 
 /*
  * Sets the rights with which this thread reaches files. The C library's setgroups() would change
@@ -158,7 +79,9 @@ static int open_located(int handle, struct stat *status)
 
     if (handle < 0)
         return -errno;
-    if (!fstat(handle, status) && S_ISREG(status->st_mode)) {
+    if (fstat(handle, status)) {
+        fd = -errno;
+    } else if (S_ISREG(status->st_mode)) {
         snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
         /* Without O_NONBLOCK, the holder of a lease could keep us waiting. */
         fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -168,11 +91,22 @@ static int open_located(int handle, struct stat *status)
     return fd;
 }
 
-int safe_open(const struct fs_view *fs_view, const char *path, enum links links,
-              struct stat *status)
+static int locate_query(const struct file_query *query)
 {
+    char path[96];
+
+    if (!query->proc_pid)
+        return locate(query->fs_view.root_fd, query->path, query->links);
+    snprintf(path, sizeof path, "/proc/%d/%s", query->proc_pid, query->path);
+    return open(path, O_PATH | O_CLOEXEC);
+}
+
+static int open_with_rights(const struct file_query *query, struct stat *status)
+{
+    const struct fs_view *fs_view = &query->fs_view;
+
     if (!fs_view->uid || geteuid())
-        return open_located(locate(fs_view->root_fd, path, links), status);
+        return open_located(locate_query(query), status);
 
     int group_count = getgroups(0, NULL);
     gid_t *groups = xcalloc((size_t)group_count + 1, sizeof *groups);
@@ -180,18 +114,144 @@ int safe_open(const struct fs_view *fs_view, const char *path, enum links links,
 
     group_count = getgroups(group_count, groups);
     if (take_rights(fs_view->uid, fs_view->gid, fs_view->groups, fs_view->group_count))
-        fd = open_located(locate(fs_view->root_fd, path, links), status);
+        fd = open_located(locate_query(query), status);
     take_rights(0, getegid(), groups, (size_t)group_count);
     free(groups);
     return fd;
 }
 
-int safe_open_proc(int pid, const char *link, struct stat *status)
+/* Gives the copy, with its original's times, or else closes it and gives the error. */
+static int finish_copy(int copy, int error, const struct stat *status)
 {
-    char path[96];
+    if (error) {
+        fd_close(&copy);
+        return error;
+    }
+    futimens(copy, (struct timespec[]){status->st_atim, status->st_mtim});
+    return copy;
+}
 
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, link);
-    return open_located(open(path, O_PATH | O_CLOEXEC), status);
+/* In a child of the helper's, for there is no way back. Takes the handle, if there is one. */
+static int fill_as_user(const struct file_query *query, const struct fs_view *user, int handle,
+                        int copy, struct stat *status)
+{
+    if (syscall(SYS_setgroups, user->group_count, user->groups) ||
+        syscall(SYS_setresgid, user->gid, user->gid, user->gid) ||
+        syscall(SYS_setresuid, user->uid, user->uid, user->uid))
+        return -EACCES;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+
+    int fd = open_located(handle >= 0 ? handle : locate_query(query), status);
+
+    if (fd < 0)
+        return fd;
+    return file_version(status) == query->known_version ? -EALREADY
+                                                        : file_copy_fill(copy, fd, status);
+}
+
+/* A user's FUSE mount refuses root, and any process that has an id of another user's left. */
+static int copy_as_user(const struct file_query *query, struct stat *status)
+{
+    struct fs_view user = query->proc_pid ? fs_view_without_root(query->proc_pid) : query->fs_view;
+
+    /* Where a user's processes may trace one that has changed its ids, it would lend them ours. */
+    char dumpable[8];
+
+    if (!user.uid || file_read(dumpable, sizeof dumpable, "/proc/sys/fs/suid_dumpable") <= 0 ||
+        dumpable[0] == '1')
+        return -EACCES;
+
+    struct stat *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (shared == MAP_FAILED)
+        return -ENOMEM;
+
+    int handle = query->proc_pid ? locate_query(query) : -1;
+    int copy = file_copy_new(handle);
+    int pid = copy < 0 ? -1 : fork();
+    int end = 0;
+
+    if (pid == 0)
+        _exit(-fill_as_user(query, &user, handle, copy, shared));
+
+    int result =
+        pid > 0 && waitpid(pid, &end, 0) == pid && WIFEXITED(end) ? -WEXITSTATUS(end) : -EACCES;
+
+    *status = *shared;
+    munmap(shared, sizeof *shared);
+    fd_close(&handle);
+    return finish_copy(copy, result, status);
+}
+
+/* Takes the descriptor. */
+static int copy_of(int fd, const struct stat *status)
+{
+    int copy = file_copy_new(fd);
+    int result = copy < 0 ? copy : file_copy_fill(copy, fd, status);
+
+    close(fd);
+    return finish_copy(copy, result, status);
+}
+
+static int serve_open(const struct message_body *request, struct message_body *reply)
+{
+    const struct open_request *wanted = (const struct open_request *)request->bytes.items;
+    struct file_query query = wanted->query;
+    struct stat status = {0};
+
+    query.path = wanted->path;
+    query.fs_view.root_fd = request->fd;
+
+    int fd = open_with_rights(&query, &status);
+
+    if (fd == -EACCES && helper_is_current() && !geteuid()) {
+        fd = copy_as_user(&query, &status);
+    } else if (fd >= 0 && file_version(&status) == query.known_version) {
+        close(fd);
+        fd = -EALREADY;
+    } else if (fd >= 0 && !file_is_local(fd)) {
+        fd = copy_of(fd, &status);
+    }
+    message_body_add(reply, &status, sizeof status);
+    reply->fd = fd < 0 ? -1 : fd;
+    return fd < 0 ? fd : 0;
+}
+
+int safe_open_query(const struct file_query *query, struct stat *status)
+{
+    struct open_request request;
+    struct message_body reply;
+    size_t path_size = strlen(query->path) + 1;
+
+    if (path_size > sizeof request.path)
+        return -ENAMETOOLONG;
+    request.query = *query;
+    memcpy(request.path, query->path, path_size);
+
+    struct helper_call call = {
+        .function = serve_open,
+        .request = &request,
+        .request_size = offsetof(struct open_request, path) + path_size,
+        .fd = &query->fs_view.root_fd,
+        .key = query->key,
+        .takes_late_reply = true,
+    };
+    int result = helper_call(&call, &reply);
+
+    if (reply.bytes.count == sizeof *status)
+        memcpy(status, reply.bytes.items, sizeof *status);
+    vec_free(&reply.bytes);
+    return result ? result : reply.fd;
+}
+
+int safe_open(const struct fs_view *fs_view, const char *path, enum links links,
+              struct stat *status)
+{
+    uint64_t root = fs_view->root_fd < 0 ? 0 : (uint64_t)fs_view->pid + 1;
+    uint64_t key = hash_pair(hash_pair(hash_text(path), links), hash_pair(root, fs_view->uid));
+
+    return safe_open_query(&(struct file_query){*fs_view, path, links, .key = key}, status);
 }
 
 int fd_copy(int fd)

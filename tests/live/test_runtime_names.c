@@ -132,8 +132,16 @@ static void java_is_named_by_a_map_written_after_attaching(void **state)
                                   "jcmd %d Compiler.perfmap >&2; sleep 0.5; kill $!; wait",
                                   pid, pid);
 
+    /* Once it is stopped, no frame is sampled again. */
+    const char *recorded =
+        shell_ok("p=%d; mv /tmp/perf-$p.map kept.map; pmutop record -d 0.2 -o late -p $p & sleep 1;"
+                 "kill -STOP $p; sleep 0.6; cp kept.map /tmp/perf-$p.map; sleep 0.6; kill $!; wait;"
+                 "kill -CONT $p; pmutop replay --format folded late",
+                 pid);
+
     spawn_end(pid);
     shell("rm -f /tmp/perf-%d.map /tmp/.java_pid%d", pid, pid);
+    assert_share(recorded, "Spin.outer();void Spin.hot()", 50);
     assert_share(folded, "Spin.outer();void Spin.hot()", 50);
 }
 

@@ -291,11 +291,32 @@ static uint64_t build_for_server(struct mapped *mapped)
     return mapped_symbol(mapped, "shipped", "served", "hot");
 }
 
+static void allow_downloads(struct mapped *mapped)
+{
+    symbolizer_request(mapped->symbolizer,
+                       &(struct collect_request){.downloads_debug_files = true});
+}
+
+static void a_server_is_asked_only_on_request(void **state)
+{
+    struct mapped *mapped = *state;
+    uint64_t address = build_for_server(mapped);
+    struct pollfd server = {.fd = serve_debug_file(NULL), .events = POLLIN};
+
+    symbolizer_request(mapped->symbolizer, &(struct collect_request){0});
+    assert_contains(mapped_name(mapped, address)->function, "shipped+0x");
+    assert_int_equal(poll(&server, 1, 300), 0);
+    allow_downloads(mapped);
+    assert_int_equal(poll(&server, 1, 30000), 1);
+    close(server.fd);
+}
+
 static void a_configured_server_gives_names(void **state)
 {
     uint64_t address = build_for_server(*state);
     int server = serve_debug_file("served");
 
+    allow_downloads(*state);
     for (int i = 0; i < 300 && mapped_name(*state, address)->lacks_symbol; i++)
         usleep(100000);
     assert_string_equal(mapped_name(*state, address)->function, "hot");
@@ -307,6 +328,7 @@ static void a_silent_server_holds_up_no_name(void **state)
     uint64_t address = build_for_server(*state);
     int server = serve_debug_file(NULL);
 
+    allow_downloads(*state);
     assert_contains(mapped_name(*state, address)->function, "shipped+0x");
     assert_contains(mapped_name(*state, address + 1)->function, "shipped+0x");
     assert_string_equal(
@@ -341,5 +363,6 @@ TEST_MAIN(MAPPED_TEST(stubs_of_every_linker_are_named), MAPPED_TEST(the_plainest
           MAPPED_TEST(descriptors_level_off_and_old_files_can_still_be_annotated),
           MAPPED_TEST(recorded_files_lend_names_only_to_their_own_build),
           MAPPED_TEST(a_job_that_is_left_behind_frees_itself),
+          MAPPED_TEST(a_server_is_asked_only_on_request),
           MAPPED_TEST(a_configured_server_gives_names),
           MAPPED_TEST(a_silent_server_holds_up_no_name))

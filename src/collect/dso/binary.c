@@ -1,6 +1,7 @@
 #include "collect/dso/binary.h"
 
 #include "base/alloc.h"
+#include "os/file_copy.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -37,7 +38,7 @@ bool binary_is_intact(const struct binary *binary)
     struct stat status;
 
     return binary->fd >= 0 && !fstat(binary->fd, &status) &&
-           (file_version(&status) == binary->version ||
+           (file_version(&status) == binary->version || file_is_sealed(binary->fd) ||
             (status.st_size == binary->size && file_has_build_id(binary->fd, binary->build_id)));
 }
 
@@ -73,7 +74,7 @@ struct debug_search {
     GElf_Word checksum;
     off_t checksum_size_limit;
     atomic_bool *is_cancelled;
-    bool met_larger;
+    bool is_slow; /* a file was passed over, as too large or for want of an answer */
 };
 
 static bool has_checksum(struct debug_search *search, int fd, off_t size)
@@ -83,7 +84,7 @@ static bool has_checksum(struct debug_search *search, int fd, off_t size)
     ssize_t length;
 
     if (size > search->checksum_size_limit) {
-        search->met_larger = true;
+        search->is_slow = true;
         return false;
     }
     for (off_t at = 0; at < size && (length = pread(fd, block, sizeof block, at)) > 0;
@@ -101,6 +102,7 @@ static int try_debug_file(struct debug_search *search, char *path)
     struct stat status;
     int fd = binary_open_related(search->binary, path, &status);
 
+    search->is_slow |= fd == -ETIMEDOUT;
     if (fd < 0 || file_version(&status) == search->binary->version ||
         !(search->build_id ? file_has_build_id(fd, search->build_id)
                            : has_checksum(search, fd, status.st_size)))
@@ -150,5 +152,5 @@ int binary_find_debug_file_quickly(const struct binary *binary, Elf *elf)
     struct debug_search search = {.binary = binary, .checksum_size_limit = QUICK_CHECKSUM_SIZE};
     int fd = find_debug_file(&search, elf);
 
-    return fd < 0 && search.met_larger ? -EAGAIN : fd;
+    return fd < 0 && search.is_slow ? -EAGAIN : fd;
 }

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#define PROBLEM_NO_DESCRIPTOR "pmutop has too many files open. Raise the limit with ulimit -n."
+
 struct binary {
     int fd; /* -1 if the file cannot be had */
     uint64_t version;

@@ -1,6 +1,7 @@
 #include "collect/dso/dso.h"
 
 #include "base/hash.h"
+#include "collect/dso/awaited.h"
 #include "collect/dso/system.h"
 
 /* DSOs that nothing maps are kept for the next short-lived process, and for annotation. */
@@ -62,7 +63,7 @@ void dso_release(struct dsos *dsos, struct dso *dso)
         dso->last_use = ++dsos->counter;
 }
 
-static void close_dso(struct dso *dso)
+void dso_close(struct dso *dso)
 {
     if (dso->unwind_table)
         dso->free_unwind_table(dso->unwind_table);
@@ -80,7 +81,7 @@ static void free_dso(struct dsos *dsos, struct dso *dso)
     map_remove(&dsos->by_key, dso->first_key);
     map_remove(&dsos->by_key, dso->file.key);
     map_remove(&dsos->by_key, dso->lock_file.key);
-    close_dso(dso);
+    dso_close(dso);
     if (dso->symbols)
         dso->free_symbols(dso->symbols);
     binary_fini(&dso->binary);
@@ -91,7 +92,7 @@ static void free_dso(struct dsos *dsos, struct dso *dso)
 
 void dso_set_file(struct dso *dso, int fd, const struct stat *status, struct fs_view fs_view)
 {
-    close_dso(dso);
+    dso_close(dso);
     fs_view_limit_to_owner(&fs_view, status);
     dso->binary.fd = fd;
     dso->binary.version = file_version(status);
@@ -153,7 +154,7 @@ static void shed(struct dsos *dsos, size_t open_limit, size_t limit, bool takes_
         if (i >= limit) {
             free_dso(dsos, dso);
         } else if (is_open && ++open_count > open_limit) {
-            close_dso(dso);
+            dso_close(dso);
             dso->problem = "Its process ended long ago, and it is no longer where it was.";
         }
     }
@@ -177,6 +178,7 @@ void dsos_flush(struct dsos *dsos)
 
 void dsos_fini(struct dsos *dsos)
 {
+    dsos_give_up(dsos);
     shed(dsos, 0, 0, true);
     map_each (entry, &dsos->recorded.build_ids)
         free(entry->pointer);

@@ -12,6 +12,7 @@
 
 struct unwind_table;
 struct dso_symbols;
+struct awaited_dso;
 
 enum dso_kind {
     DSO_FILE, /* offsets are the file's. The vDSO is one too */
@@ -35,6 +36,7 @@ struct dso {
     /* The rest is for this folder and the symbolizer. */
     struct binary binary;
     const char *problem;   /* why the file cannot be had, or NULL */
+    bool is_awaited;       /* its file system has not answered yet */
     struct file lock_file; /* its variables, as the locks that threads wait for */
     uint64_t first_key;    /* a JIT's file gets a new key when its addresses are reused */
     size_t references;
@@ -62,6 +64,7 @@ struct dsos {
 
     /* The rest is for this folder and the symbolizer. */
     struct map dso_ids;
+    VEC(struct awaited_dso *) awaited;
     uint64_t counter; /* gives out generations and orders uses */
     uint64_t flushes;
     char lock_name[32];
@@ -86,6 +89,12 @@ void dsos_fini(struct dsos *dsos);
 
 /* Once an interval, after symbolizer_submit(): lets go of what has long been unused. */
 void dsos_flush(struct dsos *dsos);
+
+/* Takes the files that have come late. Never during a walk, as their unwind tables are replaced. */
+void dsos_retry(struct dsos *dsos, uint64_t now_ns);
+
+/* Names the files that have been awaited for long, for the caller to free. NULL if none has. */
+char *dsos_notice(const struct dsos *dsos, uint64_t now_ns);
 
 /*
  * The file, mapped so that it cannot fault if cut short. NULL if it cannot be had, and for any
@@ -116,6 +125,9 @@ struct dso *dsos_add(struct dsos *dsos, uint64_t key, enum dso_kind kind, const 
 
 /* By the key of its file or lock_file. */
 struct dso *dsos_find(const struct dsos *dsos, uint64_t key);
+
+/* Lets go of the file, and of all that was loaded from it. */
+void dso_close(struct dso *dso);
 
 /* Takes the descriptor and the view. */
 void dso_set_file(struct dso *dso, int fd, const struct stat *status, struct fs_view fs_view);

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "collect/dso/awaited.h"
 #include "collect/dso/system.h"
 
+#include <errno.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -128,13 +130,54 @@ struct dso *dso_search_earlier(const struct dso_search *search)
     return dso && binary_is_intact(&dso->binary) ? dso : NULL;
 }
 
+static const char *problem_of_error(int error)
+{
+    switch (-error) {
+    case ETIMEDOUT:
+        return "Its file system has not answered.";
+    case EMFILE:
+        return PROBLEM_NO_DESCRIPTOR;
+    case ENFILE:
+        return "The machine has too many files open. Raise fs.file-max.";
+    case ENOMEM:
+        return "There was not enough memory to read it.";
+    case EFBIG:
+        return "It is over 1 GiB and not on a local file system. Run a local copy.";
+    case EIO:
+    case ENOTCONN:
+    case ECONNABORTED:
+        return "Its file system failed to read it.";
+    default:
+        return NULL;
+    }
+}
+
+bool dso_search_is_stuck(const struct dso_search *search)
+{
+    return search->error == -ETIMEDOUT;
+}
+
+int dso_search_open(struct dso_search *search, struct file_query query, struct stat *status)
+{
+    if (dso_search_is_stuck(search))
+        return search->error;
+    query.key = hash_pair(search->dso_id->key, search->attempts++);
+    query.known_version = dso_search_earlier(search) ? search->dso_id->found_version : 0;
+
+    int fd = safe_open_query(&query, status);
+
+    if (problem_of_error(fd))
+        search->error = fd;
+    return fd;
+}
+
 bool dso_search_consider(struct dso_search *search, int fd, const struct stat *status)
 {
-    if (fd < 0)
+    if (fd < 0 && fd != -EALREADY)
         return false;
     if (file_version(status) == search->dso_id->found_version)
         search->dso = dso_search_earlier(search);
-    if (!search->dso && (search->build_id || is_same_inode(search, fd, status)))
+    if (!search->dso && fd >= 0 && (search->build_id || is_same_inode(search, fd, status)))
         take_if_same_build(search, &fd, status);
     fd_close(&fd);
     return search->dso;
@@ -159,8 +202,8 @@ static void search_vdso(struct dso_search *search, const struct search_hints *wh
     fd_close(&fd);
 }
 
-struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
-                           const struct search_hints *where)
+struct dso_search dso_id_search(struct dsos *dsos, struct dso_id *dso_id,
+                                const struct search_hints *where)
 {
     struct dso_search search = {
         .dsos = dsos,
@@ -168,20 +211,39 @@ struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
         .mapped_ns = where->mapped_ns,
         .build_id = dso_id->build_id ? dso_id->build_id : dsos_expected(dsos, dso_id->path),
     };
-    const char *problem = NULL;
 
     if (!strcmp(dso_id->path, "[vdso]"))
         search_vdso(&search, where);
     else
-        problem = dsos->system->find_dso(&search, where);
+        search.problem = dsos->system->find_dso(&search, where);
+    if (search.error)
+        search.problem = problem_of_error(search.error);
+    else if (dso_id->path[0] != '/')
+        search.problem = "It is part of the kernel, and has no file here.";
+    return search;
+}
+
+struct dso *dso_id_resolve(struct dsos *dsos, struct dso_id *dso_id,
+                           const struct search_hints *where)
+{
+    uint64_t key = dso_id->key;
+    struct dso *dso;
+
+    /* One whose file came late keeps it for its own mappings, and no longer stands in. */
+    while ((dso = dsos_find(dsos, key)) && dso->binary.version)
+        key = hash_mix(key);
+    if (dso && dso->is_awaited)
+        return dso;
+
+    struct dso_search search = dso_id_search(dsos, dso_id, where);
+
     if (search.dso)
         return search.dso;
-
-    struct dso *dso = dsos_add(dsos, dso_id->key, DSO_FILE, dso_id->path);
-
+    dso = dsos_add(dsos, key, DSO_FILE, dso_id->path);
     if (!dso->binary.build_id)
         dso->file.build_id = dso->binary.build_id = xstrdup(search.build_id);
-    dso->problem =
-        dso_id->path[0] == '/' ? problem : "It is part of the kernel, and has no file here.";
+    dso->problem = search.problem;
+    if (dso_search_is_stuck(&search))
+        dso_await(dsos, dso, dso_id, where);
     return dso;
 }

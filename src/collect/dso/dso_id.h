@@ -42,9 +42,22 @@ struct dso_search {
     bool is_in_our_root;
     uint64_t mapped_ns;
     const struct recorded_time *time; /* a file that has changed since is another; or NULL */
+    uint64_t attempts;
+    int error; /* of an open that says more than that the file is not there, or 0 */
     struct dso *dso;
+    const char *problem; /* without a DSO: the reason, for the user */
 };
 
-/* Takes the descriptor, which may be an error. True if it is the file. */
+/* Looks for the file once. */
+struct dso_search dso_id_search(struct dsos *dsos, struct dso_id *dso_id,
+                                const struct search_hints *where);
+
+/* Its file system has not answered, and another way to the file would hang as well. */
+bool dso_search_is_stuck(const struct dso_search *search);
+
+/* As safe_open_query(), which it completes. Each search must make its attempts in one order. */
+int dso_search_open(struct dso_search *search, struct file_query query, struct stat *status);
+
+/* Takes what dso_search_open() gave. True if it is the file. */
 bool dso_search_consider(struct dso_search *search, int fd, const struct stat *status);
 struct dso *dso_search_earlier(const struct dso_search *search);

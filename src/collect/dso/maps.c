@@ -11,6 +11,7 @@
 #include <stdio.h>
 
 #define LOCK_SEARCH_LIMIT 8
+#define SCAN_PAUSE_NS (20 * NS_PER_MS)
 
 void maps_init(struct maps *maps, struct dsos *dsos, int pid, bool needs_scan)
 {
@@ -183,18 +184,20 @@ void maps_map_at(struct maps *maps, const struct record_mmap *mmap, uint64_t tim
 
 static void scan_if_needed(struct maps *maps)
 {
-    if (!maps->needs_scan)
+    if (!maps->needs_scan || monotonic_ns() < maps->scan_due_ns)
         return;
     maps->needs_scan = false;
-    if (maps->dsos->system->scan_maps)
-        maps->dsos->system->scan_maps(maps);
+    if (maps->dsos->system->scan_maps && !maps->dsos->system->scan_maps(maps)) {
+        maps->needs_scan = true;
+        maps->scan_due_ns = monotonic_ns() + SCAN_PAUSE_NS;
+    }
 }
 
 void maps_copy(struct maps *child, struct maps *parent, int pid)
 {
     /* The child may be gone before it is first sampled. */
     scan_if_needed(parent);
-    maps_init(child, parent->dsos, pid, !parent->slots.count);
+    maps_init(child, parent->dsos, pid, parent->needs_scan || !parent->slots.count);
     child->parent_pid = parent->pid;
     vec_each (slot, &parent->slots) {
         struct mapping mapping = *slot->mapping;
@@ -244,7 +247,8 @@ static void resolve(struct maps *maps, struct mapping *mapping)
     struct dso *dso = mapping->dso_id ? dso_id_resolve(maps->dsos, mapping->dso_id, &where) : NULL;
 
     /* Some runtimes compile into a memory file, to map it both writable and executable. */
-    if (!dso || (text_starts_with(dso->file.path, "/memfd:") && !dso_elf(dso))) {
+    if (!dso ||
+        (text_starts_with(dso->file.path, "/memfd:") && !dso->is_awaited && !dso_elf(dso))) {
         dso = jit_of(maps);
         mapping->file_offset = mapping->start;
     }

@@ -25,8 +25,9 @@ struct maps {
 
     /* The rest is for this folder. */
     int parent_pid;
-    int live_tid;    /* stands for the process in /proc: the main thread may have exited */
-    bool needs_scan; /* read /proc when next needed */
+    int live_tid;         /* stands for the process in /proc: the main thread may have exited */
+    bool needs_scan;      /* read /proc when next needed */
+    uint64_t scan_due_ns; /* not before, as the last try got no answer */
     VEC(struct mapping_slot {
         uint64_t start;
         struct mapping *mapping;

@@ -16,7 +16,7 @@ struct system_ops {
 
     /* Each of these is NULL where the system cannot tell. */
     size_t (*read_memory)(int tid, uint64_t address, void *bytes, size_t size); /* gives how many */
-    void (*scan_maps)(struct maps *maps);
+    bool (*scan_maps)(struct maps *maps); /* false if it is to be tried again */
     void (*locate_jit)(struct dso *dso);
     void (*read_modules)(struct module_list *modules);
     void (*map_kernel)(struct dsos *dsos, const struct record_mmap *mmap); /* or a module */

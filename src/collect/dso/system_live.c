@@ -2,40 +2,65 @@
 #include "base/clock.h"
 #include "collect/dso/kallsyms.h"
 #include "collect/dso/system.h"
+#include "os/process_memory.h"
 #include "os/procfs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 /* A process that is already gone began no longer ago than records may lag. */
 #define RECORD_LAG_NS (5 * NS_PER_S)
 
+/* Copying a program over one that has just run keeps the inode. */
+static bool is_newer_than_mapping(const struct dso_search *search, const struct stat *status)
+{
+    return modified_ns(status) > search->mapped_ns &&
+           modified_ns(status) <= clock_ns(CLOCK_REALTIME);
+}
+
+/* Most processes map what an earlier one did. An inode that we hold open is never reused. */
+static bool try_open_file(struct dso_search *search)
+{
+    struct dso *dso = dsos_find(search->dsos, search->dso_id->found_key);
+    struct stat status;
+
+    if (dso && !fstat(dso->binary.fd, &status) &&
+        file_version(&status) == search->dso_id->found_version &&
+        !is_newer_than_mapping(search, &status))
+        search->dso = dso;
+    return search->dso;
+}
+
 static bool try_path(struct dso_search *search, const struct fs_view *fs_view, const char *path)
 {
     struct stat status;
     /* The kernel's paths hold no links. */
-    int fd = path[0] == '/' ? safe_open(fs_view, path, LINKS_REFUSED, &status) : -1;
+    struct file_query query = {*fs_view, path, .links = LINKS_REFUSED};
+    int fd = path[0] == '/' ? dso_search_open(search, query, &status) : -1;
 
     search->is_in_our_root = fs_view->root_fd < 0;
-    /* Copying a program over one that has just run keeps the inode. */
-    if (fd >= 0 && modified_ns(&status) > search->mapped_ns &&
-        modified_ns(&status) <= clock_ns(CLOCK_REALTIME))
+    if ((fd >= 0 || fd == -EALREADY) && is_newer_than_mapping(search, &status))
         fd_close(&fd);
     return dso_search_consider(search, fd, &status);
 }
 
 static bool try_link(struct dso_search *search, const char *link)
 {
+    struct file_query query = {OWN_FS_VIEW, link, .proc_pid = search->pid};
     struct stat status;
 
     search->is_in_our_root = false;
-    return dso_search_consider(search, safe_open_proc(search->pid, link, &status), &status);
+    return search->pid &&
+           dso_search_consider(search, dso_search_open(search, query, &status), &status);
 }
 
 static bool try_root_of(struct dso_search *search, int pid)
 {
+    if (dso_search_is_stuck(search))
+        return false;
+
     struct fs_view fs_view = fs_view_of_process(pid);
     const struct fs_view root = {.root_fd = fs_view.root_fd};
 
@@ -53,9 +78,9 @@ static const char *find_dso(struct dso_search *search, const struct search_hints
 
     snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, where->start, where->end);
     search->pid = where->pid;
-    if (try_link(search, link) || try_path(search, &OWN_FS_VIEW, search->dso_id->path) ||
-        try_root_of(search, where->pid) || try_link(search, "exe") ||
-        (where->parent_pid && try_root_of(search, where->parent_pid)))
+    if (try_open_file(search) || try_link(search, link) ||
+        try_path(search, &OWN_FS_VIEW, search->dso_id->path) || try_root_of(search, where->pid) ||
+        try_link(search, "exe") || (where->parent_pid && try_root_of(search, where->parent_pid)))
         return NULL;
     /* An inode number alone may have passed to another file. */
     if (search->build_id || search->dso_id->generation)
@@ -67,8 +92,8 @@ static const char *find_dso(struct dso_search *search, const struct search_hints
 
 static size_t read_memory(int tid, uint64_t address, void *bytes, size_t size)
 {
-    ssize_t count = process_vm_readv(tid, &(struct iovec){bytes, size}, 1,
-                                     &(struct iovec){(void *)address, size}, 1, 0);
+    ssize_t count = process_read_memory(tid, &(struct iovec){bytes, size}, 1,
+                                        &(struct iovec){(void *)address, size}, 1, 0);
 
     return count < 0 ? 0 : (size_t)count;
 }
@@ -85,50 +110,42 @@ static struct record_mmap parse_maps_line(char *at)
         mmap.major = (uint32_t)strtoul(at, &at, 16);
         mmap.minor = (uint32_t)strtoul(at + 1, &at, 16);
         mmap.inode = strtoull(at, &at, 10);
-        at[strcspn(at, "\n")] = '\0';
         mmap.path = at + strspn(at, " ");
     }
     return mmap;
 }
 
-/* False if the thread shows no memory at all. */
-static bool scan_through(struct maps *maps, int tid)
+/* 0 or -errno, as process_read_code_maps(). */
+static int scan_through(struct maps *maps, int tid)
 {
-    char path[64];
-    char *line = NULL;
-    size_t room = 0;
-    size_t count = 0;
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    char *text;
+    int result = process_read_code_maps(tid, MAPPING_LIMIT, &text);
 
-    snprintf(path, sizeof path, "/proc/%d/maps", tid);
-
-    FILE *file = fopen(path, "re");
-
-    if (!file)
-        return false;
-    for (; maps->slots.count < MAPPING_LIMIT && getline(&line, &room, file) > 0; count++) {
+    for (char *rest = text, *line;
+         maps->slots.count < MAPPING_LIMIT && (line = strsep(&rest, "\n")) && *line;) {
         struct record_mmap mmap = parse_maps_line(line);
 
         maps_add(maps, &mmap, now_ns, false);
     }
-    free(line);
-    fclose(file);
-    if (count)
+    free(text);
+    if (!result)
         maps->live_tid = tid;
-    return count;
+    return result;
 }
 
-static void scan_maps(struct maps *maps)
+static bool scan_maps(struct maps *maps)
 {
     struct id_list threads = {0};
+    int result = scan_through(maps, maps->pid);
 
-    if (scan_through(maps, maps->pid))
-        return;
-    proc_list_threads(&threads, maps->pid);
+    if (result && result != -ETIMEDOUT)
+        proc_list_threads(&threads, maps->pid);
     vec_each (tid, &threads.ids)
-        if (*tid != maps->pid && scan_through(maps, *tid))
-            break;
+        if (*tid != maps->pid && result && result != -ETIMEDOUT)
+            result = scan_through(maps, *tid);
     vec_free(&threads.ids);
+    return result != -ETIMEDOUT;
 }
 
 static void locate_jit(struct dso *dso)

@@ -1,11 +1,13 @@
 /* Knows only what a file says, and lends local files that are still the recorded ones. */
 #include "collect/dso/system.h"
+#include "os/helper.h"
 
 static bool try_path(struct dso_search *search, const char *path)
 {
     struct stat status;
     /* Another machine's directories may be links here. */
-    int fd = path[0] == '/' ? safe_open(&OWN_FS_VIEW, path, LINKS_FOLLOWED, &status) : -1;
+    struct file_query query = {OWN_FS_VIEW, path, .links = LINKS_FOLLOWED};
+    int fd = path[0] == '/' ? dso_search_open(search, query, &status) : -1;
 
     search->saw_another |= fd >= 0;
     search->is_in_our_root = true;
@@ -17,6 +19,7 @@ static const char *find_dso(struct dso_search *search, const struct search_hints
     const char *home = getenv("HOME");
 
     (void)where;
+    helper_wait_patiently(NULL);
     search->time = &search->dsos->recorded.time;
     if (!try_path(search, search->dso_id->path) && search->build_id && home) {
         /* perf record keeps a copy of each file that it sampled. */

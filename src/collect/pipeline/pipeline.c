@@ -185,6 +185,7 @@ uint64_t pipeline_deadline_ns(const struct pipeline *pipeline)
 void pipeline_timer(struct pipeline *pipeline, uint64_t now_ns)
 {
     tasks_timer(&pipeline->tasks, now_ns);
+    dsos_retry(&pipeline->dsos, now_ns);
     vec_each (sampler, &pipeline->samplers.on)
         if (now_ns >= (*sampler)->deadline_ns)
             (*sampler)->ops->timer(*sampler, now_ns);
@@ -220,6 +221,18 @@ void pipeline_account(struct pipeline *pipeline, uint64_t end_ns)
     accounting_flush(&pipeline->accounting, end_ns);
 }
 
+static void review_late_files(struct pipeline *pipeline)
+{
+    uint64_t now_ns = monotonic_ns();
+
+    dsos_retry(&pipeline->dsos, now_ns);
+
+    char *notice = dsos_notice(&pipeline->dsos, now_ns);
+
+    builder_notice(&pipeline->builder, NOTICE_FILES, notice);
+    free(notice);
+}
+
 struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
 {
     struct tasks *tasks = &pipeline->tasks;
@@ -232,6 +245,7 @@ struct update *pipeline_flush(struct pipeline *pipeline, uint64_t end_ns)
     proc_poll_flush(&pipeline->proc_poll, end_ns, pipeline->samples_follow_time);
     target_review(tasks);
     settle_health(&pipeline->builder);
+    review_late_files(pipeline);
     symbolizer_submit(pipeline->symbolizer);
     tasks_retire(tasks, end_ns);
     dsos_flush(&pipeline->dsos);

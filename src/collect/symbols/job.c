@@ -4,6 +4,7 @@
 #include "collect/dso/debuginfod.h"
 #include "collect/dso/kallsyms.h"
 #include "collect/symbols/annotate/annotate.h"
+#include "os/helper.h"
 
 #include <malloc.h>
 #include <sys/eventfd.h>
@@ -60,21 +61,27 @@ static void let_go(struct symbol_job *job)
         job_free(job);
 }
 
-static void run(void *context)
+static void run(struct symbol_job *job)
 {
-    struct symbol_job *job = context;
-
     work(job);
     atomic_store(&job->is_done, true);
     eventfd_write(job->wake_fd, 1);
     let_go(job);
 }
 
+static void run_on_worker(void *context)
+{
+    struct symbol_job *job = context;
+
+    helper_wait_patiently(&job->is_cancelled);
+    run(job);
+}
+
 void job_start(struct symbol_job *job, struct worker_pool *worker_pool, int wake_fd)
 {
     job->wake_fd = wake_fd;
     job->started_ns = monotonic_ns();
-    job->worker = worker_pool_assign(worker_pool, run, job);
+    job->worker = worker_pool_assign(worker_pool, run_on_worker, job);
     /* A machine that has run out of threads is one that needs looking at. */
     if (!job->worker) {
         atomic_store(&job->is_cancelled, true);

@@ -33,6 +33,7 @@ struct symbolizer {
     struct worker_pool worker_pool;
     bool wants_lines;
     bool spares_kernel;
+    bool downloads;
     struct annotated_function annotate;
     bool is_annotation_due;
 };
@@ -142,10 +143,15 @@ static bool serve(struct symbolizer *symbolizer, struct dso *dso, uint64_t now_n
     dso_reopen(dso);
     if (dso->problem) {
         stand_in_for_waiting(symbolizer, symbols);
+        dso_symbols_advise(dso, symbolizer->builder, dso->problem);
+        if (dso->is_awaited)
+            return false;
         vec_free(&symbols->waiting);
         symbols->stood_in = 0;
-        dso_symbols_advise(dso, symbolizer->builder, dso->problem);
     } else {
+        /* Frames that had stand-ins are named after all. */
+        if (symbols->stood_in && dso->kind == DSO_FILE)
+            dso_symbols_advise(dso, symbolizer->builder, NULL);
         start(symbolizer, dso_names_job(symbolizer->dsos, dso, symbolizer->wants_lines));
     }
     return true;
@@ -262,6 +268,7 @@ static void take_debug_file(struct symbolizer *symbolizer, struct symbol_job *jo
     fd_close(&symbols->fetched_fd);
     symbols->fetched_fd = fd_copy(job->fetched_fd);
     symbols->are_tables_stale = true;
+    dso_symbols_advise(job->dso, symbolizer->builder, NULL);
     redo(symbolizer, job->dso);
     symbolizer->is_annotation_due |= symbolizer->annotate.file_key == job->dso->file.key;
 }
@@ -288,8 +295,7 @@ static void finish(struct symbolizer *symbolizer, struct symbol_job *job)
         take_unnamed(symbolizer);
         dso_renew_key(symbolizer->dsos, dso);
     }
-    if (job->wants_debug_file && !dso->symbols->has_fetched && dso->binary.build_id &&
-        debuginfod_is_configured()) {
+    if (job->wants_debug_file && !dso->symbols->has_fetched && dso->binary.build_id) {
         dso->symbols->has_fetched = true;
         vec_push(&symbolizer->fetches, dso_hold(dso));
     }
@@ -324,11 +330,27 @@ bool symbolizer_collect(struct symbolizer *symbolizer)
     }
     symbolizer->jobs.count = kept;
     start_jobs(symbolizer);
-    /* A DSO waits in the queue only while some job runs, or is spared and so not awaited. */
+    /* A DSO waits in the queue only while some job runs, or for what nobody waits for. */
     vec_each (job, &symbolizer->jobs)
         if (!(*job)->is_overdue)
             return true;
     return false;
+}
+
+/* Files that the cache lacked are asked for again, once the servers may be. */
+static void set_downloads(struct symbolizer *symbolizer, bool downloads)
+{
+    bool is_turned_on = downloads && !symbolizer->downloads;
+
+    symbolizer->downloads = downloads;
+    debuginfod_allow_downloads(downloads);
+    map_each (entry, &symbolizer->dsos->by_key) {
+        struct dso *dso = entry->pointer;
+
+        if (is_turned_on && entry->key == dso->first_key && dso->symbols &&
+            dso->symbols->has_fetched && dso->symbols->fetched_fd < 0)
+            vec_push(&symbolizer->fetches, dso_hold(dso));
+    }
 }
 
 void symbolizer_request(struct symbolizer *symbolizer, const struct collect_request *request)
@@ -337,6 +359,7 @@ void symbolizer_request(struct symbolizer *symbolizer, const struct collect_requ
 
     symbolizer->wants_lines = request->source_lines;
     symbolizer->spares_kernel = request->spares_kernel_names;
+    set_downloads(symbolizer, request->downloads_debug_files);
     map_each (entry, &symbolizer->dsos->by_key) {
         struct dso *dso = entry->pointer;
 

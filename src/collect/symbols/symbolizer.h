@@ -25,5 +25,5 @@ void symbolizer_submit(struct symbolizer *symbolizer);
  */
 bool symbolizer_collect(struct symbolizer *symbolizer);
 
-/* Source lines and annotation. */
+/* Source lines, annotation and downloads. */
 void symbolizer_request(struct symbolizer *symbolizer, const struct collect_request *request);

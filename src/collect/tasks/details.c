@@ -2,26 +2,28 @@
 #include "collect/tasks/proc_status.h"
 #include "collect/tasks/registry.h"
 #include "os/file.h"
+#include "os/process_memory.h"
+#include "os/users.h"
 
-#include <pwd.h>
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 
+/* For the caller to free. The number stands in until the name service answers. */
 static char *user_name(struct tasks *tasks, int64_t uid)
 {
     if (uid == MISSING)
         return NULL;
 
     struct map_entry *entry = map_insert(&tasks->user_names, (uint64_t)uid);
-    struct passwd account;
-    struct passwd *found = NULL;
-    char strings[4096];
+    char *name = xstrdup(entry->pointer);
+    int error = name ? 0 : user_find_name((uid_t)uid, &name);
 
-    if (!entry->pointer) {
-        getpwuid_r((uid_t)uid, &account, strings, sizeof strings, &found);
-        entry->pointer = found ? xstrdup(found->pw_name) : xasprintf("%u", (uid_t)uid);
-    }
-    return entry->pointer;
+    if (error)
+        name = xasprintf("%u", (uid_t)uid);
+    if (!entry->pointer && (!error || error == -ENOENT))
+        entry->pointer = xstrdup(name);
+    return name;
 }
 
 static void define_process(struct tasks *tasks, struct task_process *process)
@@ -37,6 +39,7 @@ static void define_process(struct tasks *tasks, struct task_process *process)
     };
 
     process->id = builder_keep(tasks->builder, builder_process(tasks->builder, &definition));
+    free(definition.user);
 }
 
 void process_redefine(struct tasks *tasks, struct task_process *process)
@@ -227,7 +230,7 @@ void process_read_cgroup(struct tasks *tasks, struct task_process *process)
 void process_read_args(struct tasks *tasks, struct task_process *process)
 {
     uint32_t size;
-    char *args = proc_read_args(process->pid, &size);
+    char *args = process_read_cmdline(process->pid, &size);
 
     if (!args || (size == process->args_size && memcmp(args, process->args, size) == 0)) {
         free(args);

@@ -1,6 +1,7 @@
 #include "collect/unwind/cfi.h"
 
 #include "base/alloc.h"
+#include "os/helper.h"
 #include "os/thread.h"
 
 #include <dwarf.h>
@@ -72,6 +73,8 @@ static void *load(void *context)
     struct cfi *cfi = context;
     Dwarf_Frame *frame;
 
+    if (cfi->has_reader)
+        helper_wait_patiently(&cfi->is_cancelled);
     if (cfi->owner) {
         Elf *elf = elf_open(cfi->owner->fd);
 

@@ -134,7 +134,7 @@ const struct rule *rules_at(struct rules *rules, struct maps *maps, const struct
 
 bool rules_is_start(struct rules *rules, const struct mapping *mapping, uint64_t pc)
 {
-    if (mapping_is_jit(mapping))
+    if (mapping_is_jit(mapping) || mapping->dso->is_awaited)
         return false;
     if (rules->starts.count > DISTINCT_LIMIT)
         map_clear(&rules->starts);

@@ -1,5 +1,6 @@
 /* Appends each interval to a recording as one block. */
 #include "base/hash.h"
+#include "base/map.h"
 #include "model/export.h"
 #include "model/query/focus.h"
 #include "model/recording/block.h"
@@ -14,6 +15,8 @@
 /* Past this the ids are reset, which lets a reader free what only old intervals used. */
 #define DEFINITION_BYTES_PER_RESET (RECORDING_DEFINITION_LIMIT / 16)
 
+#define UNNAMED_LIMIT (1 << 18)
+
 struct recorder {
     const char *name;
     int fd;
@@ -27,6 +30,9 @@ struct recorder {
     uint64_t machine;
     uint64_t notices[NOTICE_TOPIC_COUNT];
     VEC(uint64_t) advice; /* by the reader's id of the file */
+
+    struct map unnamed; /* the places that were written without a symbol */
+    uint64_t renames;   /* the catalog's, when they were last looked at */
 };
 
 /* A pipe or a device holds nothing that writing would destroy. */
@@ -138,6 +144,33 @@ static void add_changes(struct recorder *recorder, struct update *update, const 
     }
 }
 
+/* A name goes by its place, so it reaches earlier intervals even after the ids were reset. */
+static void add_late_names(struct recorder *recorder, struct update *update,
+                           const struct catalog *catalog)
+{
+    vec_each (name, &update->names) {
+        uint64_t place = hash_pair(name->file_key, name->offset);
+
+        if (!name->lacks_symbol)
+            map_remove(&recorder->unnamed, place);
+        else if (recorder->unnamed.count < UNNAMED_LIMIT)
+            map_insert(&recorder->unnamed, place);
+    }
+    if (!has_changed(&recorder->renames, catalog->renames))
+        return;
+    for (size_t id = 1; id < catalog->frames.count && recorder->unnamed.count; id++) {
+        const struct catalog_frame *frame = &catalog->frames.items[id];
+        const struct function *function = &catalog->functions.items[frame->function];
+        uint64_t place = hash_pair(catalog->files.items[frame->file].file.key, frame->offset);
+
+        if (!function->is_pending && !function->lacks_symbol &&
+            map_find(&recorder->unnamed, place)) {
+            vec_push(&update->names, frame_name_of(catalog, frame));
+            map_remove(&recorder->unnamed, place);
+        }
+    }
+}
+
 /* Takes the update. */
 static int append(struct recorder *recorder, struct update *update, const struct model *model,
                   struct error *error)
@@ -148,6 +181,7 @@ static int append(struct recorder *recorder, struct update *update, const struct
     if (update->resets_ids)
         recorder->definition_bytes = 0;
     add_changes(recorder, update, model);
+    add_late_names(recorder, update, &model->catalog);
 
     struct payload_cost cost = payload_encode(&codec->payload, update);
 
@@ -202,6 +236,7 @@ static void close_recorder(struct writer_run *run)
     if (recorder->fd >= 0)
         close(recorder->fd);
     vec_free(&recorder->advice);
+    map_fini(&recorder->unnamed);
     exporter_fini(&recorder->exporter);
     block_codec_fini(&recorder->codec);
     free(recorder);

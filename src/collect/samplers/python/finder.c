@@ -66,7 +66,7 @@ bool finder_search(struct finder *finder, struct maps *maps, struct interpreter_
         const struct mapping *mapping = slot->mapping;
         uint64_t bias;
 
-        if (!mapping->dso || mapping_is_jit(mapping))
+        if (!mapping->dso || mapping_is_jit(mapping) || mapping->dso->is_awaited)
             continue;
 
         uint64_t key = mapping->dso->file.key;

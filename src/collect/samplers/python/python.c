@@ -6,6 +6,7 @@
 #include "collect/samplers/python/finder.h"
 #include "collect/samplers/python/frames.h"
 #include "collect/samplers/python/runner.h"
+#include "os/process_memory.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -99,7 +100,7 @@ static void take_request(struct sampler *sampler, const struct collect_request *
     if (!sampler->is_on)
         map_clear(&python->candidates);
     sampler->is_on = request->python;
-    python->reader.memory.reader = process_vm_readv;
+    python->reader.memory.reader = process_read_memory;
     python->request = *request;
     for (size_t i = python->threads.count; i-- > 0;)
         if (!is_wanted(python, python->threads.items[i]->runner.pid))

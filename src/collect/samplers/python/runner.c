@@ -1,8 +1,8 @@
 #include "collect/samplers/python/runner.h"
 
 #include "base/clock.h"
+#include "os/fs_view.h"
 #include "os/procfs.h"
-#include "os/safe_open.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,10 +20,9 @@ bool runner_open(struct runner *runner, int pid, int tid)
     if (runner->stat_fd < 0)
         return false;
 
-    struct fs_view fs_view = fs_view_of_process(tid);
+    struct fs_view fs_view = fs_view_without_root(tid);
 
     runner->inner_tid = fs_view.inner_pid ? fs_view.inner_pid : tid;
-    fs_view_fini(&fs_view);
     return true;
 }
 

@@ -78,8 +78,8 @@ char *advice_for_binary(const struct binary *binary)
         return xstrdup("The kernel names only its entry points.");
 
     char *step = first_step(binary);
-    bool may_fetch = binary->build_id && is_packaged(binary->path) && !debuginfod_is_configured();
-    char *advice = xasprintf("%s%s.", step, may_fetch ? "; or set DEBUGINFOD_URLS" : "");
+    const char *fetch = binary->build_id && is_packaged(binary->path) ? debuginfod_advice() : NULL;
+    char *advice = fetch ? xasprintf("%s; or %s.", step, fetch) : xasprintf("%s.", step);
 
     free(step);
     return advice;

@@ -3,6 +3,7 @@
 #include "base/sorted.h"
 #include "base/vec.h"
 #include "collect/dso/debuginfod.h"
+#include "os/file_copy.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -63,12 +64,11 @@ static void close_dwarf(struct dwarf_file *file)
 /* `name` as seen from the directory of an open file. */
 static char *path_beside(int fd, const char *name)
 {
-    char link[64];
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX];
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (name[0] == '/' || readlink(link, path, sizeof path - 1) < 0)
+    if (name[0] == '/')
         return xstrdup(name);
+    file_path(fd, path, sizeof path);
     return xasprintf("%.*s%s", (int)(basename(path) - path), path, name);
 }
 

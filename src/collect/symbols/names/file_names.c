@@ -84,9 +84,10 @@ bool file_names_answer(struct file_names *names, const struct file_request *requ
     if (!elf) {
         vec_each (frame, &questions->frames)
             answer(answers, *frame, NULL, 0, 0);
-        answers->advice = xstrdup(is_intact ? "It is not an ELF file, or is a damaged one."
-                                            : "It was overwritten while in use. Restart the "
-                                              "process, and replace files by renaming.");
+        answers->advice = xstrdup(request->binary->fd < 0 ? PROBLEM_NO_DESCRIPTOR
+                                  : is_intact ? "It is not an ELF file, or is a damaged one."
+                                              : "It was overwritten while in use. Restart the "
+                                                "process, and replace files by renaming.");
         return false;
     }
     prepare(names, request, elf);

@@ -61,6 +61,10 @@ static bool is_made_after(int fd, uint64_t time_ns)
 static const char *objection(const struct jit_source *source, const struct fs_view *fs_view, int fd,
                              const struct stat *status)
 {
+    if (fd == -ETIMEDOUT)
+        return "is on a file system that has not answered";
+    if (fd == -EMFILE)
+        return "would take pmutop past ulimit -n";
     if (fd < 0)
         return fd == -ENOTSUP || fd == -ELOOP ? "is not a regular file"
                                               : "cannot be read by the process's user";
