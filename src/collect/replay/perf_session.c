@@ -142,6 +142,12 @@ static void describe_events(struct session *session, struct interval *interval)
         if (interval->sampled_counter)
             continue;
         interval->sampled_counter = counter_of(session, i);
+        /* Its samples were all given one time, which must not pass for how long anything ran. */
+        if (!(attr->sample_type & PERF_SAMPLE_TIME) && interval->sample_times.count) {
+            builder_health(&session->pipeline.builder, HEALTH_TIMES_DROPPED,
+                           (int64_t)interval->sample_times.count);
+            interval->sample_times.count = 0;
+        }
         if (attr->sample_period && attr->sample_period <= INT64_MAX)
             interval->health[attr->freq ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
                 (int64_t)attr->sample_period;

@@ -478,7 +478,7 @@ static void a_period_that_the_kernel_cannot_keep_weighs_what_it_came_to(void **s
     assert_int_equal(thread_value(*state, THREAD_RUN_NS), 10000 + 99 * 20000);
 }
 
-static void without_times_there_is_no_share_of_the_cpu(void **state)
+static void without_times_there_is_no_share_of_the_cpu_and_no_run(void **state)
 {
     struct perf_file *file =
         with_event(*state, (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE});
@@ -489,6 +489,7 @@ static void without_times_there_is_no_share_of_the_cpu(void **state)
                      WORDS(1, CODE, PERF_FILE_PID * UINT64_C(0x100000001), 0, NS_PER_MS));
     assert_true(thread_value(*state, THREAD_RUN_NS) == MISSING);
     assert_int_equal(health_of(*state, HEALTH_SAMPLES), 1);
+    assert_int_equal(health_of(*state, HEALTH_TIMES_DROPPED), 1);
 }
 
 static void a_deferred_callchain_joins_its_samples_at_their_own_time(void **state)
@@ -577,6 +578,6 @@ TEST_MAIN(file_test(records_are_put_in_order_across_a_round),
           file_test(a_clock_of_one_side_tells_only_that_side),
           file_test(switch_records_tell_the_side_that_a_clock_leaves_out),
           file_test(a_period_that_the_kernel_cannot_keep_weighs_what_it_came_to),
-          file_test(without_times_there_is_no_share_of_the_cpu),
+          file_test(without_times_there_is_no_share_of_the_cpu_and_no_run),
           file_test(a_deferred_callchain_joins_its_samples_at_their_own_time),
           file_test(the_first_magic_is_read_too), file_test(the_other_byte_order_is_read))
