@@ -104,6 +104,7 @@ static void what_cannot_be_shown_is_said(void **state)
     (void)state;
     need_perf();
     assert_contains(shell("%s --frames python -- split 0.1", run).err, "no Python frames");
+    assert_contains(shell("%s -e major-faults -c 1000000 -- true", run).err, "no samples");
     assert_contains(shell("%s --screen topdown -- split 0.1", run).err, "screen 'topdown'");
     assert_lacks(shell("%s --screen memory -- split 0.1", run).err, "screen 'memory'");
 

@@ -25,11 +25,11 @@ struct batch {
     struct feed *feed;
     int deadline_fd;
     bool is_finishing;
-    bool is_late;    /* the deadline has passed */
-    bool is_over;    /* no more updates will be taken */
-    bool is_written; /* the output is complete */
-    bool has_python; /* some interval had Python frames */
-    struct map told; /* the notices printed, by hash */
+    bool is_late;                /* the deadline has passed */
+    bool is_over;                /* no more updates will be taken */
+    bool is_written;             /* the output is complete */
+    bool has_layer[LAYER_COUNT]; /* some interval had such samples */
+    struct map told;             /* the notices printed, by hash */
 };
 
 struct batch *batch_open(const struct ui_config *config, struct error *error)
@@ -138,6 +138,13 @@ static size_t unwritten(const struct batch *batch)
     return (size_t)(batch->model.interval_total - batch->sink.run.written);
 }
 
+static void note_layers(struct batch *batch, const struct interval *interval)
+{
+    vec_each (sample, &interval->samples)
+        if (sample->layer < LAYER_COUNT)
+            batch->has_layer[sample->layer] = true;
+}
+
 static void apply(struct batch *batch, struct update *update)
 {
     struct model *model = &batch->model;
@@ -148,9 +155,8 @@ static void apply(struct batch *batch, struct update *update)
         interval_free(update->interval);
         update->interval = NULL;
     }
-    if (update->interval && batch->config->focus.frames == FRAMES_PYTHON && !batch->has_python)
-        vec_each (sample, &update->interval->samples)
-            batch->has_python |= sample->layer == LAYER_PYTHON;
+    if (update->interval)
+        note_layers(batch, update->interval);
     model->spared = unwritten(batch) + 1;
     model_apply(model, update);
     if (limit && model->interval_total >= limit && !model->has_ended)
@@ -195,6 +201,21 @@ static void poll_for(struct batch *batch, int timeout_ms)
     batch->is_late = fds[2].revents;
 }
 
+/* Why the run has none of the stacks that were asked for, or NULL. */
+static const char *missing_stacks(const struct batch *batch)
+{
+    const struct focus *focus = &batch->config->focus;
+    const bool *has = batch->has_layer;
+
+    if (focus->weighting == WEIGH_BRANCHES || focus->weighting == WEIGH_MISPREDICTS)
+        return has[LAYER_BRANCH] ? NULL : "no branch records were taken";
+    if (focus->frames == FRAMES_PYTHON && !has[LAYER_PYTHON])
+        return "no Python frames were found; --frames native shows any program's stacks";
+    if (batch->model.keeps_all && !has[LAYER_CPU] && !has[LAYER_WAIT] && !has[LAYER_PYTHON])
+        return "no samples were taken, so there are no stacks to write";
+    return NULL;
+}
+
 /* What the output itself cannot say. */
 static void tell_shortfalls(struct batch *batch, const struct scope *whole)
 {
@@ -204,9 +225,9 @@ static void tell_shortfalls(struct batch *batch, const struct scope *whole)
     tell_notices(batch);
     if (!model->has_ended)
         tell_once(batch, "ended by a signal before all was read, so some functions may lack names");
-    /* A file that lacks them is a failure of its own. */
-    if (batch->feed->is_live && batch->config->focus.frames == FRAMES_PYTHON && !batch->has_python)
-        tell_once(batch, "no Python frames were found; --frames native shows any program's stacks");
+    /* For a file, that is the reader's to say. */
+    if (batch->feed->is_live && missing_stacks(batch))
+        tell_once(batch, missing_stacks(batch));
     if (!model->keeps_all)
         return;
     tell_advice(batch, whole);
