@@ -65,6 +65,7 @@ static const struct plan_term *add_core(struct sum *sum, const struct plan *plan
     int core = plan->natives.items[term->native].core;
     double running_ns = INFINITY;
     double rate = 0;
+    double product = 0;
 
     for (; term < end && plan->natives.items[term->native].core == core; term++) {
         const struct count_cell *cell = &account->cells[term->native];
@@ -77,10 +78,23 @@ static const struct plan_term *add_core(struct sum *sum, const struct plan *plan
         sum->enabled_ns = fmax(sum->enabled_ns, (double)enabled_ns);
         sum->doubtful_ns = fmax(sum->doubtful_ns, (double)cell->doubtful_ns);
         running_ns = fmin(running_ns, (double)cell->running_ns);
-        if (cell->running_ns)
-            rate += term->weight * (double)cell->value / (double)cell->running_ns;
+        if (!cell->running_ns)
+            continue;
+
+        double own = term->weight * (double)cell->value / (double)cell->running_ns;
+
+        if (term->joins == PART_ADDS) {
+            rate += product;
+            product = own;
+        } else if (term->joins == PART_MULTIPLIES) {
+            product *= own;
+        } else if (cell->value) {
+            product /= own;
+        } else {
+            running_ns = 0; /* nothing to divide by, so nothing is known */
+        }
     }
-    sum->value += rate * running_ns;
+    sum->value += (rate + product) * running_ns;
     sum->running_ns += running_ns;
     sum->cores++;
     return term;

@@ -192,7 +192,7 @@ static int add_terms(struct plan *plan, struct plan_counter *counter, const stru
         }
         counter->is_generic = native.attr.type == PERF_TYPE_HARDWARE;
         vec_push(&counter->terms,
-                 (struct plan_term){share(plan, first_native, &native), part->weight});
+                 (struct plan_term){share(plan, first_native, &native), part->weight, part->joins});
     }
     return 0;
 }

@@ -30,6 +30,7 @@ struct plan_group {
 struct plan_term {
     size_t native;
     double weight;
+    enum part_operator joins;
 };
 
 struct plan_counter {

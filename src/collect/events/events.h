@@ -11,6 +11,13 @@
 
 #define CORE_ANY (-1)
 
+/* How a part of a preset joins the one before it. Products are added up. */
+enum part_operator {
+    PART_ADDS,
+    PART_MULTIPLIES,
+    PART_DIVIDES
+};
+
 /* One thing to open. */
 struct event_part {
     /*
@@ -20,6 +27,7 @@ struct event_part {
     struct perf_event_attr attr;
     int core;      /* index into the list's core PMUs; CORE_ANY if it opens on any CPU */
     double weight; /* 1, but in presets, where it may be negative */
+    enum part_operator joins;
 };
 
 /*

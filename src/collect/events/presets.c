@@ -19,12 +19,12 @@ static int take_pair(void *context, const char *section, const char *name, const
 {
     char **models = context;
 
-    (void)section;
     if (strcmp(name, "models") == 0) {
         free(*models);
         *models = xstrdup(value);
     } else {
-        vec_push(&table.rows, (struct preset_row){xstrdup(*models), xstrdup(name), xstrdup(value)});
+        vec_push(&table.rows, (struct preset_row){xstrdup(*models), xstrdup(name), xstrdup(value),
+                                                  strstr(section, "with SMT") != NULL});
     }
     return 1;
 }
@@ -45,13 +45,19 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
     char *sum = xstrdup(row->value);
     size_t before = event->parts.count;
     double weight = 1;
+    enum part_operator joins = PART_ADDS;
+    bool follows_event = false;
     bool has_all = true;
 
     for (char *rest = sum, *word; has_all && (word = strsep(&rest, " "));) {
         struct event_part part = {0};
 
-        if (*word == '-') {
-            weight = -1;
+        if (*word == '+' || *word == '-') {
+            weight = *word == '-' ? -1 : 1;
+            joins = PART_ADDS;
+            follows_event = false;
+        } else if (follows_event && (*word == '*' || *word == '/')) {
+            joins = *word == '*' ? PART_MULTIPLIES : PART_DIVIDES;
         } else if (isdigit((unsigned char)*word)) {
             weight *= strtod(word, NULL);
         } else if (isalpha((unsigned char)*word)) {
@@ -59,7 +65,9 @@ bool preset_row_encode(struct event *event, const struct pmu_list *cores, int co
                 core_encode_listed(&part, cores, core, word) ||
                 (core_encode_native(&part, cores, core, word) && core_implements(cores, &part));
             part.weight *= weight;
+            part.joins = joins;
             vec_push(&event->parts, part);
+            follows_event = true;
             weight = 1;
         }
     }
@@ -91,6 +99,9 @@ static bool is_drivers_model(const struct pmu_list *cores, int core, const char 
 
 static bool suits(const struct preset_row *row, const struct pmu_list *cores, int core)
 {
+    if (row->needs_smt && sysfs_number("/devices/system/cpu/smt/active") != 1)
+        return false;
+
     char *models = xstrdup(row->models);
     struct event encoded = {0};
     bool is_model = false;

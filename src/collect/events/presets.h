@@ -8,6 +8,7 @@ struct preset_row {
     char *models; /* patterns, separated by spaces; NULL in a row that describes the preset */
     char *name;
     char *value; /* a sum such as "4 * A - B", or the description */
+    bool needs_smt;
 };
 
 struct preset_table {

@@ -21,7 +21,7 @@ static int tear_down(void **state)
 
 static void add_term(int core, double weight)
 {
-    vec_push(&counter.terms, (struct plan_term){plan.natives.count, weight});
+    vec_push(&counter.terms, (struct plan_term){plan.natives.count, weight, PART_ADDS});
     vec_push(&plan.natives, (struct native){.core = core});
 }
 
@@ -61,6 +61,24 @@ static void a_difference_is_never_negative(void **state)
     assert_reading(NULL, 0, 0.25);
 }
 
+/* 2a + 2b * c / d - e, where c was counted for half as long as the others. */
+static void products_are_taken_of_rates(void **state)
+{
+    static const double weights[] = {2, 2, 1, 1, -1};
+    static const uint64_t values[] = {1000, 1000, 5, 40, 300};
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(weights); i++)
+        add_term(0, weights[i]);
+    counter.terms.items[2].joins = PART_MULTIPLIES;
+    counter.terms.items[3].joins = PART_DIVIDES;
+    for (size_t i = 0; i < LENGTH(values); i++)
+        count_cell_add(&cells()[i], values[i], SECOND, i == 2 ? SECOND / 2 : SECOND, false);
+    assert_reading(NULL, 2200, 0.5);
+    cells()[3].value = 0;
+    assert_reading(NULL, 0, 0);
+}
+
 static void kinds_of_core_add_up_before_scaling(void **state)
 {
     (void)state;
@@ -96,6 +114,6 @@ static void on_a_multiplexed_cpu_a_thread_is_scaled_to_its_own_run_time(void **s
 #define TEST(name) cmocka_unit_test_teardown(name, tear_down)
 
 TEST_MAIN(TEST(never_running_is_missing_and_whole_is_exact), TEST(a_difference_is_never_negative),
-          TEST(kinds_of_core_add_up_before_scaling),
+          TEST(products_are_taken_of_rates), TEST(kinds_of_core_add_up_before_scaling),
           TEST(an_event_of_one_kind_of_core_is_not_scaled_for_the_other),
           TEST(on_a_multiplexed_cpu_a_thread_is_scaled_to_its_own_run_time))

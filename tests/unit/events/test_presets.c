@@ -185,6 +185,7 @@ static double value_of(const char *preset, const struct count *counts)
     struct event_list list;
     struct error error;
     double sum = 0;
+    double product = 0;
 
     require(events_parse(&list, preset, &error) == 0, "%s", error.text);
     vec_each (part, &list.groups.items[0].events.items[0].parts) {
@@ -193,10 +194,14 @@ static double value_of(const char *preset, const struct count *counts)
         while (count->value && count->config != part->attr.config)
             count++;
         require(count->value, "%s counts %#llx", preset, part->attr.config);
-        sum += part->weight * count->value;
+        if (part->joins == PART_ADDS) {
+            sum += product;
+            product = part->weight;
+        }
+        product *= part->joins == PART_DIVIDES ? 1 / count->value : count->value;
     }
     event_list_fini(&list);
-    return sum;
+    return sum + product;
 }
 
 /* The shares were worked out from the vendors' own expressions. */
@@ -242,6 +247,23 @@ static void topdown_gives_the_vendors_shares(void **state)
     assert_true(checked >= 3);
 }
 
+/* The sibling runs for 3/4 of the time, so the thread has 2,500 of the core's 4,000 slots. */
+static void skylake_shares_its_slots_under_smt(void **state)
+{
+    static const struct count counts[] = {{0, 1000},   {0x23c, 10},  {0x13c, 40}, {0x10e, 1800},
+                                          {0x10d, 50}, {0x19c, 400}, {0}};
+
+    (void)state;
+    if (!force("skx"))
+        skip_because("libpfm4 does not know Skylake");
+    fake_sysfs_put("1", FAKE_CPUS "smt/active");
+    assert_near(value_of("slots_total", counts), 2500, 1e-9);
+    assert_near(value_of("slots_backend", counts), 100, 1e-9);
+    fake_sysfs_put("0", FAKE_CPUS "smt/active");
+    assert_near(value_of("slots_total", counts), 4000, 1e-9);
+    assert_near(value_of("slots_backend", counts), 1600, 1e-9);
+}
+
 static void an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list(void **state)
 {
     (void)state;
@@ -270,5 +292,6 @@ TEST_MAIN(cmocka_unit_test(every_row_encodes_on_each_of_its_models),
           cmocka_unit_test(rows_by_number_equal_those_by_name),
           cmocka_unit_test(each_kind_of_core_gets_its_own_row),
           cmocka_unit_test(topdown_gives_the_vendors_shares),
+          cmocka_unit_test(skylake_shares_its_slots_under_smt),
           cmocka_unit_test(an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list),
           cmocka_unit_test(a_preset_is_on_every_kind_of_core_or_on_none))
