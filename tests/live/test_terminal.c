@@ -266,6 +266,11 @@ static void keys_and_options_say_what_they_did(void **state)
     expect(session, "Downloading");
     start(session, WATCH " --software --screen topdown");
     expect(session, "'topdown' has no columns");
+    need_perf();
+    start(session, "exec pmutop -d 0.1 --frames python -- spin 30");
+    expect(session, "No Python frames");
+    type(session, "q");
+    assert_int_equal(WEXITSTATUS(wait_for_end(session)), 128 + SIGTERM);
 }
 
 static void it_ends_when_the_terminal_goes(void **state)

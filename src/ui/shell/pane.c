@@ -177,6 +177,10 @@ static const char *why_no_stacks(const struct ui *ui)
         return ui->model.has_ended ? "Nothing was measured." : "Measuring…";
     if (ui->focus.frames == FRAMES_PYTHON && notices[NOTICE_PYTHON])
         return notices[NOTICE_PYTHON];
+    if (ui->focus.weighting == WEIGH_BRANCHES || ui->focus.weighting == WEIGH_MISPREDICTS)
+        return "No such branch records here in this window; e chooses other stacks.";
+    if (ui->focus.frames == FRAMES_PYTHON && ui->focus.weighting != WEIGH_OFF_CPU)
+        return "No Python frames here in this window; l shows native ones.";
     if (ui->focus.weighting != WEIGH_OFF_CPU)
         return "No samples here in this window; } makes it longer, and o shows waits.";
     if (notices[NOTICE_WAITS])
