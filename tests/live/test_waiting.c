@@ -294,6 +294,21 @@ static void another_user_s_sleepers_say_what_is_needed(void **state)
     assert_contains(output.err, "CAP_SYS_PTRACE");
 }
 
+/* The waits with that mark, and the time on the run queue that followed them. */
+static double weight_until_run(const char *folded, const char *mark)
+{
+    double weight = folded_weight(folded, mark);
+
+    for (const char *line = folded; *line; line = strchr(line, '\n') + 1) {
+        const char *end = memmem(line, strcspn(line, "\n"), mark, strlen(mark));
+        char *queued = end ? xasprintf("%.*s;[preempted] ", (int)(end - line), line) : NULL;
+
+        weight += queued ? folded_weight(folded, queued) : 0;
+        free(queued);
+    }
+    return weight;
+}
+
 /* Each program has threads in that wait for about a second. */
 static void assert_program_waits(const char *command, const char *mark)
 {
@@ -301,7 +316,7 @@ static void assert_program_waits(const char *command, const char *mark)
 
     const char *folded = shell_ok(OFF_CPU "-- %s", command);
 
-    require(folded_weight(folded, mark) > 0.3e9, "too little %s in:\n%s", mark, folded);
+    require(weight_until_run(folded, mark) > 0.3e9, "too little %s in:\n%s", mark, folded);
 }
 
 static void a_java_monitor_is_a_lock(void **state)
