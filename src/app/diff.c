@@ -13,6 +13,7 @@ static int load(struct model *model, const char *path, const struct options *opt
 
     if (!feed)
         return -1;
+    model->input = path;
     while (!model->has_ended) {
         struct update *update = feed->next(feed);
 
@@ -20,7 +21,7 @@ static int load(struct model *model, const char *path, const struct options *opt
             poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, -1);
         } else if (model_apply(model, update) < 0) {
             feed->close(feed);
-            return error_set(error, "%s: %s", path, model->failure);
+            return error_set(error, "%s", model->failure);
         }
     }
     feed->close(feed);

@@ -60,7 +60,10 @@ static void merge(struct range_filter *filter, struct update *update)
     }
 
     uint64_t half_ns = update->interval ? interval_duration_ns(update->interval) / 2 : 0;
+    struct span last = history_last(&model->history, 1);
 
+    if (update->interval && last.count && clock_steps_between(last.items[0], update->interval))
+        pass_merged(filter);
     if (model_apply(model, update) < 0) {
         filter->is_full = true;
         return;

@@ -167,8 +167,10 @@ void task_select(const struct tasks *tasks, struct task *task)
 
 void task_end(struct task *task, uint64_t time_ns)
 {
-    if (!task->exit_ns)
+    if (!task->exit_ns) {
         task->exit_ns = time_ns ? time_ns : 1;
+        task->needs_row = true;
+    }
     if (task->tid == task->process->pid)
         task->process->has_exited = true;
 }

@@ -82,7 +82,7 @@ struct task {
     uint64_t queued_ns; /* in this interval */
 
     char *slots;    /* the samplers' own, or NULL */
-    bool needs_row; /* it has samples in this interval, though it may not have run */
+    bool needs_row; /* it has samples or has ended in this interval, though it may not have run */
 
     /* This interval's samples, by their weight. */
     uint64_t user_weight;

@@ -93,7 +93,7 @@ static void accept_event(struct ui *ui, const struct prompt_choice *choice)
 
 static void open_write(struct ui *ui)
 {
-    struct short_text clock = format_clock(span_end_ns(ui->scope.span));
+    struct short_text clock = format_clock(span_wall_end_ns(ui->scope.span));
 
     snprintf(ui->prompt.text, sizeof ui->prompt.text, "pmutop-%.2s%.2s%.2s", clock.text,
              clock.text + 3, clock.text + 6);

@@ -128,7 +128,7 @@ static void draw(struct ui *ui, void *state, struct canvas *canvas, struct rect 
         timeline_draw_lane(timeline, canvas, timeline->cursor.top + (size_t)i);
     draw_cursor(timeline, canvas);
     draw_rule(timeline, pen_at(canvas, rule, 0));
-    timeline_draw_details(timeline, canvas, details);
+    timeline_draw_details(timeline, ui_scope(ui)->span, canvas, details);
 }
 
 /* A moment can only be looked at in a window that has stopped sliding. */

@@ -29,5 +29,5 @@ void timeline_draw_lane(const struct timeline *timeline, struct canvas *canvas, 
 
 /* Takes its room off the right of the line. */
 void timeline_draw_legend(const struct lanes *lanes, struct pen *line);
-void timeline_draw_details(const struct timeline *timeline, struct canvas *canvas,
+void timeline_draw_details(const struct timeline *timeline, struct span span, struct canvas *canvas,
                            struct rect area);

@@ -260,7 +260,8 @@ void timeline_draw_legend(const struct lanes *lanes, struct pen *line)
     }
 }
 
-void timeline_draw_details(const struct timeline *timeline, struct canvas *canvas, struct rect area)
+void timeline_draw_details(const struct timeline *timeline, struct span span, struct canvas *canvas,
+                           struct rect area)
 {
     static const char *const verbs[LANE_STATE_COUNT] = {
         [LANE_RUNNING] = "ran on",        [LANE_IDLE] = "on",
@@ -274,9 +275,10 @@ void timeline_draw_details(const struct timeline *timeline, struct canvas *canva
         format_time((double)(moment.stretch.end_ns - moment.stretch.start_ns));
     struct pen first = pen_at(canvas, area, 0);
     struct pen second = pen_at(canvas, area, 1);
+    uint64_t wall_ns = span_wall_ns(span, timeline->time_ns);
 
-    pen_printf(&second, STYLE_FAINT, "%s.%06" PRIu64 "  ", format_clock(timeline->time_ns).text,
-               timeline->time_ns % NS_PER_S / NS_PER_US);
+    pen_printf(&second, STYLE_FAINT, "%s.%06" PRIu64 "  ", format_clock(wall_ns).text,
+               wall_ns % NS_PER_S / NS_PER_US);
     if (moment.state == LANE_UNKNOWN) {
         pen_printf(&first, STYLE_WARNING, "No data for %s: records were lost or not kept",
                    length.text);
