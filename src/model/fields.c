@@ -95,7 +95,9 @@ double field_figure(const struct field_spec *field, const struct row_values *row
 
     if (value == MISSING)
         return NAN;
-    if (field->part_of) {
+    /* One that was measured alone is no proportion, but a time of its own. */
+    if (field->part_of &&
+        (values[field->other_part->index] != MISSING || values[field->part_of->index] != MISSING)) {
         int64_t both = value;
 
         value_add(&both, values[field->other_part->index]);

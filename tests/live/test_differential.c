@@ -63,6 +63,7 @@ struct comparison {
     struct usage truth_exact;
     double exact_tasks;
     double unattributed_seconds;
+    double all_seconds; /* in the target, which may hold more than the workload */
     size_t intervals;
     size_t exact_intervals;
 };
@@ -226,6 +227,7 @@ static struct comparison compare(struct scenario scenario)
                                    json_at(thread, "counters.page-faults"),
                                    json_at(thread, "counters.context-switches")}};
 
+            result.all_seconds += isnan(usage.of[0]) ? 0 : usage.of[0];
             if (strcmp(comm, "[unattributed]") == 0) {
                 result.unattributed_seconds += isnan(usage.of[0]) ? 0 : usage.of[0];
                 usage_add(&result.seen, usage);
@@ -320,15 +322,15 @@ static void figures_agree_with_getrusage(void **state)
             calm.intervals += run.intervals;
             calm.exact_intervals += run.exact_intervals;
             calm.unattributed_seconds += run.unattributed_seconds;
-            usage_add(&calm.truth, run.truth);
+            calm.all_seconds += run.all_seconds;
         }
     }
     print_message("undisturbed: %zu of %zu intervals exact, %.3f of %.3f s unattributed\n",
                   calm.exact_intervals, calm.intervals, calm.unattributed_seconds,
-                  calm.truth.of[CPU_SECONDS]);
+                  calm.all_seconds);
     assert_int_equal(failures, 0);
     assert_true(100 * calm.exact_intervals >= 95 * calm.intervals);
-    assert_true(calm.unattributed_seconds <= 0.02 * calm.truth.of[CPU_SECONDS]);
+    assert_true(calm.unattributed_seconds <= 0.02 * calm.all_seconds);
 }
 
 TEST_MAIN(cmocka_unit_test(figures_agree_with_getrusage))

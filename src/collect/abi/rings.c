@@ -239,6 +239,9 @@ void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, 
         reader(context, ring_record(ring, header, rings->scratch), ring_word(ring, id_word(header)),
                heap->from->cpu);
         ring_skip(ring, header->size);
+        /* Before other rings' later records, which would else seem to follow without a gap. */
+        if (ring->tail == ring->head && heap->from->room <= heap->from->largest)
+            report_full(heap->from, heap->time_ns, reader, context);
         if (!look(heap, until_ns))
             *heap = heap[--count];
         sift_down(heap, count, 0);

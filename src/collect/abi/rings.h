@@ -76,6 +76,7 @@ typedef void record_reader(void *context, const struct perf_event_header *header
  * `until_ns` must not be in the future: then whatever caused a record is there before it.
  *
  * The kernel reports a loss only with the next record that fits, which may never come. So a ring
- * that was too full for its largest record gives a LOST record of 0 at the end.
+ * that was too full for its largest record gives a LOST record of 0 after its last, and another at
+ * the end.
  */
 void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, void *context);

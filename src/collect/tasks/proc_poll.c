@@ -95,6 +95,10 @@ static void add_sleepers(struct proc_poll *proc_poll)
         struct task_usage *usage = usages_get(proc_poll->usages, task);
 
         usage->is_sleeper = true;
+        /* No record told of its end, so it is not known what it did before. */
+        if (task->exit_ns)
+            usage->unknown_ns =
+                (int64_t)(task->exit_ns - MIN(task->exit_ns, tasks->builder->start_ns));
         if (usage->queued_ns == MISSING)
             usage->queued_ns = (int64_t)task->queued_ns;
         task_charge(tasks, task, usage->cpu, 0);

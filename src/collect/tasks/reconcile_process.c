@@ -289,7 +289,7 @@ void reconcile_processes(struct task_accounting *accounting,
 
         if (needs_search(accounting, reading))
             search_threads(accounting, reading->process);
-        if (accounting->charged == CHARGED_PART) {
+        if (accounting->has_gaps) {
             take_back_surplus(accounting, reading, false);
             take_back_surplus(accounting, reading, true);
         }

@@ -101,10 +101,11 @@ static void wrapped_records_are_whole_and_losses_are_told(void **state)
     vec_each (record, &heard)
         lost += record->type == PERF_RECORD_LOST ? record->lost : 0;
     assert_int_equal(lost, 2);
-    /* The kernel has not told of the last loss yet, but each full ring gave a record of its own. */
+    /* The kernel has not told of the last loss yet, but each full ring gave two records of its own.
+     */
     assert_int_equal(vec_last(&heard)->type, PERF_RECORD_LOST);
     assert_int_equal(vec_last(&heard)->time_ns, time_ns);
-    assert_int_equal(heard.count - 2 - 3, time_ns - 3);
+    assert_int_equal(heard.count - 2 - 6, time_ns - 3);
     evsel_retire(&evsels, evsel, 0);
 }
 
