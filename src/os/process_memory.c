@@ -118,8 +118,9 @@ static int read_cmdline(const struct message_body *request, struct message_body 
 char *process_read_cmdline(int pid, uint32_t *size)
 {
     struct helper_call call = {read_cmdline, &pid, sizeof pid, .key = (uint64_t)pid};
-    struct message_body reply;
-    int result = helper_call(&call, &reply);
+    struct message_body reply = EMPTY_MESSAGE_BODY;
+    /* Most brief processes are gone by now, and this is far cheaper than a call. */
+    int result = proc_exists(pid, pid) ? helper_call(&call, &reply) : -ESRCH;
     char *args = result > 0 ? xmemdup(reply.bytes.items, (size_t)result) : NULL;
 
     *size = args ? (uint32_t)result : 0;

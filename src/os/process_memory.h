@@ -7,7 +7,8 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
-/* As process_vm_readv() with one local range. Fails with ETIMEDOUT while a read is stuck. */
+/* As process_vm_readv() with one local range that fits the others. Fails with ETIMEDOUT while a
+ * read is stuck. */
 ssize_t process_read_memory(pid_t tid, const struct iovec *local, unsigned long local_count,
                             const struct iovec *remote, unsigned long remote_count,
                             unsigned long flags);
