@@ -152,6 +152,7 @@ static void too_few_descriptors_are_given_as_the_cause(void **state)
 
         assert_lacks(output.err, "replaced");
         assert_lacks(output.err, "overwritten");
+        assert_lacks(output.err, "kptr_restrict is unknown");
         has_told = !output.status && strstr(output.err, "pmutop has too many files open");
     }
     assert_true(has_told);

@@ -1,12 +1,15 @@
 #include "collect/symbols/names/kernel_names.h"
 
 #include "base/clock.h"
+#include "collect/dso/binary.h"
 #include "collect/dso/elf_file.h"
 #include "collect/dso/kallsyms.h"
 #include "collect/dso/modules.h"
 #include "collect/symbols/names/demangle.h"
 #include "collect/symbols/names/symbol_table.h"
 #include "os/file.h"
+
+#include <errno.h>
 
 /* kallsyms gives no sizes. Outside the kernel itself, unlisted code may follow any symbol. */
 #define OUTER_SIZE_LIMIT 32768
@@ -24,6 +27,7 @@ struct kernel_names {
     bool is_loaded;
     bool is_foreign;
     bool is_hidden;
+    bool lacked_descriptor; /* and not the right to see the addresses */
     struct symbol_table table;
     VEC(char) text;
     uint64_t core_start;
@@ -80,6 +84,7 @@ static void load(struct kernel_names *names, const struct kernel_identity *ident
     bool is_sorted = true;
     bool has_anchor = false;
 
+    names->lacked_descriptor = !reader.file && errno == EMFILE;
     names->table.symbols.count = names->text.count = names->modules.count = 0;
     names->core_start = names->core_end = 0;
     if (is_whole)
@@ -191,10 +196,12 @@ static bool needs_reload(struct kernel_names *names, const struct kernel_identit
     return has_new_module || (has_outer && monotonic_ns() >= names->next_reload_ns);
 }
 
-static char *hidden_advice(void)
+static char *hidden_advice(const struct kernel_names *names)
 {
     char setting[16];
 
+    if (names->lacked_descriptor)
+        return xstrdup("Kernel functions have no names: " PROBLEM_NO_DESCRIPTOR);
     file_read(setting, sizeof setting, "/proc/sys/kernel/kptr_restrict");
     setting[strcspn(setting, "\n")] = '\0';
     return xasprintf("Kernel functions have no names: %s hides their addresses "
@@ -250,7 +257,7 @@ void kernel_names_answer(struct kernel_names *names, const struct kernel_identit
     vec_each (frame, &questions->frames)
         answer(answers, *frame, NULL, 0, 0);
     answers->advice = names->is_hidden
-                          ? hidden_advice()
+                          ? hidden_advice(names)
                           : xstrdup("Kernel functions have no names: the file was not recorded "
                                     "under the running kernel, or does not say where it was "
                                     "loaded. Open it on the machine that recorded it.");
