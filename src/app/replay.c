@@ -16,6 +16,7 @@ struct file_config file_config_of(const struct options *options)
         .to_ns = options->to_ns,
         .events = options->events,
         .wants_source_lines = options->ui.request.source_lines,
+        .downloads_debug_files = options->ui.request.downloads_debug_files,
         .focus = &options->ui.focus,
     };
 }

@@ -11,7 +11,8 @@ struct file_config {
     uint64_t to_ns;          /* likewise; 0 for the end */
     const char *events;      /* -e, or NULL: stacks are shown for the first */
     bool wants_source_lines; /* from the start, as far as a perf.data's binaries give them */
-    bool is_interactive;     /* requests for source lines and annotation may come */
+    bool downloads_debug_files;
+    bool is_interactive; /* requests for source lines and annotation may come */
 
     /* What will be shown, or NULL. Reading fails at the end if the file had nothing of the kind. */
     const struct focus *focus;

@@ -82,7 +82,9 @@ struct session *session_new(const struct perf_header *header, struct range_filte
 
     /* A file has waits wherever it has such samples. */
     struct collect_request request = {.timeline = true,
-                                      .source_lines = filter->config->wants_source_lines};
+                                      .source_lines = filter->config->wants_source_lines,
+                                      .downloads_debug_files =
+                                          filter->config->downloads_debug_files};
 
     vec_each (event, &header->events)
         request.waits |= session->usage.has_switches && samples_switches(event);

@@ -109,8 +109,10 @@ static void reconcile_threads(struct task_accounting *accounting)
                                  task->state == TASK_UNKNOWN);
         read += task->totals.read_ns >= accounting->end_ns;
     }
-    vec_each (each, &accounting->tasks->all) {
-        struct task *task = *each;
+    /* From another place each time, so that all get their turn. */
+    for (size_t i = 0, count = accounting->tasks->all.count; i < count; i++) {
+        struct task *task =
+            accounting->tasks->all.items[(i + accounting->tasks->flushes * READ_LIMIT) % count];
         struct proc_stat stat;
 
         if (read >= READ_LIMIT || task->totals.read_ns >= accounting->end_ns ||
@@ -195,16 +197,24 @@ static void charge_unattributed(struct task_accounting *accounting)
 static void settle_waits(const struct task_accounting *accounting, struct task_usage *usage)
 {
     const struct sched *sched = accounting->sched;
-    const struct task *task = usage->task;
+    struct task *task = usage->task;
     bool has_switches = sched->mode != SWITCHES_OFF && sched->mode_ns < accounting->end_ns;
 
     if (!task_is_real(task) || usage->queued_ns != MISSING)
         return;
-    if (has_switches || task->queued_ns)
-        usage->queued_ns = (int64_t)task->queued_ns;
+    /* The waits of this interval must not turn up in the next one that is read. */
+    if (task->totals.read_ns < accounting->end_ns)
+        task->totals.queued_accounted_ns = MISSING;
+
+    int64_t life_ns = thread_life_ns(accounting, task);
+    int64_t recorded_ns = (int64_t)task->queued_ns;
+
     if (accounting->has_gaps || cpu_load_of(accounting, usage->cpu).is_saturated)
-        usage->unknown_ns = MAX(0, thread_life_ns(accounting, task) - usage->used[RESOURCE_RUN_NS] -
-                                       (int64_t)task->queued_ns);
+        usage->unknown_ns = MAX(0, life_ns - usage->used[RESOURCE_RUN_NS] - recorded_ns);
+    /* The records give only a lower bound, which says little if more is unknown. */
+    if ((has_switches || recorded_ns) &&
+        usage->unknown_ns <= MAX(recorded_ns, life_ns / NOISE_PARTS))
+        usage->queued_ns = recorded_ns;
 }
 
 static void judge(struct task_accounting *accounting)

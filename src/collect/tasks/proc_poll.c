@@ -99,7 +99,7 @@ static void add_sleepers(struct proc_poll *proc_poll)
         if (task->exit_ns)
             usage->unknown_ns =
                 (int64_t)(task->exit_ns - MIN(task->exit_ns, tasks->builder->start_ns));
-        if (usage->queued_ns == MISSING)
+        if (usage->queued_ns == MISSING && !usage->unknown_ns)
             usage->queued_ns = (int64_t)task->queued_ns;
         task_charge(tasks, task, usage->cpu, 0);
         add_zero_counts(tasks->builder, task_id(tasks, task), usage->cpu, is_counted);

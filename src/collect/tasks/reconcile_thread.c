@@ -18,9 +18,6 @@
 #define EXEC_FAULTS 32
 #define FAULT_PARTS 16
 
-/* A wait for a CPU that is in progress is taken to be at most so many times the mean. */
-#define LONGEST_WAIT 4
-
 struct thread_reading {
     uint64_t read_ns;
     int64_t totals[RESOURCE_COUNT]; /* like the next three, MISSING if not read */
@@ -218,8 +215,8 @@ static void reconcile_run(struct task_accounting *accounting, struct task_usage 
 
 /*
  * Switch records miss the wait for a CPU after a wake-up, which the kernel's total has. That total
- * in turn lacks a wait in progress. The rest of the time is blocked only where nothing speaks
- * against it.
+ * in turn lacks a wait in progress, which is taken for an average one until it has ended. The rest
+ * of the time is blocked only where nothing speaks against it.
  */
 static void reconcile_waits(struct task_accounting *accounting, struct task_usage *usage,
                             const struct thread_reading *reading)
@@ -237,11 +234,12 @@ static void reconcile_waits(struct task_accounting *accounting, struct task_usag
     usage->unknown_ns = 0;
     if (is_runnable && totals->was_runnable && reading->sleeps == totals->sleeps)
         queued_ns = off_ns;
+    else if (is_runnable && !is_awake && arrivals > 0)
+        queued_ns = MIN(queued_ns + queued_ns / arrivals, off_ns);
     else if (is_runnable && !is_awake)
-        usage->unknown_ns =
-            MIN(off_ns - queued_ns, arrivals > 0 ? LONGEST_WAIT * queued_ns / arrivals : INT64_MAX);
+        usage->unknown_ns = off_ns - queued_ns;
     usage->queued_ns = queued_ns;
-    totals->queued_accounted_ns += queued_ns - recorded_ns + usage->unknown_ns;
+    totals->queued_accounted_ns += queued_ns - recorded_ns;
     if (totals->queued_accounted_ns < reading->queued_ns || !(is_runnable || is_awake))
         totals->queued_accounted_ns = reading->queued_ns;
 }

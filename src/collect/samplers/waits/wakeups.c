@@ -210,11 +210,8 @@ static void divide_by_accounting(struct waits *waits, const struct held_thread *
         (double)(life_ns + 1);
     double sampled = (double)thread->sampled_ns / (double)off_ns;
 
-    /* It is on the queue now. The accounting guesses how long, and corrects that next time. */
-    if (queued_ns)
-        queued_ns += mark_open_wait(waits, thread, WAIT_PREEMPTED, unknown_ns);
-    else
-        mark_open_wait(waits, thread, WAIT_OTHER, unknown_ns);
+    /* It is on the queue now, since a time that is not known. */
+    mark_open_wait(waits, thread, WAIT_OTHER, unknown_ns);
 
     uint64_t within_ns =
         sampled >= WHOLE_SHARE ? queued_ns : (uint64_t)((double)queued_ns * sampled);
