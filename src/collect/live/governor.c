@@ -10,7 +10,7 @@
 #define GROUP_SAMPLE_NS 1300.0
 #define WAIT_SAMPLE_NS 3000.0
 
-#define CPU_SHARE 0.07
+#define LEAST_FOR_SWITCHES (CPU_BUDGET / 4) /* whatever was asked for by name takes */
 #define READER_SWITCHES 300000.0 /* a second, from all CPUs: what we can afford to read */
 #define FLOODING_WAITS 2000.0
 #define CHURN_FORKS 100.0
@@ -29,14 +29,37 @@
 #define VERY_HIGH_RATE_PERIOD_NS (4 * NS_PER_S)
 #define VERY_HIGH_SWITCH_RATE 50000.0
 
+/* Events on a CPU are read at each switch. A thread's leave the PMU with it, and come back. */
+static double hardware_switch_ns(const struct governor *governor, enum collect_mode mode)
+{
+    const struct pmu_cost *cost = &governor->pmu_cost;
+    double records_ns = GROUP_SAMPLE_NS * (double)governor->hardware_groups;
+    double counters = (double)governor->hardware_counters;
+
+    if (!cost->is_known)
+        return records_ns;
+    if (mode_is_cpu_wide(mode))
+        return records_ns + counters * cost->read_ns;
+    return (counters + (governor->hardware_sample_hz > 0)) * cost->schedule_ns;
+}
+
+static double share_for_switches(const struct governor *governor)
+{
+    const struct pmu_cost *cost = &governor->pmu_cost;
+    double steady = pmu_cost_of_sampling(cost, governor->hardware_sample_hz) +
+                    (governor->hardware_groups > 1 ? pmu_cost_of_multiplexing(cost) : 0);
+
+    return fmax(CPU_BUDGET - steady, LEAST_FOR_SWITCHES);
+}
+
 double governor_budget(const struct governor *governor, enum collect_mode mode)
 {
     double cost_ns =
         mode_is_cpu_wide(mode) ? SWITCH_RECORDS_NS + GROUP_SAMPLE_NS : THREAD_EVENTS_NS;
 
-    cost_ns += GROUP_SAMPLE_NS * (double)governor->hardware_groups;
+    cost_ns += hardware_switch_ns(governor, mode);
     cost_ns += governor->wants_waits ? WAIT_SAMPLE_NS : 0;
-    return CPU_SHARE * (double)NS_PER_S / cost_ns;
+    return share_for_switches(governor) * (double)NS_PER_S / cost_ns;
 }
 
 /* 1 is all of the budget. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/counters/load_stats.h"
+#include "collect/events/pmu_cost.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,8 +29,11 @@ struct governor {
     bool has_switch_records;
     bool is_target_small;
     bool wants_waits;
-    bool has_many_cpus; /* so that each new thread inherits many events */
-    size_t hardware_groups;
+    bool has_many_cpus;          /* so that each new thread inherits many events */
+    size_t hardware_groups;      /* 2 for any number that are multiplexed */
+    size_t hardware_counters;    /* on one kind of core */
+    unsigned hardware_sample_hz; /* 0 if a software event is sampled */
+    struct pmu_cost pmu_cost;
 
     uint64_t strained_ns; /* how long the load has been over the budget */
     uint64_t calm_ns;     /* how long a more expensive or lighter mode would have done */
