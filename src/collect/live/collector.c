@@ -9,6 +9,7 @@
 #include "collect/tasks/target_label.h"
 #include "os/channel.h"
 #include "os/file.h"
+#include "os/helper.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -121,10 +122,15 @@ static bool wait_until(struct collector *collector, uint64_t deadline_ns)
     return fds[0].revents;
 }
 
+static uint64_t own_cpu_ns(void)
+{
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + helper_cpu_ns();
+}
+
 static void add_own_cost(struct collector *collector, uint64_t end_ns)
 {
     struct builder *builder = &collector->pipeline.builder;
-    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t cpu_ns = own_cpu_ns();
     char statm[256];
     const char *resident =
         file_read(statm, sizeof statm, "/proc/self/statm") > 0 ? strchr(statm, ' ') : NULL;
@@ -134,7 +140,8 @@ static void add_own_cost(struct collector *collector, uint64_t end_ns)
                         end_ns - builder->start_ns);
     collector->own_cpu_ns = cpu_ns;
     if (resident)
-        builder_health(builder, HEALTH_OWN_RSS_BYTES, strtoll(resident, NULL, 10) * getpagesize());
+        builder_health(builder, HEALTH_OWN_RSS_BYTES,
+                       strtoll(resident, NULL, 10) * getpagesize() + helper_rss_bytes());
 }
 
 /* Our times run on evenly through a suspend, or a step of the wall clock. */
@@ -368,7 +375,7 @@ static int start(struct collector *collector, struct error *error)
     collector->feed =
         (struct feed){collector->updates.fd, true, next, post_request, finish, close_feed};
     collector->requested = config->request;
-    collector->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    collector->own_cpu_ns = own_cpu_ns();
     collector->flush_ns = collector->pipeline.builder.start_ns +
                           (config->is_interactive ? MIN(config->interval_ns, SHORT_INTERVAL_NS)
                                                   : config->interval_ns);

@@ -9,8 +9,8 @@
 #define IO_LIMIT 8
 
 /*
- * No record tells of a move to another cgroup or of a rewritten command line. Both mostly happen
- * early, so an older process is looked at only now and then.
+ * No record tells of a rewritten command line. That mostly happens early, so an older process is
+ * asked only now and then.
  */
 #define YOUTH_NS (3 * NS_PER_S)
 #define REVIEW_FLUSHES 4
@@ -49,15 +49,13 @@ static void read_process(struct tasks *tasks, struct task_process *process, int 
     if (!proc_read_status(&status, tid) || status.pid != process->pid ||
         status.memory[PROCESS_RSS_BYTES] == MISSING)
         return;
-    memcpy(row_of(tasks, process), status.memory, sizeof status.memory);
+    values_merge(ENTITY_PROCESS, row_of(tasks, process), status.memory);
     if (tid == process->pid)
         process_set_user(tasks, process, status.uid);
-    if (end_ns < process->alive_ns + YOUTH_NS ||
-        (tasks->flushes + (uint64_t)process->pid) % REVIEW_FLUSHES == 0) {
-        process_read_cgroup(tasks, process);
-        if (tasks->reads_args)
-            process_read_args(tasks, process);
-    }
+    process_read_cgroup(tasks, process);
+    if (tasks->reads_args && (end_ns < process->alive_ns + YOUTH_NS ||
+                              (tasks->flushes + (uint64_t)process->pid) % REVIEW_FLUSHES == 0))
+        process_read_args(tasks, process);
 }
 
 void proc_poll_begin_details(struct proc_poll *proc_poll, int pid)

@@ -8,8 +8,8 @@ struct proc_status {
     int64_t pid;
     int64_t uid; /* effective */
     int64_t switches;
-    int64_t sleeps;                /* those of the switches that were voluntary */
-    int64_t memory[PROCESS_IO_NS]; /* by enum process_value */
+    int64_t sleeps;                      /* those of the switches that were voluntary */
+    int64_t memory[PROCESS_VALUE_COUNT]; /* by enum process_value */
 };
 
 void proc_parse_status(struct proc_status *status, const char *text);

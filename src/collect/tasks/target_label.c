@@ -1,8 +1,8 @@
 #include "collect/tasks/target_label.h"
 
 #include "collect/host/host.h"
+#include "os/users.h"
 
-#include <pwd.h>
 #include <stdio.h>
 
 static void part_from_last(FILE *out, const char *separator)
@@ -25,16 +25,14 @@ static void write_ids(FILE *out, const char *kind, const struct pid_list *list)
 
 static void write_user(FILE *out, uid_t uid)
 {
-    struct passwd entry;
-    struct passwd *user = NULL;
-    char room[4096];
+    char *name;
 
-    getpwuid_r(uid, &entry, room, sizeof room, &user);
     part_from_last(out, ", ");
-    if (user)
-        fprintf(out, "user %s", user->pw_name);
+    if (user_find_name(uid, &name) == 0)
+        fprintf(out, "user %s", name);
     else
         fprintf(out, "uid %u", uid);
+    free(name);
 }
 
 char *target_label(const struct target *target)
