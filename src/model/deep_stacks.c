@@ -63,7 +63,8 @@ static enum health_value tally_of(const struct importer *importer, const struct 
     uint32_t stack = new->callers;
 
     for (uint32_t at = 0; at < new->count || stack; at++) {
-        uint32_t frame = at < new->count ? frame_at(importer, new, at) : catalog->stacks.items[stack].frame;
+        uint32_t frame =
+            at < new->count ? frame_at(importer, new, at) : catalog->stacks.items[stack].frame;
         const struct function *function =
             &catalog->functions.items[catalog->frames.items[frame].function];
 
@@ -91,8 +92,9 @@ static uint32_t shorten(const struct importer *importer, struct catalog *catalog
 static void skip_known(struct importer *importer, const struct catalog *catalog,
                        struct new_frames *new)
 {
-    for (uint32_t known; new->count && (known = catalog_find_stack(catalog, new->callers,
-                                                 frame_at(importer, new, new->count - 1)));)
+    for (uint32_t known;
+         new->count && (known = catalog_find_stack(catalog, new->callers,
+                                                   frame_at(importer, new, new->count - 1)));)
         *own_id(importer, ID_STACK, new->stacks[--new->count]) = new->callers = known;
 }
 

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 int64_t thread_alive_ns(const struct thread *thread, int64_t exit_ns, uint64_t from_ns,
-                       uint64_t to_ns)
+                        uint64_t to_ns)
 {
     from_ns = MAX(from_ns, thread->birth_ns);
     if (exit_ns > 0)

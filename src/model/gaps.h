@@ -12,4 +12,4 @@ void interval_note_gaps(struct interval *interval, const struct catalog *catalog
 
 /* The part of a stretch in which a thread lived. `exit_ns` may be MISSING. */
 int64_t thread_alive_ns(const struct thread *thread, int64_t exit_ns, uint64_t from_ns,
-                       uint64_t to_ns);
+                        uint64_t to_ns);

@@ -127,7 +127,8 @@ static uint64_t time_left_ns(const struct pending *pending)
     return deadline_ns > now_ns ? deadline_ns - now_ns : 0;
 }
 
-/* Gives up the socket. False if the call is overdue. The result is -EPIPE if the helper has gone. */
+/* Gives up the socket. False if the call is overdue. The result is -EPIPE if the helper has gone.
+ */
 static bool await(struct pending *pending, bool is_new, struct message_body *reply, int *result)
 {
     for (;;) {

@@ -45,7 +45,8 @@ struct off_cpu_times thread_life_off_cpu(const struct thread_life *life,
                                          const struct catalog *catalog, struct span span)
 {
     const struct thread *thread = &catalog->threads.items[life->latest];
-    int64_t life_ns = thread_alive_ns(thread, life->exit_ns, span_start_ns(span), span_end_ns(span));
+    int64_t life_ns =
+        thread_alive_ns(thread, life->exit_ns, span_start_ns(span), span_end_ns(span));
     int64_t active_ns = MAX(life->preempted_ns, 0);
 
     value_add(&active_ns, MAX(life->run_ns, 0));
@@ -64,7 +65,8 @@ struct off_cpu_times thread_life_off_cpu(const struct thread_life *life,
     if (life->preempted_ns > 0 && life->unmeasured_ns > 0 && life->unmeasured_ns < life_ns) {
         double share = (double)life->preempted_ns / (double)(life_ns - life->unmeasured_ns);
 
-        times.preempted_ns = MIN((int64_t)(fmin(share, 1) * (double)life->unmeasured_ns), unknown_ns);
+        times.preempted_ns =
+            MIN((int64_t)(fmin(share, 1) * (double)life->unmeasured_ns), unknown_ns);
         times.unknown_ns -= times.preempted_ns;
     }
     /* What is known must be most of it, unless all of it is next to nothing. */

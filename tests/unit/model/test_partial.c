@@ -88,7 +88,8 @@ static void check_scaled(struct told *told, struct span span)
     assert_true(isnan(see(told, span, BY_THREAD, NULL, 20).cycles.value));
     cpus_query(&cpus, &(struct scope){&told->model, span, &told->focus}, BY_CPU);
 
-    struct total cpu = cpus.rows.items[0].totals[catalog_find_counter(&told->model.catalog, "cycles")];
+    struct total cpu =
+        cpus.rows.items[0].totals[catalog_find_counter(&told->model.catalog, "cycles")];
 
     assert_near(cpu.value, 2000, 1);
     assert_near(cpu.coverage, 0.5, 1e-6);
@@ -147,7 +148,8 @@ static void a_time_that_one_interval_lacks_is_not_zero_there(void **state)
             update->interval->tables[ENTITY_CPU].rows.items[0].value[CPU_BUSY_NS] = MISSING;
         assert_int_equal(model_apply(&told->model, update), 0);
     }
-    assert_false(see(told, history_last(&told->model.history, 3), BY_THREAD, NULL, 10).is_blocked_marked);
+    assert_false(
+        see(told, history_last(&told->model.history, 3), BY_THREAD, NULL, 10).is_blocked_marked);
     each_way(told, check_gaps);
 }
 

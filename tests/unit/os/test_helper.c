@@ -42,9 +42,9 @@ static int read_byte(const struct message_body *request, struct message_body *re
 static int call_once(int fd, uint64_t key, bool takes_late_reply)
 {
     struct message_body reply;
-    int result = helper_call(
-        &(struct helper_call){read_byte, .fd = &fd, .key = key, .takes_late_reply = takes_late_reply},
-        &reply);
+    int result = helper_call(&(struct helper_call){read_byte, .fd = &fd, .key = key,
+                                                   .takes_late_reply = takes_late_reply},
+                             &reply);
 
     message_body_fini(&reply);
     return result;
