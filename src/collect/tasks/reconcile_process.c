@@ -67,6 +67,9 @@ static struct process_reading read_process(struct task_accounting *accounting,
         return reading;
     if (!proc->read_process_stat(&stat, process->pid) ||
         proc_started_after(&stat, process->alive_ns)) {
+        /* It has gone, and another may have its pid. */
+        if (accounting->has_gaps && process_has_lost_pid(accounting->tasks, process))
+            tasks_get_present_process(accounting->tasks, process->pid);
         reading.read_ns = 0;
         return reading;
     }
@@ -83,8 +86,9 @@ void processes_read(struct task_accounting *accounting, struct process_readings 
     bool reads_all = !target_is_everything(tasks) || accounting->charged == CHARGED_NONE;
     size_t count = 0;
 
-    vec_each (each, &tasks->processes) {
-        struct task_process *process = *each;
+    /* The list may grow meanwhile. */
+    for (size_t i = 0; i < tasks->processes.count; i++) {
+        struct task_process *process = tasks->processes.items[i];
 
         if (process->pid <= 0)
             continue;

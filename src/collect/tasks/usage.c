@@ -186,8 +186,8 @@ void usages_copy_to(struct usages *usages, enum resource resource, uint32_t coun
 
             if (resource != RESOURCE_RUN_NS)
                 *reading = *reading_in(usages, row, usages->counters[resource]);
-            else if (*run_in(usages, row) != MISSING)
-                *reading = (struct reading){(uint64_t)*run_in(usages, row), 1,
+            else if (*run_in(usages, row) != MISSING || reading->coverage > 0)
+                *reading = (struct reading){(uint64_t)amount_in(usages, row, resource), 1,
                                             reading->is_estimated && !usage->is_checked};
         }
     }
