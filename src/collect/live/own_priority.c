@@ -1,5 +1,6 @@
 #include "collect/live/own_priority.h"
 
+#include "os/helper.h"
 #include "os/procfs.h"
 
 #include <sys/resource.h>
@@ -7,19 +8,27 @@
 
 #define BEST_NICE (-20)
 
-static void set_nice(struct own_priority *own_priority, int nice)
+/* On Linux each thread has its own. */
+static void renice_process(int pid, int nice)
 {
     struct id_list threads = {0};
 
-    if (nice == own_priority->nice)
-        return;
-    /* On Linux each thread has its own. */
+    setpriority(PRIO_PROCESS, (id_t)pid, nice);
     if (proc_is_ours())
-        proc_list_threads(&threads, getpid());
+        proc_list_threads(&threads, pid);
     vec_each (tid, &threads.ids)
         setpriority(PRIO_PROCESS, (id_t)*tid, nice);
-    setpriority(PRIO_PROCESS, 0, nice);
     vec_free(&threads.ids);
+}
+
+static void set_nice(struct own_priority *own_priority, int nice)
+{
+    if (nice == own_priority->nice)
+        return;
+    renice_process(getpid(), nice);
+    /* The collector waits for it. */
+    if (helper_pid())
+        renice_process(helper_pid(), nice);
     own_priority->nice = nice;
 }
 

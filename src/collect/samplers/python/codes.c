@@ -154,14 +154,15 @@ struct code_object *codes_get(struct codes *codes, struct memory *memory,
         code_fini(&fresh);
         return NULL;
     }
-    if (known && is_same(known, &fresh)) {
-        code_fini(&fresh);
-    } else {
+    if (!known || !is_same(known, &fresh)) {
         known = map_insert(&codes->by_address, key)->pointer = xmemdup(&fresh, sizeof fresh);
         vec_push(&codes->all, known);
+        codes->has_new = true;
         codes->bytes +=
             sizeof fresh + fresh.lines.size + strlen(fresh.name) + strlen(fresh.file.path);
+        return known;
     }
+    code_fini(&fresh);
 
     /*
      * New code can take the addresses of freed code and of its strings. So the text is read again,

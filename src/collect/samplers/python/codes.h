@@ -34,6 +34,7 @@ struct codes {
     struct map by_address;
     VEC(struct code_object *) all; /* replaced ones too, which a stack in hand may refer to */
     size_t bytes;
+    bool has_new; /* one that had not been read before; for the caller to clear */
 };
 
 void codes_fini(struct codes *codes);

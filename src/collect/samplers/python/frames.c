@@ -4,6 +4,7 @@
 #include "collect/unwind/arch.h"
 
 #define STATE_LIMIT 20000
+#define NEW_CODE_ROUNDS 3
 #define DEPTH_LIMIT 1024
 #define CODE_UNIT 2
 
@@ -158,8 +159,8 @@ static bool is_calling(struct memory *memory, const struct layout *layout, uint6
             read_position(memory, layout, frame, code, &position) && position);
 }
 
-enum frames_result frames_read(struct frame_reader *reader, const struct runtime *runtime,
-                               struct thread_state *state, uint64_t now_ns)
+static enum frames_result read_once(struct frame_reader *reader, const struct runtime *runtime,
+                                    struct thread_state *state, uint64_t now_ns)
 {
     struct memory *memory = &reader->memory;
     const struct layout *layout = &runtime->layout;
@@ -205,4 +206,22 @@ enum frames_result frames_read(struct frame_reader *reader, const struct runtime
     }
     /* A generator that has just yielded has no caller either. */
     return !was_called_by_c ? FRAMES_TORN : reader->places.count ? FRAMES_READ : FRAMES_NONE;
+}
+
+/*
+ * A name is read after the frames, by when other code may have taken its address. One that reads
+ * the same before and after them was theirs.
+ */
+enum frames_result frames_read(struct frame_reader *reader, const struct runtime *runtime,
+                               struct thread_state *state, uint64_t now_ns)
+{
+    for (int round = 0; round < NEW_CODE_ROUNDS; round++) {
+        reader->codes.has_new = false;
+
+        enum frames_result result = read_once(reader, runtime, state, now_ns);
+
+        if (result != FRAMES_READ || !reader->codes.has_new)
+            return result;
+    }
+    return FRAMES_TORN;
 }
