@@ -127,9 +127,16 @@ static uint64_t time_left_ns(const struct pending *pending)
     return deadline_ns > now_ns ? deadline_ns - now_ns : 0;
 }
 
-/* Gives up the socket. False if the call is overdue. The result is -EPIPE if the helper has gone.
- */
-static bool await(struct pending *pending, bool is_new, struct message_body *reply, int *result)
+/* Apart from the result, which a file system may set to any errno. */
+enum outcome {
+    OUTCOME_ANSWERED,
+    OUTCOME_OVERDUE,
+    OUTCOME_HELPER_GONE,
+};
+
+/* Gives up the socket. */
+static enum outcome await(struct pending *pending, bool is_new, struct message_body *reply,
+                          int *result)
 {
     for (;;) {
         uint64_t left_ns = time_left_ns(pending);
@@ -139,18 +146,18 @@ static bool await(struct pending *pending, bool is_new, struct message_body *rep
             if (left_ns)
                 continue;
             put_overdue(pending, is_new);
-            return false;
+            return OUTCOME_OVERDUE;
         }
         *result = message_receive(pending->socket, &word, reply);
         if (*result == -EPIPE) {
             close(pending->socket);
             message_body_fini(reply);
-            return true;
+            return OUTCOME_HELPER_GONE;
         }
         if (word != HELPER_PROGRESS) {
             *result = *result ? *result : (int)word;
             put_socket(pending->socket);
-            return true;
+            return OUTCOME_ANSWERED;
         }
         pending->heard_ns = monotonic_ns();
     }
@@ -169,13 +176,15 @@ static int call_in_place(const struct helper_call *call, struct message_body *re
 int helper_call(const struct helper_call *call, struct message_body *reply)
 {
     struct pending pending = {.key = hash_pair((uintptr_t)call->function, call->key)};
+    enum outcome outcome;
     int result;
 
     *reply = EMPTY_MESSAGE_BODY;
     if (take_overdue(&pending)) {
-        if (!await(&pending, false, reply, &result))
+        outcome = await(&pending, false, reply, &result);
+        if (outcome == OUTCOME_OVERDUE)
             return -ETIMEDOUT;
-        if (call->takes_late_reply && result != -EPIPE)
+        if (call->takes_late_reply && outcome == OUTCOME_ANSWERED)
             return result;
         message_body_fini(reply);
     }
@@ -187,8 +196,9 @@ int helper_call(const struct helper_call *call, struct message_body *reply)
     if (message_send(pending.socket, (intptr_t)call->function, call->request, call->request_size,
                      call->fd ? *call->fd : -1))
         shutdown(pending.socket, SHUT_RDWR);
-    if (await(&pending, true, reply, &result))
-        return result == -EPIPE ? call_in_place(call, reply) : result;
+    outcome = await(&pending, true, reply, &result);
+    if (outcome != OUTCOME_OVERDUE)
+        return outcome == OUTCOME_HELPER_GONE ? call_in_place(call, reply) : result;
     if (pending.sent_ns >= caller.wary_until_ns)
         caller.wary_until_ns = monotonic_ns() + WARY_NS;
     return -ETIMEDOUT;

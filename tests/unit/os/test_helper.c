@@ -75,6 +75,26 @@ static void a_stuck_call_delays_no_other_and_its_reply_is_kept(void **state)
     assert_int_equal(call_until_answered(ready[0], 1), 'b');
 }
 
+static int fail_in_the_helper(const struct message_body *request, struct message_body *reply)
+{
+    (void)request, (void)reply;
+    return helper_is_current() ? -EPIPE : 0;
+}
+
+/* A FUSE server chooses its errno, and may hang the next time. */
+static void no_result_has_a_call_repeated_in_place(void **state)
+{
+    struct helper_call call = {fail_in_the_helper, .takes_late_reply = true};
+    struct message_body reply;
+    int result;
+
+    (void)state;
+    for (int i = 0; (result = helper_call(&call, &reply)) == -ETIMEDOUT && i < 3000; i++)
+        usleep(10000);
+    message_body_fini(&reply);
+    assert_int_equal(result, -EPIPE);
+}
+
 static void memory_is_read_where_only_an_ancestor_may(void **state)
 {
     char source[] = "written after the fork";
@@ -90,5 +110,6 @@ static void memory_is_read_where_only_an_ancestor_may(void **state)
     assert_int_equal(errno, EFAULT);
 }
 
-TEST_MAIN(cmocka_unit_test_setup(memory_is_read_where_only_an_ancestor_may, start),
+TEST_MAIN(cmocka_unit_test_setup(no_result_has_a_call_repeated_in_place, start),
+          cmocka_unit_test_setup(memory_is_read_where_only_an_ancestor_may, start),
           cmocka_unit_test_setup(a_stuck_call_delays_no_other_and_its_reply_is_kept, start))
