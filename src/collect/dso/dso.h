@@ -81,6 +81,7 @@ struct dsos {
         struct map build_ids;
         char *anchor_name; /* a kernel symbol, and where it was at the time */
         uint64_t anchor_address;
+        bool may_be_of_this_boot;
     } recorded;
 };
 

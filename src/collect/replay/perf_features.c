@@ -61,6 +61,11 @@ static void read_host(struct perf_header *header, struct byte_reader *fields)
     replace_string(header, &header->machine.host, fields);
 }
 
+static void read_release(struct perf_header *header, struct byte_reader *fields)
+{
+    replace_string(header, &header->release, fields);
+}
+
 static void read_arch(struct perf_header *header, struct byte_reader *fields)
 {
     replace_string(header, &header->arch, fields);
@@ -199,6 +204,7 @@ static void read_clock(struct perf_header *header, struct byte_reader *fields)
 static void (*const readers[])(struct perf_header *, struct byte_reader *) = {
     [2] = feature_read_build_ids,
     [FEATURE_HOST] = read_host,
+    [4] = read_release,
     [6] = read_arch,
     [7] = read_cpu_count,
     [8] = read_cpu_model,

@@ -188,6 +188,7 @@ void perf_header_fini(struct perf_header *header)
     free(header->machine.host);
     free(header->machine.cpu_model);
     vec_free(&header->machine.cpus);
+    free(header->release);
     free(header->arch);
 }
 

@@ -56,6 +56,7 @@ struct perf_header {
     struct cpu_set watched_cpus; /* those known to have been */
     bool is_whole_machine;
     bool is_folder_index; /* the samples are in other files */
+    char *release;        /* of the kernel; or NULL */
     char *arch;           /* as uname gives it; or NULL */
     uint64_t wall_offset_ns;
 };

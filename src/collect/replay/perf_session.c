@@ -56,6 +56,17 @@ static bool samples_switches(const struct recorded_event *event)
                 : event->name && text_starts_with(event->name, SWITCH_TRACEPOINT));
 }
 
+/* Whether it names this host and this kernel's release, and was written since the boot. */
+static bool may_be_of_this_boot(const struct perf_header *header, uint64_t written_ns)
+{
+    struct utsname own;
+
+    return header->release && header->machine.host && uname(&own) == 0 &&
+           strcmp(header->release, own.release) == 0 &&
+           strcmp(header->machine.host, own.nodename) == 0 &&
+           written_ns >= clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+}
+
 /* perf's clock counts from a boot, which was no later than this one. */
 static struct recorded_time recorded_time_of(uint64_t start_ns, uint64_t written_ns)
 {
@@ -78,6 +89,7 @@ struct session *session_new(const struct perf_header *header, struct range_filte
                                                  strcmp(header->arch, own.machine) != 0);
     pipeline_init_recorded(&session->pipeline, recorded_time_of(start_ns, written_ns), start_ns,
                            header->wall_offset_ns);
+    session->pipeline.dsos.recorded.may_be_of_this_boot = may_be_of_this_boot(header, written_ns);
     usage_init(&session->usage, &session->pipeline, header);
 
     /* A file has waits wherever it has such samples. */

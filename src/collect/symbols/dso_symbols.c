@@ -91,6 +91,7 @@ struct symbol_job *dso_names_job(struct dsos *dsos, struct dso *dso, bool wants_
             .build_id = xstrdup(dsos_expected(dsos, KERNEL_RECORDED_PATH)),
             .anchor_name = xstrdup(dsos->recorded.anchor_name),
             .anchor_address = dsos->recorded.anchor_address,
+            .may_be_of_this_boot = dsos->recorded.may_be_of_this_boot,
         };
     job->lock_key = dso->lock_file.key;
     job->wants_lines = wants_lines;

@@ -79,12 +79,37 @@ static void hidden_and_foreign_kernels_lend_no_names(void **state)
                  "(none)");
     assert_contains(advice, "kptr_restrict");
     free(advice);
-    assert_takes(kernel_name(shuffled,
-                             (struct kernel_identity){0, true, other, anchor, 0xffffffff81000100},
-                             0xffffffff81000100, &advice),
-                 "(none)");
+    assert_takes(
+        kernel_name(shuffled,
+                    (struct kernel_identity){0, true, other, anchor, 0xffffffff81000100, true},
+                    0xffffffff81000100, &advice),
+        "(none)");
     assert_contains(advice, "running kernel");
     free(advice);
+}
+
+static void without_a_build_id_the_kernel_must_be_where_it_was(void **state)
+{
+    static const struct {
+        uint64_t anchor_address;
+        bool may_be_of_this_boot;
+        const char *name;
+    } cases[] = {
+        {0xffffffff81000100, true, "second"},
+        {0xffffffff81000100, false, "(none)"},
+        {0xffffffff81000000, true, "(none)"},
+    };
+    char anchor[] = "first";
+    char *advice;
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct kernel_identity identity = {
+            0, true, NULL, anchor, cases[i].anchor_address, cases[i].may_be_of_this_boot};
+
+        assert_takes(kernel_name(shuffled, identity, 0xffffffff81000210, &advice), cases[i].name);
+        free(advice);
+    }
 }
 
 static void assert_entry(const struct jit_file *file, size_t index, uint64_t start, uint32_t size,
@@ -178,7 +203,8 @@ static void long_names_are_clipped_and_stay_apart(void **state)
     free(names[1]);
 }
 
-TEST_MAIN(cmocka_unit_test(kallsyms_may_be_in_any_order),
+TEST_MAIN(cmocka_unit_test(without_a_build_id_the_kernel_must_be_where_it_was),
+          cmocka_unit_test(kallsyms_may_be_in_any_order),
           cmocka_unit_test(hidden_and_foreign_kernels_lend_no_names),
           cmocka_unit_test(a_map_is_read_as_it_grows_and_when_rewritten),
           cmocka_unit_test(a_jitdump_gives_loaded_and_moved_code),

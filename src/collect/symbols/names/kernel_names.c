@@ -112,7 +112,8 @@ static void load(struct kernel_names *names, const struct kernel_identity *ident
     symbol_table_sort(&names->table);
     names->is_loaded = true;
     names->is_hidden = !names->table.symbols.count;
-    names->is_foreign = identity->is_recorded && !names->is_hidden && !has_anchor;
+    names->is_foreign = identity->is_recorded && !names->is_hidden &&
+                        (!has_anchor || (!identity->build_id && names->slide));
 }
 
 static char *running_build_id(void)
@@ -242,11 +243,16 @@ static void answer_all(struct kernel_names *names, const struct kernel_identity 
     answers->may_improve = names->deferred.count;
 }
 
+static bool may_be_running(const struct kernel_identity *identity)
+{
+    return identity->anchor_address && (identity->build_id ? kernel_is_running(identity->build_id)
+                                                           : identity->may_be_of_this_boot);
+}
+
 void kernel_names_answer(struct kernel_names *names, const struct kernel_identity *identity,
                          const struct questions *questions, struct answers *answers)
 {
-    if (!names->is_loaded && identity->is_recorded &&
-        !(identity->anchor_address && kernel_is_running(identity->build_id)))
+    if (!names->is_loaded && identity->is_recorded && !may_be_running(identity))
         names->is_loaded = names->is_foreign = true;
     if (!names->is_loaded)
         load(names, identity, false);

@@ -10,6 +10,7 @@ struct kernel_identity {
     char *build_id;
     char *anchor_name;
     uint64_t anchor_address;
+    bool may_be_of_this_boot; /* with the anchor in its place, that does for a build id */
 };
 
 struct kernel_names;
