@@ -16,6 +16,13 @@ void model_init(struct model *model)
     catalog_init(&model->catalog);
 }
 
+void model_init_for_output(struct model *model, size_t budget_bytes)
+{
+    model_init(model);
+    model->budget_bytes = budget_bytes;
+    model->importer.bounds_deep_stacks = false;
+}
+
 void model_fini(struct model *model)
 {
     catalog_fini(&model->catalog);

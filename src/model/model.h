@@ -37,6 +37,10 @@ struct model {
 };
 
 void model_init(struct model *model);
+
+/* For intervals on their way to a file, where a shortened stack would be lost for good. */
+void model_init_for_output(struct model *model, size_t budget_bytes);
+
 void model_fini(struct model *model);
 
 /* Takes the update. One that is damaged ends the model, with a failure, and returns -1. */

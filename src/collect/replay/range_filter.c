@@ -14,8 +14,7 @@ void range_filter_init(struct range_filter *filter, const char *name,
 void range_filter_merge(struct range_filter *filter)
 {
     filter->merging = xmalloc(sizeof *filter->merging);
-    model_init(filter->merging);
-    filter->merging->budget_bytes = MERGING_BUDGET;
+    model_init_for_output(filter->merging, MERGING_BUDGET);
     filter->merging->input = filter->name;
     filter->merging->keeps_all = true;
 }
