@@ -46,6 +46,9 @@ static bool blame_paranoid(struct advice *advice, const struct privileges *privi
     } else if (!attr->exclude_kernel) {
         what = "watching the kernel";
         needed = 1;
+    } else if (attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV)) {
+        what = "the kernel's branch records (k or hv in -j)";
+        needed = 1;
     }
     if (privileges->has_perfmon)
         needed = 2;
@@ -120,6 +123,7 @@ static void explain_unsupported(struct advice *advice, const struct privileges *
     const char *event = event_of(refusal);
     bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
                        attr->type == PERF_TYPE_RAW;
+    bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
 
     if (attr->freq && privileges->max_sample_rate > 0 &&
         attr->sample_freq > (uint64_t)privileges->max_sample_rate) {
@@ -131,7 +135,13 @@ static void explain_unsupported(struct advice *advice, const struct privileges *
         SAY(advice->cause, "%.100s needs hardware counters, and this machine has no PMU", event);
         SAY(advice->fix, "use cpu-clock or another event from 'pmutop list', or give the virtual "
                          "machine a PMU");
-    } else if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
+    } else if (has_branches &&
+               (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+                attr->type == PERF_TYPE_BREAKPOINT)) {
+        SAY(advice->cause, "branch records come only with a hardware event, and %.100s is not one",
+            event);
+        SAY(advice->fix, "%sleave out -j", pmus_have_core() ? "put cycles first in -e, or " : "");
+    } else if (has_branches && refusal->error != -ENOENT) {
         SAY(advice->cause, "this CPU keeps no branch records of that kind");
         SAY(advice->fix, "leave out -j");
     } else if (attr->precise_ip && refusal->error != -ENOENT) {

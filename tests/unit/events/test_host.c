@@ -63,6 +63,12 @@ static void each_refusal_gets_its_cause_and_smallest_fix(void **state)
     static const struct perf_event_attr fast = {
         .type = PERF_TYPE_SOFTWARE, .freq = 1, .sample_freq = 999};
     static const struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE};
+    static const struct perf_event_attr kernel_branches = {
+        .exclude_kernel = 1,
+        .sample_type = PERF_SAMPLE_BRANCH_STACK,
+        .branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL};
+    static const struct perf_event_attr clock_branches = {.type = PERF_TYPE_SOFTWARE,
+                                                          .sample_type = PERF_SAMPLE_BRANCH_STACK};
     static const struct {
         struct privileges privileges;
         struct refusal refusal;
@@ -137,6 +143,14 @@ static void each_refusal_gets_its_cause_and_smallest_fix(void **state)
          {.error = -ENOENT, .attr = &cycles, .event = "cycles"},
          "cycles needs hardware",
          "cpu-clock"},
+        {{.uid = 9, .paranoid = 2},
+         {.error = -EACCES, .attr = &kernel_branches},
+         "forbids the kernel's branch records",
+         "paranoid=1"},
+        {{0},
+         {.error = -EOPNOTSUPP, .attr = &clock_branches, .event = "cpu-clock"},
+         "only with a hardware event, and cpu-clock is not",
+         "leave out -j"},
         {{0}, {.error = -ENODEV, .attr = &kernel, .pid = -1, .cpu = 3}, "CPU 3 is offline", "-C"},
     };
 
