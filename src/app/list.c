@@ -25,6 +25,7 @@ static const struct {
     [EVENT_PRESET] = {.word = "presets", .title = "Presets"},
     [EVENT_OF_PMU] = {.word = "pmu", .title = "Events that the PMUs list"},
     [EVENT_NATIVE] = {.word = "native", .title = "Native events", .is_long = true},
+    [EVENT_OF_PERF] = {.word = "perf", .title = "Events in perf's tables", .is_long = true},
     [EVENT_TRACEPOINT] = {.word = "tracepoints", .title = "Tracepoints", .is_long = true},
 };
 

@@ -2,6 +2,7 @@
 
 #include "collect/events/generic.h"
 #include "collect/events/native.h"
+#include "collect/events/perf_tables.h"
 #include "collect/events/terms.h"
 
 #include <fnmatch.h>
@@ -75,6 +76,19 @@ bool core_encode_native(struct event_part *part, const struct pmu_list *cores, i
         }
     }
     return false;
+}
+
+bool core_encode_tabled(struct event_part *part, const struct pmu_list *cores, int core,
+                        const char *name)
+{
+    if (core == CORE_ANY || strchr(name, ':'))
+        return false;
+
+    const struct pmu *pmu = &cores->pmus.items[core];
+    const char *terms = perf_tables_find(pmu->name, name);
+
+    *part = event_part_new(pmu->type, core);
+    return terms && terms_apply_all(part, pmu, terms);
 }
 
 /* An Arm PMU, known by its cpu_cycles, lists those of the common events that it has. */

@@ -14,6 +14,10 @@ bool core_encode_listed(struct event_part *part, const struct pmu_list *cores, i
 bool core_encode_native(struct event_part *part, const struct pmu_list *cores, int core,
                         const char *name);
 
+/* By the name in perf's tables, which runs perf. */
+bool core_encode_tabled(struct event_part *part, const struct pmu_list *cores, int core,
+                        const char *name);
+
 /* False for a native event that the PMU would open and leave at zero. */
 bool core_implements(const struct pmu_list *cores, const struct event_part *part);
 

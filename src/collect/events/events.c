@@ -10,8 +10,9 @@
 #include <errno.h>
 #include <strings.h>
 
-#define MODIFIER_LETTERS "ukhIGHpPDeSW"
+#define MODIFIER_LETTERS "ukhIGHpPDeSWb"
 #define MOST_PRECISE 3
+#define GROUP_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 #define SPACES " \t\r\n"
 
 struct event_parser {
@@ -114,7 +115,10 @@ static void modify_attr(struct perf_event_attr *attr, const char *letters, bool 
     attr->exclusive = is_leader && strchr(letters, 'e');
 }
 
-/* S and W ask for what happens anyway: groups are read together, and split if they do not fit. */
+/*
+ * S and W ask for what happens anyway: groups are read together, and split if they do not fit.
+ * b is only perf's way to read a counter.
+ */
 static int modifiers_apply(struct event *event, const char *letters, bool is_leader,
                            struct error *error)
 {
@@ -249,7 +253,7 @@ static int split_event(struct event_parser *parser, struct spelling *spelling, c
     if (!*text || strpbrk(text, "{}"))
         return error_usage(parser->error, "expected an event or {EVENT,...}, not '%.200s'", text);
     if (!strchr(text, '/') || is_breakpoint(text)) {
-        if (colon && colon[1] && modifiers_are_valid(colon + 1)) {
+        if (colon && modifiers_are_valid(colon + 1)) {
             *colon = '\0';
             spelling->modifiers = colon + 1;
         }
@@ -312,8 +316,10 @@ static int parse_list(struct event_parser *parser, const char *text)
     char *copy = xstrdup(text);
 
     for (char *rest = copy, *item; status == 0 && (item = take_item(&rest));) {
+        char *brace = item + strspn(item, GROUP_NAME_LETTERS); /* the name is not used */
+
         vec_push(&list->groups, (struct event_group){0});
-        status = *item == '{' ? parse_group(parser, item) : parse_event(parser, item, NULL);
+        status = *brace == '{' ? parse_group(parser, brace) : parse_event(parser, item, NULL);
         if (vec_last(&list->groups)->events.count == 0)
             list->groups.count--;
     }

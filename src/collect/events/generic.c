@@ -119,8 +119,11 @@ static bool find_cache_event(struct generic_event *event, const char *name)
 
     if (!take_word(&name, caches, LENGTH(caches), &cache))
         return false;
-    take_word(&name, operations, LENGTH(operations), &operation);
-    take_word(&name, results, LENGTH(results), &result);
+
+    bool has_operation = take_word(&name, operations, LENGTH(operations), &operation);
+
+    if (take_word(&name, results, LENGTH(results), &result) && !has_operation)
+        take_word(&name, operations, LENGTH(operations), &operation);
     return !*name && make_cache_event(event, cache, operation, result);
 }
 

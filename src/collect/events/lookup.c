@@ -89,6 +89,12 @@ static enum lookup add_breakpoint(struct event *event, const char *text, struct 
     return LOOKUP_FOUND;
 }
 
+/* libpfm4 takes these names too, but gives a few of them other codes. */
+static bool is_spelt_as_in_perf(const char *name)
+{
+    return strchr(name, '.');
+}
+
 /* The cheap and common ways come first. */
 static enum lookup add_by_name(struct event *event, const struct pmu_list *cores, const char *name,
                                struct error *error)
@@ -105,6 +111,8 @@ static enum lookup add_by_name(struct event *event, const struct pmu_list *cores
 
     if (preset != LOOKUP_UNKNOWN)
         return preset;
+    if (is_spelt_as_in_perf(name) && add_for_cores(event, cores, name, core_encode_tabled))
+        return LOOKUP_FOUND;
     if (add_for_cores(event, cores, name, core_encode_native)) {
         if (core_implements(cores, event->parts.items))
             return LOOKUP_FOUND;
@@ -113,8 +121,10 @@ static enum lookup add_by_name(struct event *event, const struct pmu_list *cores
             "this CPU's PMU does not implement %s\n'pmutop list' shows the events that work here",
             name);
     }
-    event->is_hardware = false;
-    return add_of_other_pmu(event, name) ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
+    event->is_hardware = !add_of_other_pmu(event, name);
+    if (event->is_hardware && !add_for_cores(event, cores, name, core_encode_tabled))
+        return LOOKUP_UNKNOWN;
+    return LOOKUP_FOUND;
 }
 
 static enum lookup add_for_pmu(struct event *event, const struct pmu_list *cores,
@@ -139,12 +149,17 @@ static bool apply_event_term(struct event_part *part, const struct pmu_list *cor
 {
     struct event_part named;
 
+    if (text_starts_with(term, "event="))
+        term += strlen("event=");
     if (strchr(term, '='))
         return false;
     if (terms_apply_event(part, pmu, term))
         return true;
-    if (part->core == CORE_ANY || !(core_encode_listed(&named, cores, part->core, term) ||
-                                    core_encode_native(&named, cores, part->core, term)))
+    if (part->core == CORE_ANY ||
+        !(core_encode_listed(&named, cores, part->core, term) ||
+          (is_spelt_as_in_perf(term) && core_encode_tabled(&named, cores, part->core, term)) ||
+          core_encode_native(&named, cores, part->core, term) ||
+          core_encode_tabled(&named, cores, part->core, term)))
         return false;
     part->attr.type = named.attr.type;
     part->attr.config |= named.attr.config;
@@ -177,6 +192,23 @@ static int apply_term(struct event *event, const struct pmu_list *cores, const s
     return 0;
 }
 
+/* Like strsep() at commas and spaces, but not at those in single quotes. */
+static char *take_term(char **rest)
+{
+    char *start = *rest;
+    bool is_quoted = false;
+
+    *rest = NULL;
+    for (char *at = start; at && *at && !*rest; at++) {
+        is_quoted ^= *at == '\'';
+        if (!is_quoted && strchr(", ", *at)) {
+            *at = '\0';
+            *rest = at + 1;
+        }
+    }
+    return start;
+}
+
 enum lookup event_lookup(struct event *event, const struct pmu_list *cores, const char *name,
                          char *terms, struct error *error)
 {
@@ -186,7 +218,7 @@ enum lookup event_lookup(struct event *event, const struct pmu_list *cores, cons
         is_pmu ? add_for_pmu(event, cores, &pmu, error) : add_by_name(event, cores, name, error);
     struct error cause;
 
-    for (char *term; result == LOOKUP_FOUND && (term = strsep(&terms, ", "));) {
+    for (char *term; result == LOOKUP_FOUND && (term = take_term(&terms));) {
         if (*term && apply_term(event, cores, is_pmu ? &pmu : NULL, term, &cause)) {
             *error = cause;
             result = LOOKUP_REFUSED;

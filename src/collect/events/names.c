@@ -2,6 +2,7 @@
 
 #include "collect/events/generic.h"
 #include "collect/events/native.h"
+#include "collect/events/perf_tables.h"
 #include "collect/events/presets.h"
 #include "collect/events/terms.h"
 #include "collect/events/tracepoints.h"
@@ -46,8 +47,10 @@ void event_names_find(struct event_names *names)
 {
     find_portable(names);
     terms_list_names(names);
-    if (pmus_have_core())
+    if (pmus_have_core()) {
         native_list_names(names);
+        perf_tables_list_names(names);
+    }
     tracepoints_list_names(names, "*:*");
 }
 

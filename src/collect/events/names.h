@@ -12,6 +12,7 @@ enum event_kind {
     EVENT_PRESET,
     EVENT_OF_PMU,
     EVENT_NATIVE,
+    EVENT_OF_PERF,
     EVENT_TRACEPOINT,
     EVENT_KIND_COUNT,
 };

@@ -61,6 +61,19 @@ static int refuse_term(const struct pmu *pmu, const char *name, struct error *er
     return -1;
 }
 
+/* These say how perf stores or shows an event, which pmutop's options decide for all events. */
+static bool is_perfs_own(const char *name)
+{
+    static const char *const names[] = {"call-graph", "stack-size", "max-stack",      "time",
+                                        "inherit",    "overwrite",  "no-overwrite",   "nr",
+                                        "percore",    "metric-id",  "aux-sample-size"};
+
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 int term_apply(struct event_part *part, const struct pmu *pmu, const char *term,
                struct error *error)
 {
@@ -71,14 +84,18 @@ int term_apply(struct event_part *part, const struct pmu *pmu, const char *term,
     uint64_t value = 1;
 
     snprintf(name, sizeof name, "%.*s", (int)(equals - term), term);
+    if (is_perfs_own(name))
+        return 0;
+    if (strcmp(name, "branch_type") == 0)
+        return error_usage(error, "branch records are asked for with -j, and not with '%s'", term);
     if (*equals && !term_number(&value, equals + 1))
         return error_usage(error, "'%s' needs a number, such as %s=0x3c", term, name);
     if (pmu && sysfs_read(format, sizeof format, PMU_DIR "/%s/format/%s", pmu->name, name))
         return apply_format(attr, format, value, term, error);
     if (strcmp(name, "period") == 0 || strcmp(name, "freq") == 0) {
-        if (!*equals || value == 0 || value > INT64_MAX)
-            return error_usage(error, "'%s' needs a number above 0", term);
-        attr->freq = strcmp(name, "freq") == 0;
+        if (!*equals || value > INT64_MAX)
+            return error_usage(error, "'%s' needs a number below 2^63; 0 is the default", term);
+        attr->freq = value && strcmp(name, "freq") == 0;
         attr->sample_period = value;
         return 0;
     }
@@ -91,6 +108,18 @@ int term_apply(struct event_part *part, const struct pmu *pmu, const char *term,
     return 0;
 }
 
+bool terms_apply_all(struct event_part *part, const struct pmu *pmu, const char *terms)
+{
+    char *copy = xstrdup(terms);
+    struct error ignored;
+    int status = 0;
+
+    for (char *rest = copy, *term; status == 0 && (term = strsep(&rest, ","));)
+        status = term_apply(part, pmu, term, &ignored);
+    free(copy);
+    return status == 0;
+}
+
 /* Files such as energy-pkg.unit describe another. */
 static bool is_event_file(const char *name)
 {
@@ -101,13 +130,10 @@ static bool apply_event_file(struct event_part *part, const struct pmu *pmu, con
 {
     char terms[256];
     char scale[64];
-    struct error ignored;
 
-    if (!sysfs_read(terms, sizeof terms, PMU_DIR "/%s/events/%s", pmu->name, file))
+    if (!sysfs_read(terms, sizeof terms, PMU_DIR "/%s/events/%s", pmu->name, file) ||
+        !terms_apply_all(part, pmu, terms))
         return false;
-    for (char *rest = terms, *term; (term = strsep(&rest, ","));)
-        if (term_apply(part, pmu, term, &ignored))
-            return false;
 
     /* A scale below 1 converts to a unit such as joules; counts stay whole numbers here. */
     if (sysfs_read(scale, sizeof scale, PMU_DIR "/%s/events/%s.scale", pmu->name, file) &&
@@ -156,6 +182,9 @@ void terms_list_names(struct event_names *names)
             if (pmu->kind != PMU_UNCORE && is_event_file(*file) &&
                 sysfs_read(terms, sizeof terms, PMU_DIR "/%s/events/%s", pmu->name, *file))
                 event_names_add(names, EVENT_OF_PMU, xasprintf("%s/%s/", pmu->name, *file), terms);
+        if (strcmp(pmu->name, "ibs_op") == 0 || strcmp(pmu->name, "ibs_fetch") == 0)
+            event_names_add(names, EVENT_OF_PMU, xasprintf("%s//", pmu->name),
+                            "AMD's instruction-based sampling");
         name_list_fini(&files);
     }
     vec_free(&list.pmus);

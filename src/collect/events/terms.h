@@ -11,6 +11,9 @@
 int term_apply(struct event_part *part, const struct pmu *pmu, const char *term,
                struct error *error);
 
+/* Applies terms that are separated by commas. False if one is refused. */
+bool terms_apply_all(struct event_part *part, const struct pmu *pmu, const char *terms);
+
 /* Encodes an event that the PMU lists, in any letter case. False if it has none of that name. */
 bool terms_apply_event(struct event_part *part, const struct pmu *pmu, const char *name);
 

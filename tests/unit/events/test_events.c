@@ -2,6 +2,7 @@
 /* guest: --cpus 1 */
 #include "collect/events/events.h"
 #include "collect/events/native.h"
+#include "collect/events/perf_tables.h"
 #include "support/fake_events.h"
 #include "support/test.h"
 
@@ -105,6 +106,10 @@ static void names_encode_as_in_perf(void **state)
         {"LLC-stores", PERF_TYPE_HW_CACHE, 0x102, 0},
         {"dtlb-prefetch-miss", PERF_TYPE_HW_CACHE, 0x10203, 0},
         {"branch-load-misses", PERF_TYPE_HW_CACHE, 0x10005, 0},
+        {"L1-dcache-misses-store", PERF_TYPE_HW_CACHE, 0x10100, 0},
+        {"cycles:", PERF_TYPE_HARDWARE, 0, 0},
+        {"cycles/call-graph=fp,percore,period=0/b", PERF_TYPE_HARDWARE, 0, 0},
+        {"cpu/event=mem-loads/", 4, 0x1cd, 3},
         {"r1a8", PERF_TYPE_RAW, 0x1a8, 0},
         {"cpu/r0x1a8/", PERF_TYPE_RAW, 0x1a8, 0},
         {"cpu/event=0xa8,umask=1,inv/", 4, 0x8001a8, 0},
@@ -150,6 +155,8 @@ static void groups_keep_their_members_and_pass_on_modifiers(void **state)
     members = parse("{cycles,instructions}:D");
     assert_true(members[0].parts.items[0].attr.pinned);
     assert_false(members[1].parts.items[0].attr.pinned);
+    parse("ipc{cycles,instructions}:u,cycles/name='a,b c'/");
+    assert_string_equal(shape(), "cycles:u instructions:u|a,b c|");
     parse("sched:*,{cs,sched:sched_w*}");
     assert_string_equal(shape(), "sched:sched_switch|sched:sched_wakeup|cs sched:sched_wakeup|");
 }
@@ -175,6 +182,32 @@ static void modifiers_and_terms_set_their_fields(void **state)
     assert_int_equal(list.groups.count, 2);
 }
 
+static void perfs_tables_name_what_libpfm4_lacks(void **state)
+{
+    static char listing[] = "  slots OR cpu/slots/          [Kernel PMU event]\n"
+                            "\ncache:\n"
+                            "  made_up.old\n"
+                            "       [Counts a/b=c/ and\n"
+                            "        more]\n"
+                            "        cpu/event=0x24,period=0x30d43,umask=0x3f/ \n"
+                            "  made_up.new\n"
+                            "        default_core/event=0xcd,ldlat=0x8,period=2003/\n"
+                            "  made_up.uncore\n"
+                            "        power/event=0x2/\n";
+    FILE *file = must(fmemopen(listing, strlen(listing), "r"));
+
+    (void)state;
+    perf_tables_read(file);
+    fclose(file);
+    assert_int_equal(attr_of("MADE_UP.OLD:u")->config, 0x3f24);
+    assert_int_equal(attr_of("made_up.old")->sample_period, 0);
+    assert_int_equal(attr_of("cpu/made_up.old,inv/")->config, 0x803f24);
+    assert_int_equal(attr_of("made_up.new")->config1, 8);
+    assert_true(parse("made_up.new")->is_hardware);
+    assert_contains(refusal_of("made_up.uncore"), "unknown event");
+    assert_contains(refusal_of("made_up.odl"), "did you mean 'made_up.old'?");
+}
+
 static void mistakes_name_the_value_and_the_fix(void **state)
 {
     static const char *const cases[][2] = {
@@ -192,7 +225,9 @@ static void mistakes_name_the_value_and_the_fix(void **state)
         {"cpu/evnt=1/", "'evnt' in cpu; the terms are: name period freq config event inv"},
         {"cpu/umask=256/", "'umask=256' does not fit in its 8 bits"},
         {"cpu/event=ten/", "needs a number"},
-        {"cycles/period=0/", "above 0"},
+        {"cycles/period/", "needs a number"},
+        {"cycles/branch_type=any/", "with -j"},
+        {"L2-loads", "did you mean 'LLC-loads'?"},
         {"cpu/event=1", "closing slash"},
         {"{cycles,cs", "closing brace"},
         {"{cycles,{cs}}", "not modifiers"},
@@ -279,6 +314,7 @@ static void branch_filters_default_to_any(void **state)
 TEST_MAIN(on(plain_machine, names_encode_as_in_perf),
           on(plain_machine, groups_keep_their_members_and_pass_on_modifiers),
           on(plain_machine, modifiers_and_terms_set_their_fields),
+          on(plain_machine, perfs_tables_name_what_libpfm4_lacks),
           on(plain_machine, mistakes_name_the_value_and_the_fix),
           on(plain_machine, lists_past_the_limits_are_refused),
           on(hybrid_machine, a_screen_leaves_out_what_is_unknown),
