@@ -16,6 +16,8 @@ struct report {
     const struct catalog *catalog;
     const struct interval *interval;
     struct bound_metric metrics[SCREEN_METRIC_LIMIT];
+    bool has_verdict;
+    struct bound_verdict verdict;
     size_t metric_count;
 };
 
@@ -107,6 +109,11 @@ static void set_counters(const struct report *report, json_t *object, const stru
     set(object, "scaled", scaled);
     set(object, "estimated", estimated);
     set(object, "metrics", metrics);
+    if (report->has_verdict) {
+        const char *word = verdict_evaluate(&report->verdict, row, &(struct total){0});
+
+        set(object, "verdict", word ? json_string(word) : NULL);
+    }
 }
 
 static json_t *cpus_of(const struct report *report)
@@ -272,6 +279,7 @@ static int write_interval(struct writer_run *run, const struct scope *scope, str
     for (size_t i = 0; screen && i < screen->metrics.count; i++)
         report.metrics[report.metric_count++] =
             metric_bind(screen->metrics.items[i], report.catalog);
+    report.has_verdict = verdict_bind(&report.verdict, screen, report.catalog);
     profile_query(&profile, scope);
     set(line, "time", rounded((double)span_wall_end_ns(scope->span) / NS_PER_S, 1e3));
     set(line, "duration_s", in_units((int64_t)profile.duration_ns, NS_PER_S));

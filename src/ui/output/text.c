@@ -28,7 +28,7 @@ static const char *cell_text(const struct column *column, struct table_context *
 
     struct figure figure = column->value(column, context, row);
 
-    if (!column->format)
+    if (!column->format && !figure.is_estimated)
         return figure.text ? figure.text : "-";
     *number = column_format(column, figure);
     return number->text;

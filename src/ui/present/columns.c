@@ -114,6 +114,8 @@ void columns_fini(struct columns *columns)
         free(*string);
     vec_free(&columns->strings);
     vec_free(&columns->list);
+    free(columns->verdict);
+    columns->verdict = NULL;
 }
 
 const struct column *columns_find(const struct columns *columns, const char *name)
@@ -206,9 +208,13 @@ void column_sort(const struct column *column, struct table_context *context, str
 
 struct short_text column_format(const struct column *column, struct figure figure)
 {
-    struct short_text plain = column->format(figure.number);
+    struct short_text plain;
     struct short_text marked;
 
+    if (column->format)
+        plain = column->format(figure.number);
+    else
+        snprintf(plain.text, sizeof plain.text, "%s", figure.text ? figure.text : "-");
     if (!figure.is_estimated || isnan(figure.number))
         return plain;
     /* The mark takes a place, which a large share gives up from its last digits. */

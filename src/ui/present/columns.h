@@ -1,7 +1,7 @@
 /* The columns of the thread and CPU tables, for the screen, batch text, CSV and -s alike. */
 #pragma once
 
-#include "model/query/screens.h"
+#include "model/query/verdict.h"
 #include "ui/present/format.h"
 
 struct pen;
@@ -50,6 +50,7 @@ struct column {
     struct figure (*value)(const struct column *column, struct table_context *context,
                            const void *row);
     struct bound_metric metric;
+    const struct bound_verdict *verdict;
 
     /* On the screen, in place of the text. */
     void (*draw)(const struct column *column, struct table_context *context, const void *row,
@@ -62,6 +63,7 @@ struct column {
 struct columns {
     VEC(struct column) list;
     VEC(char *) strings;
+    struct bound_verdict *verdict;
 };
 
 /* What decides the counter columns. */
@@ -88,6 +90,9 @@ void columns_add_fields(struct columns *columns, enum entity entity, const struc
 
 void columns_add_counters(struct columns *columns, const struct catalog *catalog,
                           struct counter_choice choice);
+
+/* The id of the counter that the column is about: for a formula, its first name's. Or 0. */
+uint32_t column_counter(const struct column *column);
 
 /* Puts a column after the one with the key, or last. */
 void columns_insert(struct columns *columns, const char *after, const struct column *column);
@@ -120,7 +125,7 @@ bool column_is_empty(const struct column *column, struct table_context *context,
 void column_sort(const struct column *column, struct table_context *context, struct rows rows,
                  bool is_inverted);
 
-/* A number as the column shows it; an estimate starts with '~'. */
+/* A number, or a short text, as the column shows it; an estimate starts with '~'. */
 struct short_text column_format(const struct column *column, struct figure figure);
 
 struct short_text field_format(const struct field_spec *field, const struct row_values *row);

@@ -25,6 +25,18 @@ static struct figure metric_value(const struct column *column, struct table_cont
     return figure_of_total(metric_evaluate(&column->metric, &values), 1);
 }
 
+static struct figure verdict_value(const struct column *column, struct table_context *context,
+                                   const void *row)
+{
+    struct row_values values = context_values(context, row);
+    struct total share;
+    const char *word = verdict_evaluate(column->verdict, &values, &share);
+    struct figure figure = figure_of_total(share, 1);
+
+    figure.text = word;
+    return figure;
+}
+
 static struct figure event_rate(const struct column *column, struct table_context *context,
                                 const void *row)
 {
@@ -85,6 +97,47 @@ static void add_event(struct columns *columns, const struct catalog *catalog, co
              });
 }
 
+static void add_verdict(struct columns *columns, const struct catalog *catalog,
+                        const struct counter_screen *screen)
+{
+    struct bound_verdict verdict;
+
+    if (!verdict_bind(&verdict, screen, catalog))
+        return;
+    columns->verdict = xmemdup(&verdict, sizeof verdict);
+    vec_push(&columns->list, (struct column){
+                                 .key = "verdict",
+                                 .title = "VERDICT",
+                                 .help = "where most of the pipeline's slots go: front end, back "
+                                         "end, speculation or retiring",
+                                 .width = sizeof "~speculation" - 1,
+                                 .rank = 1,
+                                 .value = verdict_value,
+                                 .verdict = columns->verdict,
+                             });
+}
+
+/* The counter's name for the event as it was typed. */
+static char *event_name(const char *typed, size_t length)
+{
+    const char *term = memmem(typed, length, "name=", strlen("name="));
+
+    if (term && term > typed && strchr("/, ", term[-1])) {
+        typed = term + strlen("name=");
+        length = *typed == '\'' ? strcspn(++typed, "'/") : strcspn(typed, ", /");
+    }
+    while (length && typed[length - 1] == ' ')
+        length--;
+    return must(strndup(typed, length));
+}
+
+uint32_t column_counter(const struct column *column)
+{
+    if (column->is_event_rate)
+        return (uint32_t)column->index;
+    return column->metric.is_available ? (uint32_t)MAX(column->metric.source[0], 0) : 0;
+}
+
 void columns_add_counters(struct columns *columns, const struct catalog *catalog,
                           struct counter_choice choice)
 {
@@ -97,8 +150,8 @@ void columns_add_counters(struct columns *columns, const struct catalog *catalog
     for (const char *rest = choice.events; rest && *rest;) {
         size_t length = event_length(rest += strspn(rest, " "));
 
-        if (length && *rest != ':')
-            add_event(columns, catalog, keep(columns, must(strndup(rest, length))));
+        if (length && *rest != ':' && rest[length] != '{')
+            add_event(columns, catalog, keep(columns, event_name(rest, length)));
         rest += length + (rest[length] != '\0');
     }
     for (size_t i = 0; choice.screen && i < choice.screen->metrics.count; i++) {
@@ -117,4 +170,5 @@ void columns_add_counters(struct columns *columns, const struct catalog *catalog
                      .metric = catalog ? metric_bind(metric, catalog) : (struct bound_metric){0},
                  });
     }
+    add_verdict(columns, catalog, choice.screen);
 }

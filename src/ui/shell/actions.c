@@ -128,6 +128,9 @@ static void act(struct ui *ui, const struct key_input *input)
     case ACTION_WRITE:
         prompt_open(ui, input->action);
         break;
+    case ACTION_SAMPLE_COLUMN:
+        ui_say(ui, "E samples a counter column of CPUs or Threads; here, e chooses the event.");
+        break;
     case ACTION_SCREEN:
         next_counter_screen(ui);
         break;

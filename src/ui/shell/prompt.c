@@ -69,15 +69,11 @@ static void open_events(struct ui *ui)
     }
 }
 
-static void accept_event(struct ui *ui, const struct prompt_choice *choice)
+/* "" for the first. */
+static void choose_event(struct ui *ui, const char *name)
 {
-    const char *name = choice->name;
     struct focus *common_focus = &ui->common_focus;
 
-    if (choice->weighting != WEIGH_ON_CPU) {
-        common_focus->weighting = choice->weighting;
-        return;
-    }
     if (ui_is_live(ui)) {
         snprintf(ui->sampled_event, sizeof ui->sampled_event, "%s", name);
     } else if (*name && !catalog_find_counter(&ui->model.catalog, name)) {
@@ -89,6 +85,45 @@ static void accept_event(struct ui *ui, const struct prompt_choice *choice)
     /* Python frames are polled by time, so they cannot show where an event falls. */
     common_focus->frames = *name ? FRAMES_NATIVE : ui->config->focus.frames;
     common_focus->weighting = WEIGH_ON_CPU;
+}
+
+static void accept_event(struct ui *ui, const struct prompt_choice *choice)
+{
+    if (choice->weighting == WEIGH_ON_CPU)
+        choose_event(ui, choice->name);
+    else
+        ui->common_focus.weighting = choice->weighting;
+}
+
+static bool has_samples_of(const struct ui *ui, uint32_t counter)
+{
+    span_each (interval, ui->scope.span)
+        vec_each (sample, &interval->samples)
+            if (sample->counter == counter)
+                return true;
+    return false;
+}
+
+void ui_sample_column(struct ui *ui, const struct column *column)
+{
+    uint32_t id = column_counter(column);
+    const char *name = id ? ui->model.catalog.counters.items[id].name : "";
+    const char *chosen = ui_is_live(ui) ? ui->sampled_event : ui->common_focus.event;
+
+    if (column->verdict || text_starts_with(name, "slots_")) {
+        ui_say(ui, "Top-down slots cannot be sampled. s leads to the cache and branch columns.");
+    } else if (!id) {
+        ui_say(ui, "%s has no event to sample. Sort by a counter column with < >, then E.",
+               column->title);
+    } else if (strcmp(chosen, name) == 0) {
+        choose_event(ui, "");
+        ui_say(ui, "Stacks are weighed by the first event again.");
+    } else if (!ui_is_live(ui) && !has_samples_of(ui, id)) {
+        ui_say(ui, "%s was not sampled in this window, and collection is over.", name);
+    } else {
+        choose_event(ui, name);
+        ui_say(ui, "Asked for samples of %s, to show its code; E again goes back.", name);
+    }
 }
 
 static void open_write(struct ui *ui)

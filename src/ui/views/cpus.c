@@ -154,6 +154,9 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
         if (table_row(&cpus->table))
             ui_drill(ui, VIEW_THREADS);
         return true;
+    case ACTION_SAMPLE_COLUMN:
+        ui_sample_column(ui, cpus->table.sort);
+        return true;
     case ACTION_GROUP:
         regroup(cpus, ui);
         return true;
@@ -166,13 +169,11 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
     }
 }
 
-static const struct hint hints[] = {{ACTION_ENTER, "threads"},
-                                    {ACTION_GROUP, "group"},
-                                    {ACTION_SORT_LEFT, "sort"},
-                                    {ACTION_SCREEN, "counters"},
-                                    {ACTION_EVENT, "event"},
-                                    {ACTION_EARLIER, "time"},
-                                    {0}};
+static const struct hint hints[] = {
+    {ACTION_ENTER, "threads"},  {ACTION_GROUP, "group"},
+    {ACTION_SORT_LEFT, "sort"}, {ACTION_SCREEN, "counters"},
+    {ACTION_EVENT, "event"},    {ACTION_SAMPLE_COLUMN, "sample column"},
+    {ACTION_EARLIER, "time"},   {0}};
 
 const struct view cpus_view = {
     .title = "CPUs",

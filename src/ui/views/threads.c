@@ -66,6 +66,9 @@ static bool handle(struct ui *ui, void *state, const struct key_input *input)
         if (row)
             ui_drill(ui, row->members > 1 ? VIEW_THREADS : VIEW_FUNCTIONS);
         return true;
+    case ACTION_SAMPLE_COLUMN:
+        ui_sample_column(ui, threads->table.sort);
+        return true;
     case ACTION_GROUP:
         regroup(ui, threads);
         return true;
@@ -104,6 +107,7 @@ static const struct hint hints[] = {{ACTION_ENTER, "drill"},
                                     {ACTION_COMMAND_LINES, "commands"},
                                     {ACTION_SCREEN, "counters"},
                                     {ACTION_EVENT, "event"},
+                                    {ACTION_SAMPLE_COLUMN, "sample column"},
                                     {ACTION_BASELINE, "baseline"},
                                     {ACTION_TREE, "tree"},
                                     {ACTION_FILTER, "filter"},

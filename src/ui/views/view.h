@@ -132,6 +132,9 @@ void ui_annotate(struct ui *ui, const struct function *function);
  */
 bool ui_put_off(struct ui *ui);
 
+/* Weighs stacks by the column's event, or says why it cannot. A second time undoes it. */
+void ui_sample_column(struct ui *ui, const struct column *column);
+
 /* Stops the window from following the present. May change the stamp. */
 void ui_pause(struct ui *ui);
 

@@ -135,6 +135,12 @@ const struct key_row key_rows[] = {
         .bindings = {{'e', ACTION_EVENT}},
     },
     {
+        .keys = "E",
+        .help = "sample the event of the sorted counter column, to see which code causes it; again "
+                "to stop",
+        .bindings = {{'E', ACTION_SAMPLE_COLUMN}},
+    },
+    {
         .keys = "s",
         .help = "next counter screen",
         .bindings = {{'s', ACTION_SCREEN}},

@@ -157,6 +157,8 @@ static void draw_cell(struct table_widget *table, const struct column *column, c
 
         pen_field(pen, isnan(figure.number) || figure.number == 0 ? STYLE_FAINT : style,
                   column_format(column, figure).text, pen_room(pen), ALIGN_RIGHT);
+    } else if (column->verdict) {
+        pen_text(pen, figure.text ? STYLE_PLAIN : STYLE_FAINT, column_format(column, figure).text);
     } else if (figure.text) {
         pen_text(pen, column->rank > RANK_COMMON ? STYLE_FAINT : STYLE_PLAIN, figure.text);
     }

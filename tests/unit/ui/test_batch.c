@@ -149,6 +149,32 @@ static void json_marks_scaled_counters_and_works_out_metrics(void **state)
     assert_contains(text, "\"counters\": {\"cycles\": null, \"instructions\": null}");
 }
 
+static void each_table_has_the_verdict(void **state)
+{
+    static const char *const events[] = {"slots_total", "slots_retiring", "slots_bad_speculation",
+                                         "slots_frontend", "slots_backend"};
+    static const uint64_t slots[] = {100, 20, 10, 45, 25};
+    static const char *const formats[][2] = {{"json", "\"verdict\": \"front end\""},
+                                             {"csv", ",25,\"front end\","},
+                                             {"text", " ~front end"}};
+    struct run *run = *state;
+    struct builder *builder = &run->story.builder;
+
+    run->config.screen = "topdown";
+    for (size_t format = 0; format < LENGTH(formats); format++) {
+        story_fini(&run->story);
+        story_init(&run->story, 2);
+        story_run(&run->story, server, "main", 500);
+        for (size_t i = 0; i < LENGTH(events); i++)
+            builder_count(builder, ENTITY_THREAD, story_thread(&run->story, server), 0,
+                          builder_counter(builder, events[i], false),
+                          (struct reading){slots[i], 0.5F, false});
+        cut(run);
+        unlink(run->path);
+        assert_contains(written_as(run, formats[format][0]), formats[format][1]);
+    }
+}
+
 static void arguments_are_written_on_action_to_a_private_file(void **state)
 {
     struct run *run = *state;
@@ -465,6 +491,7 @@ TEST_MAIN(batch_test(times_follow_a_step_of_the_clock),
           batch_test(unknown_health_is_not_written_as_zero),
           batch_test(json_names_the_figures_that_are_known_in_part),
           batch_test(json_has_the_figures_and_null_for_the_rest),
+          batch_test(each_table_has_the_verdict),
           batch_test(json_marks_scaled_counters_and_works_out_metrics),
           batch_test(arguments_are_written_on_action_to_a_private_file),
           batch_test(text_is_the_default_and_sorts_as_asked),
