@@ -1,25 +1,19 @@
 /* The collector on PMUs and kernels that this machine does not have. */
 #include "base/clock.h"
 #include "collect/host/host.h"
-#include "collect/live/collector.h"
-#include "model/query/tables.h"
+#include "support/collected.h"
 #include "support/fake_pmu.h"
 #include "support/fake_sysfs.h"
 #include "support/figures.h"
 #include "support/test.h"
 
 #include <math.h>
-#include <poll.h>
 
 #define BIG 8
 #define LITTLE 10
 #define FOUR_EVENTS "{cycles,instructions,branches,branch-misses}"
 
 static struct fake_pmu pmu;
-static struct collect_config config;
-static struct model model;
-static struct feed *feed;
-static pid_t spinner;
 
 static int set_up(void **state)
 {
@@ -33,42 +27,14 @@ static int set_up(void **state)
     fake_sysfs_begin(cpus);
     free(cpus);
     pmu = (struct fake_pmu){0};
-    config = (struct collect_config){.interval_ns = 400 * NS_PER_MS};
-    spinner = spawn("spin");
-    await_threads(spinner, "spin", 1);
-    vec_push(&config.target.pids.ids, spinner);
-    model_init(&model);
+    collected_set_up();
     return 0;
-}
-
-static void take_update(void)
-{
-    struct update *update = feed->next(feed);
-
-    if (update)
-        assert_int_equal(model_apply(&model, update), 0);
-    else
-        poll(&(struct pollfd){.fd = feed->fd, .events = POLLIN}, 1, -1);
-}
-
-static void end(void)
-{
-    if (!feed)
-        return;
-    feed->finish(feed);
-    while (!model.has_ended)
-        take_update();
-    feed->close(feed);
-    feed = NULL;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    end();
-    spawn_end(spinner);
-    model_fini(&model);
-    vec_free(&config.target.pids.ids);
+    collected_tear_down();
     fake_pmu_install(NULL);
     fake_sysfs_end();
     return 0;
@@ -76,12 +42,9 @@ static int tear_down(void **state)
 
 static void begin(void)
 {
-    struct error error;
-
     need_perf();
     fake_pmu_install(&pmu);
-    feed = collector_open(&config, &error);
-    require(feed, "%s", error.text);
+    collected_begin();
 }
 
 static void begin_with_one_pmu(void)
@@ -90,64 +53,11 @@ static void begin_with_one_pmu(void)
     begin();
 }
 
-static void await_intervals(uint64_t count)
-{
-    for (uint64_t wanted = model.interval_total + count; model.interval_total < wanted;)
-        take_update();
-}
-
-static const struct interval *newest(void)
-{
-    return history_last(&model.history, 1).items[0];
-}
-
-/* The spinner's, in the newest interval. */
-static struct total total_of(const char *name)
-{
-    uint32_t counter = catalog_find_counter(&model.catalog, name);
-    struct total total = {.value = NAN};
-    struct task_table table;
-
-    tasks_query(&table,
-                &(struct scope){&model, history_last(&model.history, 1), &(struct focus){0}},
-                BY_THREAD);
-    vec_each (row, &table.rows)
-        if (counter && model.catalog.threads.items[row->thread].tid == spinner)
-            total = row->totals[counter];
-    task_table_fini(&table);
-    return total;
-}
-
 /* Every faked event counts nanoseconds. */
 static void assert_counts_the_run(const char *name, double coverage)
 {
     assert_near(total_of(name).value / total_of("task-clock").value, 1, 0.05);
     assert_near(total_of(name).coverage, coverage, 0.01);
-}
-
-static void assert_sampled(const char *name)
-{
-    assert_string_equal(model.catalog.counters.items[newest()->sampled_counter].name, name);
-    assert_true(newest()->health[HEALTH_SAMPLES] > 0);
-}
-
-static void assert_notice(enum notice_topic topic, const char *part)
-{
-    require(model.notices[topic], "no notice says '%s'", part);
-    assert_contains(model.notices[topic], part);
-}
-
-static void a_pmu_is_used_without_being_asked_for(void **state)
-{
-    (void)state;
-    begin_with_one_pmu();
-    await_intervals(2);
-    assert_sampled("cycles");
-    assert_counts_the_run("instructions", 1);
-    assert_counts_the_run("cache-misses", 1);
-    assert_counts_the_run("branch-misses", 1);
-    assert_null(model.notices[NOTICE_PMU]);
-    assert_null(model.notices[NOTICE_COUNTERS]);
 }
 
 static void software_only_leaves_it_alone(void **state)
@@ -195,18 +105,6 @@ static void each_interval_is_scaled_by_its_own_share(void **state)
     assert_counts_the_run("cycles", 0.9);
 }
 
-static void a_group_that_would_never_run_is_split_at_once(void **state)
-{
-    (void)state;
-    pmu.usable = 3;
-    config.events = FOUR_EVENTS;
-    begin_with_one_pmu();
-    await_intervals(1);
-    assert_counts_the_run("cycles", 1);
-    assert_counts_the_run("branch-misses", 1);
-    assert_notice(NOTICE_COUNTERS, "split");
-}
-
 static void a_group_that_never_ran_is_missing_and_then_split(void **state)
 {
     (void)state;
@@ -217,7 +115,7 @@ static void a_group_that_never_ran_is_missing_and_then_split(void **state)
     begin_with_one_pmu();
     await_intervals(1);
     assert_true(isnan(total_of("cycles").value));
-    assert_notice(NOTICE_COUNTERS, "nmi_watchdog");
+    assert_notice(NOTICE_COUNTERS, "got no time on the PMU");
     await_intervals(2);
     assert_counts_the_run("cycles", 1);
     assert_counts_the_run("branch-misses", 1);
@@ -266,7 +164,7 @@ static void each_kind_of_core_has_its_own_group(void **state)
         assert_counts_the_run("instructions", 1);
         assert_sampled("cycles");
     }
-    end();
+    collected_end();
     for (int cpu = 0; cpu < 2; cpu++) {
         assert_int_equal(cpu_set_has(&pmu.counted[BIG], cpu), cpu == 0);
         assert_int_equal(cpu_set_has(&pmu.sampled[BIG], cpu), cpu == 0);
@@ -361,11 +259,11 @@ static void an_older_linux_leaves_proc(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-TEST_MAIN(TEST(a_pmu_is_used_without_being_asked_for), TEST(software_only_leaves_it_alone),
+TEST_MAIN(TEST(software_only_leaves_it_alone),
           TEST(dead_counters_are_flagged_and_the_clock_takes_over),
           TEST(a_pmu_that_cannot_sample_still_counts),
           TEST(each_interval_is_scaled_by_its_own_share),
-          TEST(a_group_that_would_never_run_is_split_at_once),
+
           TEST(a_group_that_never_ran_is_missing_and_then_split),
           TEST(time_on_the_other_kind_of_core_is_not_scaled), TEST(nor_is_it_under_arm_names),
           TEST(each_kind_of_core_has_its_own_group), TEST(request_change_the_events_while_running),

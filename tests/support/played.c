@@ -48,7 +48,7 @@ void set_watchdog(bool is_on)
     shell_ok("echo %d >/proc/sys/kernel/nmi_watchdog", is_on);
 }
 
-double thread_metric(const json_t *lines, const char *comm, const char *metric)
+const json_t *busiest_thread(const json_t *lines, const char *comm)
 {
     const json_t *busiest = NULL;
     const json_t *line;
@@ -65,7 +65,18 @@ double thread_metric(const json_t *lines, const char *comm, const char *metric)
         }
     }
     require(busiest, "no thread named %s ran", comm);
-    return json_at(json_object_get(busiest, "metrics"), metric);
+    return busiest;
+}
+
+double thread_metric(const json_t *lines, const char *comm, const char *metric)
+{
+    return json_at(json_object_get(busiest_thread(lines, comm), "metrics"), metric);
+}
+
+void need_model(const char *names)
+{
+    if (!strstr(names, played_model()->name))
+        skip_because("tells nothing new on this model");
 }
 
 int played_set_up(void **state)
@@ -74,7 +85,7 @@ int played_set_up(void **state)
     played_model();
     shell_ok("for online in /sys/devices/system/cpu/cpu[1-9]*/online; do "
              "[ ! -e $online ] || echo 1 >$online; done; "
-             "echo 2 >/proc/sys/kernel/perf_event_paranoid");
+             "echo 2 >/proc/sys/kernel/perf_event_paranoid; echo 1 >" PLAYED_INTERRUPTS);
     set_watchdog(true);
     return 0;
 }

@@ -12,6 +12,13 @@
 #define PLAYED_BAD_SPECULATION_PCT 10.0
 #define PLAYED_FRONTEND_PCT 20.0
 #define PLAYED_BACKEND_PCT 30.0
+#define PLAYED_HEAVY_OPS_PCT (100 * 20 / 255.0)
+#define PLAYED_MISPREDICTS_PCT (100 * 20 / 255.0)
+#define PLAYED_FETCH_LATENCY_PCT (100 * 26 / 255.0)
+#define PLAYED_MEMORY_PCT 20.0
+
+/* With a 0 written to it, the PMU never interrupts. */
+#define PLAYED_INTERRUPTS "/sys/module/played_pmu/parameters/interrupts"
 
 struct played_core {
     const char *pmu; /* its name in sysfs */
@@ -42,7 +49,13 @@ void set_watchdog(bool is_on);
 /* Within 5%, and not missing. */
 #define assert_played(value, expected) assert_near(value, expected, 0.05 * (expected))
 
-/* A metric of the named thread, in the interval in which it ran most. NAN if that is null. */
+/* Skips the test on any model but these. */
+void need_model(const char *names);
+
+/* The named thread, in the interval in which it ran most. */
+const json_t *busiest_thread(const json_t *lines, const char *comm);
+
+/* One of its metrics. NAN if that is null. */
 double thread_metric(const json_t *lines, const char *comm, const char *metric);
 
 int played_set_up(void **state);

@@ -53,6 +53,22 @@ int evsel_attach(struct evsels *evsels, struct evsel *evsel, pid_t tid, int *ref
     return 0;
 }
 
+bool evsel_revive(const struct evsel *evsel, uint64_t *count)
+{
+    bool has_stopped = false;
+
+    vec_each (fd, &evsel->fds) {
+        uint64_t value = 0;
+
+        has_stopped |= perf_sys->read(*fd, &value, sizeof value) == 0;
+        *count += value;
+        /* A read tells nothing of inherited copies. This reaches them, and spares those that run.
+         */
+        perf_sys->ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    return has_stopped;
+}
+
 void evsel_retire(struct evsels *evsels, struct evsel *evsel, uint64_t until_ns)
 {
     if (!evsel)

@@ -39,6 +39,8 @@ struct evsel {
     /* EVSEL_SAMPLING */
     char *counter;
     bool is_time;
+    bool takes_counter; /* perhaps the only one that will do, so it overlaps no successor */
+    bool excludes_kernel;
     uint64_t period; /* where the samples do not carry it */
     double weight;   /* multiplies the period */
 
@@ -66,6 +68,12 @@ int evsel_attach(struct evsels *evsels, struct evsel *evsel, pid_t tid, int *ref
 
 /* Takes over an open event, even on failure. 0 or -errno. */
 int evsel_adopt(struct evsels *evsels, struct evsel *evsel, int fd, int cpu);
+
+/*
+ * A pinned event that has once found its counter taken stays off. This enables those again, and is
+ * true if it saw one. Adds what they have counted to `count`.
+ */
+bool evsel_revive(const struct evsel *evsel, uint64_t *count);
 
 /* Closes it. Its records from before `until_ns` are still read. NULL does nothing. */
 void evsel_retire(struct evsels *evsels, struct evsel *evsel, uint64_t until_ns);

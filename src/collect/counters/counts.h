@@ -15,6 +15,9 @@ struct counts {
 
     void (*enable)(struct counts *counts, uint64_t now_ns);
 
+    /* After the last read(): frees the hardware counters for a successor. */
+    void (*stop)(struct counts *counts);
+
     /* Sees each record, before the pipeline does. `evsel` is NULL for LOST and THROTTLE. */
     void (*record)(struct counts *counts, const struct evsel *evsel, const struct record *record);
 

@@ -31,13 +31,35 @@ struct account *counts_table_account(struct counts_table *counts_table, struct t
     return entry->pointer;
 }
 
+static bool is_on(const struct plan *plan, size_t native, int cpu)
+{
+    return cpu >= 0 &&
+           plan_group_is_on(plan, &(struct plan_group){.core = plan->natives.items[native].core},
+                            cpu);
+}
+
 void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
                  bool is_doubtful)
 {
     account->run_ns += run_ns;
-    vec_each (native, &plan->groups.items[SOFTWARE_GROUP].natives)
-        if (plan->natives.items[*native].kind == NATIVE_CLOCK)
+    vec_each (native, &plan->groups.items[SOFTWARE_GROUP].natives) {
+        enum native_kind kind = plan->natives.items[*native].kind;
+
+        if (kind == NATIVE_CLOCK)
             count_cell_add(&account->cells[*native], run_ns, run_ns, run_ns, is_doubtful);
+        else if (kind == NATIVE_SAMPLED && is_on(plan, *native, account->cpu))
+            count_cell_add(&account->cells[*native], 0, run_ns, run_ns, true);
+    }
+}
+
+void counts_table_sample(struct counts_table *counts_table, struct task *task, int cpu,
+                         uint64_t period)
+{
+    const struct plan *plan = counts_table->plan;
+
+    vec_each (native, &plan->groups.items[SOFTWARE_GROUP].natives)
+        if (plan->natives.items[*native].kind == NATIVE_SAMPLED && is_on(plan, *native, cpu))
+            counts_table_account(counts_table, task, cpu)->cells[*native].value += period;
 }
 
 void counts_table_clear(struct counts_table *counts_table)
@@ -109,8 +131,12 @@ static struct sum sum_of(const struct plan *plan, const struct plan_counter *cou
     for (const struct plan_term *term = counter->terms.items; term < end;)
         term = add_core(&sum, plan, term, end, account, cpu);
     /* Time on a kind of core that lacks the event is not time spent waiting for the PMU. */
-    if (counter->is_partial && !cpu && account->task)
+    if (counter->is_partial && !cpu && account->task) {
+        /* But it would pass for the thread's whole count, as in a ratio. */
+        if (!counter->names_pmu)
+            sum.doubtful_ns = fmax(sum.doubtful_ns, sum.enabled_ns - sum.running_ns);
         sum.enabled_ns = sum.running_ns;
+    }
     return sum;
 }
 
@@ -206,7 +232,8 @@ static enum resource resource_of(const struct plan *plan, const struct plan_coun
     size_t index = counter->terms.items[0].native;
     enum native_kind kind = plan->natives.items[index].kind;
 
-    if (counter->terms.count > 1 || kind == NATIVE_PLAIN || kind == NATIVE_MIGRATIONS)
+    if (counter->terms.count > 1 || kind == NATIVE_PLAIN || kind == NATIVE_SAMPLED ||
+        kind == NATIVE_MIGRATIONS)
         return RESOURCE_COUNT;
     if (kind == NATIVE_CLOCK)
         return RESOURCE_RUN_NS;

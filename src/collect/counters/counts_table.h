@@ -33,6 +33,10 @@ struct account *counts_table_account(struct counts_table *counts_table, struct t
 void account_run(struct account *account, const struct plan *plan, uint64_t run_ns,
                  bool is_doubtful);
 
+/* Adds a sample's period to the natives that are counted so. */
+void counts_table_sample(struct counts_table *counts_table, struct task *task, int cpu,
+                         uint64_t period);
+
 static inline void count_cell_add(struct count_cell *cell, uint64_t value, uint64_t enabled_ns,
                                   uint64_t running_ns, bool is_doubtful)
 {

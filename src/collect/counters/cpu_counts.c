@@ -115,6 +115,10 @@ static void charge_task(struct cpu_counts *self, struct counted_cpu *on, struct 
 
     if (!task || gap > TOLERATED_GAP)
         task = tasks_unattributed(&self->counts.pipeline->tasks);
+    /* A CPU's figures are over its busy time, and some CPUs count on while they idle. */
+    if (task->tid == 0 && !self->is_timed && !gap && each->group.index != SOFTWARE_GROUP &&
+        each->group.delta->running_ns == each->group.delta->enabled_ns)
+        memset(each->group.delta->values, 0, each->group.natives.count * sizeof(uint64_t));
     charge(self, on, each, task->is_target ? task : NULL, self->is_timed || gap, time_ns);
 }
 
@@ -145,6 +149,18 @@ static void enable(struct counts *counts, uint64_t now_ns)
         on->slice_start_ns = now_ns;
         for (size_t index = 0; index < self->triggers.count; index++)
             group_enable(&on->groups[index].group);
+    }
+}
+
+static void stop(struct counts *counts)
+{
+    struct cpu_counts *self = (struct cpu_counts *)counts;
+
+    map_each (entry, &self->cpus) {
+        struct counted_cpu *on = entry->pointer;
+
+        for (size_t index = 0; index < self->triggers.count; index++)
+            group_stop(&on->groups[index].group);
     }
 }
 
@@ -250,6 +266,7 @@ struct counts *cpu_counts_open(struct pipeline *pipeline, struct counts_table *c
         .counts = {.pipeline = pipeline,
                    .counts_table = counts_table,
                    .enable = enable,
+                   .stop = stop,
                    .record = see_record,
                    .read = read_all,
                    .settle = settle,

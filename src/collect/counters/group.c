@@ -11,7 +11,8 @@ static bool is_opened(const struct native *native, const struct group_place *pla
 {
     bool is_from_switches = native->kind == NATIVE_SWITCHES || native->kind == NATIVE_MIGRATIONS;
 
-    return native->kind != NATIVE_CLOCK && !(is_from_switches && place->leaves_out_switches);
+    return native->kind != NATIVE_CLOCK && native->kind != NATIVE_SAMPLED &&
+           !(is_from_switches && place->leaves_out_switches);
 }
 
 int group_open(struct group *group, const struct plan *plan, size_t index,
@@ -79,6 +80,12 @@ void group_enable(const struct group *group)
         perf_sys->ioctl(group->fds.items[0], PERF_EVENT_IOC_ENABLE, 0);
 }
 
+void group_stop(const struct group *group)
+{
+    if (group->fds.count && group->index != SOFTWARE_GROUP)
+        perf_sys->ioctl(group->fds.items[0], PERF_EVENT_IOC_DISABLE, 0);
+}
+
 bool group_read(struct group *group)
 {
     size_t size = (HEAD_WORDS + group->width) * sizeof(uint64_t);
@@ -91,6 +98,9 @@ bool group_read(struct group *group)
         result = perf_sys->read(group->fds.items[0], group->snapshot, size);
     if (result != (ssize_t)size)
         group->snapshot->count = 0;
+    /* A pinned group that has lost the PMU stays off until it is enabled again. */
+    if (result == 0)
+        group_enable(group);
     return result <= 0 || result == (ssize_t)size;
 }
 

@@ -43,6 +43,9 @@ int group_add_trigger(struct group *group, const struct perf_event_attr *attr, i
 
 void group_enable(const struct group *group);
 
+/* Frees its hardware counters for a successor. */
+void group_stop(const struct group *group);
+
 /* Reads into the snapshot. False if the group has fallen apart, as when its CPU went offline. */
 bool group_read(struct group *group);
 

@@ -64,6 +64,12 @@ void inherit_group_enable(const struct inherit_group *shared)
         group_enable(group);
 }
 
+void inherit_group_stop(const struct inherit_group *shared)
+{
+    vec_each (group, &shared->groups)
+        group_stop(group);
+}
+
 void inherit_group_read(struct inherit_group *shared)
 {
     vec_each (group, &shared->groups) {

@@ -45,6 +45,7 @@ void inherit_group_free(struct inherit_group *shared);
 
 size_t inherit_group_descriptors(const struct inherit_group *shared);
 void inherit_group_enable(const struct inherit_group *shared);
+void inherit_group_stop(const struct inherit_group *shared);
 void inherit_group_read(struct inherit_group *shared);
 
 /* Added if new. Valid until the next call. */

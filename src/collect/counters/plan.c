@@ -1,7 +1,8 @@
 #include "collect/counters/plan.h"
 
 #include "base/clock.h"
-#include "collect/abi/sys.h"
+#include "collect/counters/placement.h"
+#include "collect/events/topdown.h"
 
 #include <stdio.h>
 
@@ -47,95 +48,13 @@ static struct perf_event_attr for_counting(struct perf_event_attr attr)
 
 void plan_reserve(struct plan *plan, const struct perf_event_attr *attr, int core)
 {
-    vec_push(&plan->reserved, (struct native){.attr = for_counting(*attr), .core = core});
+    vec_push(&plan->reserved, (struct native){.attr = *attr, .core = core});
 }
 
 bool plan_group_is_on(const struct plan *plan, const struct plan_group *group, int cpu)
 {
     return group->core == CORE_ANY || (size_t)group->core >= plan->cores.pmus.count ||
            pmu_has_cpu(&plan->cores.pmus.items[group->core], cpu);
-}
-
-/*
- * Tries the events as one group on ourselves, beside the sampled event. Opening is not enough: a
- * group may open and never run, as when the NMI watchdog holds a counter. Pinned, it runs at once
- * or not at all. That cannot be seen from the wrong kind of core, so hybrid CPUs find out later.
- */
-static bool fits(const struct plan *plan, const size_t *natives, size_t count, int core)
-{
-    bool is_hybrid = plan->cores.pmus.count > 1;
-    VEC(struct perf_event_attr) attrs = {0};
-    VEC(int) fds = {0};
-    uint64_t value;
-
-    for (size_t i = 0; i < count; i++)
-        vec_push(&attrs, plan->natives.items[natives[i]].attr);
-    vec_each (reserved, &plan->reserved)
-        if (reserved->core == core)
-            vec_push(&attrs, reserved->attr);
-    vec_each (attr, &attrs) {
-        attr->pinned = attr->disabled = !fds.count && !is_hybrid;
-
-        int fd = perf_sys->open(attr, 0, -1, fds.count ? fds.items[0] : -1, 0);
-
-        if (fd < 0)
-            break;
-        vec_push(&fds, fd);
-    }
-
-    bool runs = fds.count && fds.count == attrs.count &&
-                perf_sys->ioctl(fds.items[0], PERF_EVENT_IOC_ENABLE, 0) == 0 &&
-                perf_sys->read(fds.items[0], &value, sizeof value) > 0;
-
-    while (fds.count)
-        perf_sys->close(fds.items[--fds.count]);
-    vec_free(&fds);
-    vec_free(&attrs);
-    return runs;
-}
-
-static void join(struct plan *plan, size_t group, size_t native)
-{
-    vec_push(&plan->groups.items[group].natives, native);
-    plan->natives.items[native].group = group;
-}
-
-/* Moves the wanted natives into a group if they fit there. */
-static bool merge(struct plan *plan, size_t index, const size_t *natives, size_t count, int core)
-{
-    struct plan_group *group = &plan->groups.items[index];
-    size_t before = group->natives.count;
-
-    for (size_t i = 0; i < count; i++)
-        join(plan, index, natives[i]);
-    if (fits(plan, group->natives.items, group->natives.count, core))
-        return true;
-    group->natives.count = before;
-    return false;
-}
-
-/* Keeps one PMU's natives together where they fit, in the first group that has room. */
-static void place(struct plan *plan, const struct plan_group *wanted)
-{
-    const size_t *natives = wanted->natives.items;
-    size_t count = wanted->natives.count;
-
-    for (size_t index = SOFTWARE_GROUP + 1; index < plan->groups.count; index++) {
-        const struct plan_group *group = &plan->groups.items[index];
-
-        if (group->core == wanted->core && group->is_pinned == wanted->is_pinned &&
-            merge(plan, index, natives, count, wanted->core))
-            return;
-    }
-    for (size_t taken; count; natives += taken, count -= taken) {
-        for (taken = count; taken > 1 && !fits(plan, natives, taken, wanted->core);)
-            taken--;
-        plan->has_split |= taken < count;
-        vec_push(&plan->groups,
-                 (struct plan_group){.core = wanted->core, .is_pinned = wanted->is_pinned});
-        for (size_t i = 0; i < taken; i++)
-            join(plan, plan->groups.count - 1, natives[i]);
-    }
 }
 
 static enum native_kind kind_of(const struct perf_event_attr *attr)
@@ -152,16 +71,36 @@ static enum native_kind kind_of(const struct perf_event_attr *attr)
                                                                             : NATIVE_PLAIN;
 }
 
+static bool are_equal(const struct native *a, const struct native *b)
+{
+    return a->core == b->core &&
+           memcmp((const char *)&a->attr, (const char *)&b->attr, sizeof a->attr) == 0;
+}
+
 /* Finds an equal native from `first` on, or adds this one. */
 static size_t share(struct plan *plan, size_t first, const struct native *native)
 {
     for (size_t i = first; i < plan->natives.count; i++)
-        if (plan->natives.items[i].core == native->core &&
-            memcmp((const char *)&plan->natives.items[i].attr, (const char *)&native->attr,
-                   sizeof native->attr) == 0)
+        if (are_equal(&plan->natives.items[i], native))
             return i;
     vec_push(&plan->natives, *native);
     return plan->natives.count - 1;
+}
+
+static size_t share_slots(struct plan *plan, struct native metric)
+{
+    metric.attr = topdown_leader(metric.attr);
+    return share(plan, 0, &metric);
+}
+
+/* Only one counter can count it, and the sampled event has that. */
+static bool is_left_to_samples(const struct plan *plan, const struct native *native)
+{
+    vec_each (reserved, &plan->reserved)
+        if (are_equal(native, &(struct native){.attr = for_counting(reserved->attr),
+                                               .core = reserved->core}))
+            return !placement_fits_alone(plan, native);
+    return false;
 }
 
 /* Adds the event's terms for one core PMU: all of them, or none and the refusal. */
@@ -178,9 +117,12 @@ static int add_terms(struct plan *plan, struct plan_counter *counter, const stru
         struct native native = {.attr = for_counting(access_attr(&plan->access, event, part)),
                                 .kind = kind_of(&part->attr),
                                 .core = core};
+        enum topdown_role role = topdown_role(&native.attr);
         int result = native.kind && !event->has_levels ? 0 : access_settle(&native.attr);
 
-        if (result < 0) {
+        if (is_left_to_samples(plan, &native)) {
+            native.kind = NATIVE_SAMPLED;
+        } else if (result < 0) {
             plan->natives.count = natives_before;
             counter->terms.count = terms_before;
             if (error)
@@ -190,9 +132,12 @@ static int add_terms(struct plan *plan, struct plan_counter *counter, const stru
                                                       .cpu = -1});
             return result;
         }
-        counter->is_generic = native.attr.type == PERF_TYPE_HARDWARE;
+        if (role == TOPDOWN_METRIC)
+            share_slots(plan, native);
+        counter->is_generic = native.attr.type == PERF_TYPE_HARDWARE && !native.kind;
         vec_push(&counter->terms,
-                 (struct plan_term){share(plan, first_native, &native), part->weight, part->joins});
+                 (struct plan_term){share(plan, role == TOPDOWN_NONE ? first_native : 0, &native),
+                                    part->weight, part->joins});
     }
     return 0;
 }
@@ -223,7 +168,41 @@ static bool add_event(struct plan *plan, const struct event *event, size_t first
     }
     counter.name = xstrdup(event->name);
     counter.is_partial = cores && cores < plan->cores.pmus.count;
+    counter.names_pmu = strchr(event->name, '/');
     vec_push(&plan->counters, counter);
+    return true;
+}
+
+/* The group that already has one of these events on a core PMU, or SOFTWARE_GROUP. */
+static size_t home_of(const struct plan *plan, const struct event_group *group, int core)
+{
+    vec_each (event, &group->events) {
+        const struct plan_counter *counter = find(plan, event->name);
+
+        for (size_t i = 0; counter && i < counter->terms.count; i++) {
+            const struct native *native = &plan->natives.items[counter->terms.items[i].native];
+
+            if (native->core == core && native->group != SOFTWARE_GROUP)
+                return native->group;
+        }
+    }
+    return SOFTWARE_GROUP;
+}
+
+/* Puts a new native where it has to be. False if it needs a counter, and may go anywhere. */
+static bool join_fixed_place(struct plan *plan, const struct event *event, size_t index)
+{
+    struct native native = plan->natives.items[index];
+    size_t group = SOFTWARE_GROUP;
+
+    if (topdown_role(&native.attr) == TOPDOWN_METRIC) {
+        size_t slots = share_slots(plan, native);
+
+        group = plan->natives.items[slots].group;
+    }
+    if (group == SOFTWARE_GROUP && event->is_hardware && native.kind != NATIVE_SAMPLED)
+        return false;
+    placement_join(plan, group, index);
     return true;
 }
 
@@ -237,6 +216,8 @@ static int add_group(struct plan *plan, const struct event_group *group, bool al
 
     vec_each (event, &group->events) {
         size_t added = plan->natives.count;
+        /* A screen's `cycles` needs no counter beside that of `cycles:P`. */
+        bool shares_any = !error && event->is_hardware && event_can_be_sampled(event);
 
         if (find(plan, event->name) || plan->counters.count == COUNTERS_MOST)
             continue;
@@ -244,16 +225,14 @@ static int add_group(struct plan *plan, const struct event_group *group, bool al
             if (error)
                 result = error_usage(error, "'%s' is a hardware event: leave out it or --software",
                                      event->name);
-        } else if (!add_event(plan, event, first, result ? NULL : error) && error) {
+        } else if (!add_event(plan, event, shares_any ? 0 : first, result ? NULL : error) &&
+                   error) {
             result = -1;
         }
         is_pinned |= event->parts.items[0].attr.pinned;
-        for (; added < plan->natives.count; added++) {
-            if (event->is_hardware)
+        for (; added < plan->natives.count; added++)
+            if (!join_fixed_place(plan, event, added))
                 vec_push(&hardware, added);
-            else
-                join(plan, SOFTWARE_GROUP, added);
-        }
     }
     for (int core = CORE_ANY; core < (int)plan->cores.pmus.count; core++) {
         struct plan_group wanted = {.core = core, .is_pinned = is_pinned};
@@ -262,7 +241,7 @@ static int add_group(struct plan *plan, const struct event_group *group, bool al
             if (plan->natives.items[*native].core == core)
                 vec_push(&wanted.natives, *native);
         if (wanted.natives.count)
-            place(plan, &wanted);
+            placement_add(plan, &wanted, home_of(plan, group, core));
         vec_free(&wanted.natives);
     }
     vec_free(&hardware);
@@ -291,19 +270,32 @@ bool plan_split_starved(struct plan *plan)
 {
     size_t count = plan->groups.count;
 
-    for (size_t index = SOFTWARE_GROUP + 1; index < count; index++) {
-        struct plan_group whole = plan->groups.items[index];
-        size_t kept = (whole.natives.count + 1) / 2;
-
-        if (kept == whole.natives.count || !has_starved(plan, index))
-            continue;
-        plan->groups.items[index].natives.count = kept;
-        vec_push(&plan->groups, (struct plan_group){.core = whole.core});
-        for (size_t i = kept; i < whole.natives.count; i++)
-            join(plan, plan->groups.count - 1, whole.natives.items[i]);
-        plan->has_split = true;
-    }
+    for (size_t index = SOFTWARE_GROUP + 1; index < count; index++)
+        if (has_starved(plan, index))
+            placement_halve(plan, index);
     return plan->groups.count > count;
+}
+
+bool plan_is_multiplexed(const struct plan *plan)
+{
+    vec_each (group, &plan->groups)
+        for (const struct plan_group *other = plan->groups.items + 1; other < group; other++)
+            if (other->core == group->core)
+                return true;
+    return false;
+}
+
+bool plan_has_watchdog(void)
+{
+    struct privileges privileges;
+
+    privileges_read(&privileges);
+    return privileges.nmi_watchdog == 1;
+}
+
+bool plan_counts(const struct plan *plan, const char *name)
+{
+    return find(plan, name);
 }
 
 bool counter_is_silent(const struct plan_counter *counter)
@@ -346,8 +338,16 @@ char *plan_notice(const struct plan *plan)
     write_line(out, plan, counter_is_silent,
                " stayed at zero on a busy CPU: this PMU may not really count that");
     write_line(out, plan, is_starved,
-               " got no time on the PMU: the NMI watchdog (kernel.nmi_watchdog) or another "
-               "profiler holds the counters");
+               plan_has_watchdog()
+                   ? " got no time on the PMU: the NMI watchdog (kernel.nmi_watchdog), the sampled "
+                     "event or another profiler holds the counters"
+                   : " got no time on the PMU: the sampled event or another profiler holds the "
+                     "counters");
+    if (plan->has_left_out)
+        fprintf(out,
+                "%sthe screen's events do not all fit beside those of -e, so some are left out; "
+                "--screen multiplexes them",
+                ftell(out) ? "\n" : "");
     if (plan->has_split)
         fprintf(out,
                 "%sa group was too large for the PMU and was split, so its events are multiplexed",

@@ -8,7 +8,8 @@
 
 enum native_kind {
     NATIVE_PLAIN,
-    NATIVE_CLOCK, /* never opened: it is the software group's running time */
+    NATIVE_CLOCK,   /* never opened: it is the software group's running time */
+    NATIVE_SAMPLED, /* never opened: it is the sum of the samples' periods */
     NATIVE_FAULTS,
     NATIVE_SWITCHES,
     NATIVE_MIGRATIONS,
@@ -40,6 +41,7 @@ struct plan_counter {
     bool is_hardware;
     bool is_generic; /* no busy CPU leaves it at zero */
     bool is_partial; /* some kind of core lacks it */
+    bool names_pmu;  /* so that it is not expected of the other kinds */
 
     /* What the readings so far have shown. */
     bool has_counted;
@@ -55,6 +57,7 @@ struct plan {
     VEC(struct plan_counter) counters;
     VEC(struct native) reserved; /* the sampled event's: every group must leave room for these */
     bool has_split;              /* events that were asked for together are apart */
+    bool has_left_out;           /* some of the screen's events; set by whoever chose them */
 };
 
 /* Holds the software counters that are always there. */
@@ -73,6 +76,14 @@ int plan_add(struct plan *plan, const struct event_list *list, bool allows_hardw
 
 /* Halves the groups of starved counters. False if none could be. */
 bool plan_split_starved(struct plan *plan);
+
+bool plan_counts(const struct plan *plan, const char *name);
+
+/* Some PMU has several groups. */
+bool plan_is_multiplexed(const struct plan *plan);
+
+/* The NMI watchdog is on, and so holds a counter. */
+bool plan_has_watchdog(void);
 
 bool plan_group_is_on(const struct plan *plan, const struct plan_group *group, int cpu);
 

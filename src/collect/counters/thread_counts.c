@@ -243,6 +243,12 @@ static void enable(struct counts *counts, uint64_t now_ns)
             inherit_group_enable(*shared);
 }
 
+static void stop(struct counts *counts)
+{
+    vec_each (shared, &((struct thread_counts *)counts)->inherit_groups)
+        inherit_group_stop(*shared);
+}
+
 /* Marks the inherit groups whose members should part, as far as descriptors last. */
 static void choose_endings(struct thread_counts *self, uint64_t now_ns)
 {
@@ -282,6 +288,9 @@ static void read_all(struct counts *counts)
     }
     for (size_t i = 0; i < old_count; i++)
         inherit_group_read(self->inherit_groups.items[i]);
+    for (size_t i = 0; i < old_count; i++)
+        if (self->inherit_groups.items[i]->is_ending)
+            inherit_group_stop(self->inherit_groups.items[i]);
     for (size_t i = old_count; i < self->inherit_groups.count; i++)
         inherit_group_enable(self->inherit_groups.items[i]);
 }
@@ -374,6 +383,7 @@ struct counts *thread_counts_open(struct pipeline *pipeline, struct counts_table
         .counts = {.pipeline = pipeline,
                    .counts_table = counts_table,
                    .enable = enable,
+                   .stop = stop,
                    .record = see_record,
                    .read = read_all,
                    .settle = settle,

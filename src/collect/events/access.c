@@ -2,21 +2,62 @@
 
 #include "collect/abi/rings.h"
 #include "collect/abi/sys.h"
+#include "collect/events/topdown.h"
+#include "os/sysfs.h"
 
 #include <errno.h>
+#include <sched.h>
 
-static int try_at(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static int try_in(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
 {
     struct perf_event_attr idle = *attr;
 
     idle.disabled = 1;
+    idle.pinned &= group_fd < 0;
+    idle.exclusive &= group_fd < 0;
 
-    int fd = perf_sys->open(&idle, pid, cpu, -1, 0);
+    int fd = perf_sys->open(&idle, pid, cpu, group_fd, 0);
 
     if (fd < 0)
         return fd;
     perf_sys->close(fd);
     return 0;
+}
+
+static int try_at(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+    if (topdown_role(attr) != TOPDOWN_METRIC)
+        return try_in(attr, pid, cpu, -1);
+
+    struct perf_event_attr slots = topdown_leader(*attr);
+
+    slots.disabled = 1;
+
+    int leader = perf_sys->open(&slots, pid, cpu, -1, 0);
+
+    if (leader < 0)
+        return leader;
+
+    int result = try_in(attr, pid, cpu, leader);
+
+    perf_sys->close(leader);
+    return result;
+}
+
+bool access_has_metric(struct perf_event_attr attr)
+{
+    attr.exclude_kernel = attr.exclude_hv = 1;
+    /* A driver without the metrics takes the code for an ordinary event's, and opens it alone. */
+    return try_at(&attr, 0, -1) == 0 && try_in(&attr, 0, -1, -1) < 0;
+}
+
+static bool is_mediated(const char *module)
+{
+    char setting[8];
+
+    return sysfs_read(setting, sizeof setting, "/module/%s/parameters/enable_mediated_pmu",
+                      module) &&
+           *setting == 'Y';
 }
 
 int access_probe(struct access *access, int cpu)
@@ -31,6 +72,7 @@ int access_probe(struct access *access, int cpu)
     attr.context_switch = attr.exclude_kernel = attr.exclude_hv = 0;
     access->kernel = try_at(&attr, 0, -1) == 0;
     access->cpus = access->kernel && try_at(&attr, -1, cpu) == 0;
+    access->lends_pmu = is_mediated("kvm_intel") || is_mediated("kvm_amd");
     return 0;
 }
 
@@ -44,7 +86,14 @@ struct perf_event_attr access_attr(const struct access *access, const struct eve
     attr.clockid = shared.clockid;
     if (!access->kernel && !event->has_levels)
         attr.exclude_kernel = attr.exclude_hv = 1;
+    if (access->lends_pmu && event->is_hardware && !attr.exclude_host)
+        attr.exclude_guest = 1;
     return attr;
+}
+
+int access_try_cpu(const struct perf_event_attr *attr)
+{
+    return try_at(attr, -1, sched_getcpu());
 }
 
 int access_settle(struct perf_event_attr *attr)

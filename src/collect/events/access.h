@@ -5,9 +5,10 @@
 #include "collect/host/advice.h"
 
 struct access {
-    bool cpus;     /* events that watch a whole CPU */
-    bool kernel;   /* events that count in the kernel */
-    bool switches; /* the kernel has switch records */
+    bool cpus;      /* events that watch a whole CPU */
+    bool kernel;    /* events that count in the kernel */
+    bool switches;  /* the kernel has switch records */
+    bool lends_pmu; /* KVM's mediated PMU: no VM starts while an event counts in guests */
 };
 
 /* 0, or -errno if not even our own user space may be watched. `cpu` is any that is online. */
@@ -19,3 +20,9 @@ struct perf_event_attr access_attr(const struct access *access, const struct eve
 
 /* Opens an event on ourselves and closes it, setting what this PMU insists on. 0 or -errno. */
 int access_settle(struct perf_event_attr *attr);
+
+/* Opens an event on a whole CPU and closes it. 0 or -errno. */
+int access_try_cpu(const struct perf_event_attr *attr);
+
+/* Whether a fixed top-down metric is really there. A VM may list those that it lacks. */
+bool access_has_metric(struct perf_event_attr attr);

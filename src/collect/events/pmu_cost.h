@@ -1,29 +1,5 @@
 /*
  * What the PMU costs here. A hypervisor may trap each access to it, which is many times slower.
- *
- * In event_choice.c, with `cost` for &evlist->governor.pmu_cost and `hz` for config->frequency_hz:
- *
- *   choose_sampled(), first:
- *       if (!evlist->config->is_software_only)
- *           pmu_cost_measure(cost);
- *   sample_default(), before it tries cycles:
- *       if (!config->branch_filter && !pmu_cost_allows_sampling(cost, hz)) {
- *           notify(evlist, NOTICE_PMU, pmu_cost_notice(cost, hz));
- *           return sample(evlist, CLOCK, error);
- *       }
- *   choose_counted(), once `is_screen_wanted` is known:
- *       if (!is_screen_wanted && !pmu_cost_allows_counters(cost)) {
- *           screen = BASIC_HARDWARE;
- *           if (!config->events)
- *               notify(evlist, NOTICE_PMU, pmu_cost_notice(cost, hz));
- *       }
- *
- * In brief_governor():
- *       governor->hardware_counters = 0;
- *       vec_each (native, &evlist->plan.natives)
- *           governor->hardware_counters += native->group != SOFTWARE_GROUP && native->core <= 0;
- *       governor->hardware_sample_hz = evlist->sampling.is_hardware ?
- * sampling_hz(&evlist->sampling) : 0;
  */
 #pragma once
 

@@ -1,6 +1,8 @@
 #include "collect/events/presets.h"
 
+#include "collect/events/access.h"
 #include "collect/events/core.h"
+#include "collect/events/topdown.h"
 #include "os/sysfs.h"
 
 #include <ctype.h>
@@ -111,6 +113,9 @@ static bool suits(const struct preset_row *row, const struct pmu_list *cores, in
 
     bool has_events = is_model && preset_row_encode(&encoded, cores, core, row);
 
+    vec_each (part, &encoded.parts)
+        if (has_events && topdown_role(&part->attr) == TOPDOWN_METRIC)
+            has_events = access_has_metric(part->attr);
     vec_free(&encoded.parts);
     free(models);
     return has_events;

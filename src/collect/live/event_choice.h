@@ -11,8 +11,9 @@
  */
 int choose_sampled(struct evlist *evlist, struct error *error);
 
-/* Falls back to the clock if the sampled event has turned out to be dead. */
+/* Falls back to the clock if the sampled event has turned out not to count or interrupt. */
 void choose_again_if_dead(struct evlist *evlist);
 
-/* Makes the plan, after choose_sampled(). -1 if an event of -e is refused. */
+/* Makes the plan, after choose_sampled(), whose default may give way to the clock. -1 if an event
+ * of -e is refused. */
 int choose_counted(struct evlist *evlist, struct error *error);

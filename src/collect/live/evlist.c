@@ -1,6 +1,7 @@
 #include "collect/live/evlist.h"
 
 #include "base/clock.h"
+#include "collect/abi/sys.h"
 #include "collect/counters/thread_counts.h"
 #include "collect/live/evlist_parts.h"
 #include "collect/samplers/waits/waits.h"
@@ -70,13 +71,16 @@ void evlist_reopen(struct evlist *evlist, bool waits_for_exec)
         evsels[EVSEL_SWITCHES] = evlist_new_switches(evlist);
         counts = evlist_new_counts(evlist, waits_for_exec);
     }
-    if (old)
+    if (old) {
         old->read(old);
+        old->stop(old);
+    }
 
     uint64_t now_ns = monotonic_ns();
 
     if (counts)
         counts->enable(counts, now_ns);
+    counts_gap_end(&evlist->counts_gap, now_ns);
     for (enum evsel_role role = 0; role < EVSEL_TRIGGER; role++) {
         if (evsels[role] && role != EVSEL_SIDEBAND)
             evsels[role]->from_ns = now_ns;
@@ -159,8 +163,18 @@ void evlist_reopen_waits(struct evlist *evlist)
     announce(evlist, now_ns);
 }
 
+void evlist_free_sampled_counter(struct evlist *evlist)
+{
+    const struct evsel *evsel = evlist->open[EVSEL_SAMPLING];
+
+    for (size_t i = 0; evsel && evsel->takes_counter && i < evsel->fds.count; i++)
+        perf_sys->ioctl(evsel->fds.items[i], PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void evlist_close_counts(struct evlist *evlist)
 {
+    if (evlist->counts)
+        evlist->counts_gap.since_ns = monotonic_ns();
     evlist_settle(evlist);
     if (evlist->counts)
         evlist->counts->close(evlist->counts, monotonic_ns());
@@ -176,6 +190,7 @@ void evlist_open_counts(struct evlist *evlist)
     uint64_t now_ns = monotonic_ns();
 
     counts->enable(counts, now_ns);
+    counts_gap_end(&evlist->counts_gap, now_ns);
     counts->charges_run_time = !evlist->has_switches;
     evlist_drain(evlist, now_ns);
     evlist->counts = counts;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/counters/counts.h"
+#include "collect/counters/counts_gap.h"
 #include "collect/counters/load_stats.h"
 #include "collect/live/sample_check.h"
 #include "collect/live/sampling.h"
@@ -26,8 +27,10 @@ struct evlist {
     struct thread_map thread_map;
     struct sampling sampling;
     struct sample_check sample_check;
+    bool avoids_cycles; /* the clock has taken their place as the default, and stays */
     struct plan plan;
     struct counts_table counts_table;
+    struct counts_gap counts_gap;
 
     struct evsels evsels;
     struct uid_changes uid_changes;
@@ -68,6 +71,9 @@ void evlist_miss_sideband(struct evlist *evlist);
 void evlist_reopen_sampling(struct evlist *evlist);
 void evlist_reopen_switches(struct evlist *evlist);
 void evlist_reopen_waits(struct evlist *evlist);
+
+/* Stops a sampled event that is about to be replaced, so that a new plan can try the counters. */
+void evlist_free_sampled_counter(struct evlist *evlist);
 
 /* For a change of plan, which must come between the two. */
 void evlist_close_counts(struct evlist *evlist);

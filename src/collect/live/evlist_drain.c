@@ -4,6 +4,39 @@
 #include "base/clock.h"
 #include "collect/samplers/waits/waits.h"
 
+static void count_sample(struct evlist *evlist, const struct record *record)
+{
+    struct task *task = sched_task_of(&evlist->pipeline->sched, record);
+
+    evlist->sample_check.has_interrupted = true;
+    if (!evlist->counts)
+        return;
+    if (task->is_target)
+        counts_table_sample(&evlist->counts_table, task, record->cpu, record->sample.period);
+    if (mode_is_cpu_wide(evlist->mode))
+        counts_table_sample(&evlist->counts_table, NULL, record->cpu, record->sample.period);
+}
+
+/*
+ * The interrupt for an event in user space may come after the thread has entered the kernel. This
+ * moves such a sample to where the thread left user space. False if the sample does not tell.
+ */
+static bool undo_skid(struct record *record)
+{
+    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+        return true;
+    while (record->sample.chain_length && *record->sample.chain != PERF_CONTEXT_USER) {
+        record->sample.chain++;
+        record->sample.chain_length--;
+    }
+    if (record->sample.chain_length < 2)
+        return false;
+    record->sample.ip = record->sample.chain[1];
+    record->misc =
+        (uint16_t)((record->misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_USER);
+    return true;
+}
+
 static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct record *record)
 {
     struct pipeline *pipeline = evlist->pipeline;
@@ -16,6 +49,10 @@ static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct
     record->sample.period =
         evsel->weight == 1 ? period : (uint64_t)((double)period * evsel->weight);
     evlist->load_stats.samples++;
+    if (evsel->takes_counter)
+        count_sample(evlist, record);
+    if (evsel->excludes_kernel && !undo_skid(record))
+        return;
     sampling_note_stack(
         &evlist->sampling,
         pipeline_sample(pipeline, record,

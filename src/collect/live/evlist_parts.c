@@ -92,14 +92,16 @@ static struct evsel *attach_everywhere(struct evlist *evlist, struct evsel *evse
     return evsel;
 }
 
-/* Closes the old evsel first where there are no descriptors for two. */
+/* Closes the old evsel first where there are no descriptors or counters for two. */
 static void make_room(struct evlist *evlist, enum evsel_role role)
 {
     struct evsel *old = evlist->open[role];
 
-    if (old && follows_threads(evlist) &&
-        evlist->thread_map.chosen.threads.count * descriptors_a_thread(evlist) + old->fds.count >
-            evlist->descriptors) {
+    if (old &&
+        (old->takes_counter ||
+         (follows_threads(evlist) &&
+          evlist->thread_map.chosen.threads.count * descriptors_a_thread(evlist) + old->fds.count >
+              evlist->descriptors))) {
         evsel_retire(&evlist->evsels, old, monotonic_ns());
         evlist->open[role] = NULL;
     }

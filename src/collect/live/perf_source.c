@@ -24,6 +24,7 @@
 #define EXEC_RECORD_NS (4 * NS_PER_MS)
 
 #define FIRST_CHECKUP_NS (50 * NS_PER_MS)
+#define COUNTER_CHECK_NS (500 * NS_PER_MS)
 #define ADOPTION_NS (900 * NS_PER_MS)
 #define RANKING_NS (2 * NS_PER_S)
 
@@ -37,9 +38,10 @@ struct perf_source {
     struct source source;
     struct evlist evlist;
     uint64_t opened_ns;
-    uint64_t window_ns;     /* when the governor's window began */
-    uint64_t window_own_ns; /* our thread's CPU time then */
-    uint64_t checkup_ns;    /* after opening, until the first flush */
+    uint64_t window_ns;        /* when the governor's window began */
+    uint64_t window_own_ns;    /* our thread's CPU time then */
+    uint64_t checkup_ns;       /* after opening, until the first flush */
+    uint64_t counter_check_ns; /* when the next is due */
     uint64_t adopted_ns;
     uint64_t burst_ns;    /* when the next begins, or the present one ends */
     bool is_narrowed;     /* to our own user's processes */
@@ -58,7 +60,7 @@ static bool is_target_small(struct evlist *evlist)
     const struct target *target = &evlist->config->target;
     struct thread_list list = {0};
 
-    if (!names_tasks(evlist) || target->has_cpus)
+    if (!names_tasks(evlist) || target->has_cpus || evlist->sampling.needs_cpus)
         return false;
     if (evlist->counts && evlist->mode == MODE_THREADS)
         return thread_counts_alive(evlist->counts) <= GROWN_THREADS;
@@ -83,6 +85,11 @@ static void brief_governor(struct evlist *evlist)
     /* Multiplexed groups cost no more than one, but they are more expensive when they change. */
     governor->hardware_groups =
         evlist->plan.groups.count - 1 > (kinds ? kinds : 1) ? 2 : evlist->plan.groups.count > 1;
+    governor->hardware_counters = 0;
+    vec_each (native, &evlist->plan.natives)
+        governor->hardware_counters += native->group != SOFTWARE_GROUP && native->core <= 0;
+    governor->hardware_sample_hz =
+        evlist->sampling.is_hardware ? (unsigned)sampling_hz(&evlist->sampling) : 0;
 }
 
 static enum charged charged_in(const struct evlist *evlist)
@@ -169,6 +176,26 @@ static void check_up(struct perf_source *self, uint64_t now_ns)
     choose_again_if_dead(evlist);
 }
 
+static void check_counter(struct perf_source *self, uint64_t now_ns)
+{
+    struct evlist *evlist = &self->evlist;
+
+    self->counter_check_ns = now_ns + MIN(COUNTER_CHECK_NS, now_ns - self->opened_ns);
+    sample_check_counter(&evlist->sample_check, evlist);
+    if (sample_check_lacks_interrupts(&evlist->sample_check))
+        choose_again_if_dead(evlist);
+}
+
+static void move_to_cpus(struct perf_source *self, uint64_t now_ns)
+{
+    struct evlist *evlist = &self->evlist;
+
+    evlist->governor.is_target_small = false;
+    evlist->governor.mode = MODE_CPUS;
+    change_mode(self, now_ns);
+    evlist_miss_sideband(evlist);
+}
+
 /* No record tells of a process that another user started for ours, or of an unwatched thread. */
 static void look_for_threads(struct perf_source *self, uint64_t now_ns)
 {
@@ -198,18 +225,16 @@ static uint64_t drain(struct source *source, uint64_t now_ns)
     evlist->has_sideband = false;
     evlist_drain(evlist, now_ns);
     look_for_detached(self, now_ns);
-    if (self->needs_cpus && evlist->mode == MODE_THREADS) {
-        evlist->governor.is_target_small = false;
-        evlist->governor.mode = MODE_CPUS;
-        change_mode(self, now_ns);
-        evlist_miss_sideband(evlist);
-    }
+    if (self->needs_cpus && evlist->mode == MODE_THREADS)
+        move_to_cpus(self, now_ns);
     if (evlist->mode == MODE_BURSTS)
         run_bursts(self, now_ns);
     else if (now_ns - self->window_ns >= GOVERNOR_WINDOW_NS)
         govern(self, load_stats_take(&evlist->load_stats, now_ns - self->window_ns), now_ns);
     if (now_ns >= self->checkup_ns)
         check_up(self, now_ns);
+    if (now_ns >= self->counter_check_ns)
+        check_counter(self, now_ns);
     look_for_threads(self, now_ns);
     sampling_fit_stack(&evlist->sampling);
     if (evlist->sampling.is_stale)
@@ -265,11 +290,12 @@ static void flush(struct source *source, uint64_t end_ns)
         has_guessed = evlist->counts->has_guessed;
         evlist->counts->has_guessed = false;
     }
-    counts_table_publish(&evlist->counts_table, &pipeline->accounting);
+    counts_gap_publish(&evlist->counts_gap, &evlist->counts_table, &pipeline->accounting);
     builder_interval(&pipeline->builder)->health[HEALTH_ACCOUNTING] =
         has_guessed ? ACCOUNTING_ESTIMATED : ACCOUNTING_EXACT;
     pipeline->accounting.charged = self->charged;
     pipeline_account(pipeline, end_ns);
+    counts_gap_cover(&evlist->counts_gap, &evlist->plan, &pipeline->builder, end_ns);
     sample_check_interval(&evlist->sample_check, evlist);
     report_interval(evlist, self->is_narrowed);
     self->charged = charged_in(evlist);
@@ -285,13 +311,19 @@ static void replan(struct perf_source *self)
 
     evlist_close_counts(evlist);
     counts_table_clear(&evlist->counts_table);
+    if (evlist->counts_gap.since_ns)
+        evlist->counts_gap.since_ns = evlist->pipeline->builder.start_ns;
     if (self->has_new_plan) {
+        evlist_free_sampled_counter(evlist);
         choose_sampled(evlist, &error);
         choose_counted(evlist, &error);
         self->has_new_plan = false;
     }
     brief_governor(evlist);
-    evlist_open_counts(evlist);
+    if (evlist->sampling.needs_cpus && evlist->mode == MODE_THREADS)
+        move_to_cpus(self, monotonic_ns());
+    else
+        evlist_open_counts(evlist);
 }
 
 static void resume(struct source *source)
@@ -438,7 +470,7 @@ struct source *perf_source_open(struct pipeline *pipeline, const struct collect_
     builder_interval(&pipeline->builder)->start_ns =
         evlist->mode_ns + pipeline->builder.wall_offset_ns;
     self->opened_ns = self->window_ns = self->adopted_ns = evlist->mode_ns;
-    self->checkup_ns = self->opened_ns + FIRST_CHECKUP_NS;
+    self->checkup_ns = self->counter_check_ns = self->opened_ns + FIRST_CHECKUP_NS;
     self->charged = pipeline->accounting.charged = charged_in(evlist);
     accounting_begin(&pipeline->accounting);
     return &self->source;

@@ -10,6 +10,29 @@
 #define BRIEF_PARTS 5 /* of the run time, that threads without a sample may have unremarked */
 #define RESTART_FLUSHES 16
 
+/* So many events must give a sample: at a rate, whose first period is 1, and in periods. */
+#define SURE_EVENTS 20000000
+#define SURE_COUNTED_PERIODS 10000
+
+static const char lost_counter[] =
+    "another profiler held the sampled event's counter, so samples are missing";
+
+void sample_check_counter(struct sample_check *check, const struct evlist *evlist)
+{
+    const struct evsel *evsel = evlist->open[EVSEL_SAMPLING];
+    uint64_t count = 0;
+
+    if (!evsel || !evsel->takes_counter) {
+        check->overdue_checks = 0;
+        return;
+    }
+    check->has_lost_counter |= evsel_revive(evsel, &count);
+
+    bool is_overdue = count > SURE_EVENTS && count / SURE_COUNTED_PERIODS > evsel->period;
+
+    check->overdue_checks = is_overdue ? check->overdue_checks + 1 : 0;
+}
+
 /* As far as is known. */
 static uint64_t user_ns_of(const struct task_usage *usage)
 {
@@ -29,7 +52,11 @@ void sample_check_interval(struct sample_check *check, const struct evlist *evli
     bool is_silent = false;
 
     check->needs_restart = false;
-    if (!period_ns || accounting->has_gaps || thread_map_is_partial(&evlist->thread_map))
+    if (check->has_lost_counter || check->shortfall == lost_counter)
+        check->shortfall = check->has_lost_counter ? lost_counter : NULL;
+    check->has_lost_counter = false;
+    if (check->shortfall == lost_counter || !period_ns || accounting->has_gaps ||
+        thread_map_is_partial(&evlist->thread_map))
         return;
     vec_each (usage, &accounting->usages.list) {
         const struct task *task = usage->task;

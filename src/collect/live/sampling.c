@@ -117,6 +117,16 @@ static bool is_cycles(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
+/* AMD has no other precise sampling. */
+static bool needs_ibs(const struct perf_event_attr *attr)
+{
+    struct pmu pmu;
+
+    return (pmu_find(&pmu, "ibs_op") &&
+            (attr->type == pmu.type || (attr->precise_ip && is_cycles(attr)))) ||
+           (pmu_find(&pmu, "ibs_fetch") && attr->type == pmu.type);
+}
+
 uint64_t sampling_period_ns(const struct sampling *sampling)
 {
     const struct perf_event_attr *attr = &sampling->parts.items[0].attr;
@@ -212,6 +222,16 @@ static int add_part(struct sampling *sampling, const struct event_list *list,
         if (result == 0 || !event->wants_most_precise || precise == 0)
             break;
     }
+    if (result < 0 && needs_ibs(&test_open)) {
+        if (!sampling->access.cpus)
+            return error_set(
+                error,
+                "'%s' needs AMD's IBS, which here samples only whole CPUs, with the kernel\n"
+                "run as root or set kernel.perf_event_paranoid to 0, or sample plain cycles",
+                event->name);
+        result = access_try_cpu(&test_open);
+        sampling->needs_cpus = true;
+    }
     if (result < 0)
         return advice_error(
             error, &(struct refusal){
@@ -248,6 +268,8 @@ int sampling_choose(struct sampling *sampling, const struct event_list *list, st
     chosen.asked_period =
         first->sample_period ? first->sample_period * !first->freq : sampling->config->period;
     chosen.slowdown = 1;
+    chosen.needs_cpus = false;
+    chosen.takes_counter = event->is_hardware || (first->type >= PERF_TYPE_MAX && needs_ibs(first));
     vec_each (part, &event->parts)
         add_part(&chosen, list, event, part, error);
     if (!chosen.parts.count)
@@ -280,6 +302,8 @@ struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cp
     }
     evsel->counter = xstrdup(sampling->name);
     evsel->is_time = sampling->is_time;
+    evsel->takes_counter = sampling->takes_counter;
+    evsel->excludes_kernel = sampling->parts.items[0].attr.exclude_kernel;
     evsel->period = sampling_period(sampling);
     evsel->weight = 1 / share;
     sampling->is_stale = false;

@@ -21,7 +21,9 @@ struct sampling {
     VEC(struct sampled_part) parts; /* one for each kind of core */
     bool is_time;
     bool is_hardware;
-    bool follows_time; /* samples are spread evenly over busy time, the kernel's included */
+    bool takes_counter; /* of a core PMU, or AMD's IBS */
+    bool needs_cpus;    /* it does not open on a thread */
+    bool follows_time;  /* samples are spread evenly over busy time, the kernel's included */
 
     uint64_t asked_hz;     /* 0 if it is left to us */
     uint64_t asked_period; /* 0 with a rate */

@@ -8,7 +8,12 @@
 
 /* A name's source is one of these, a counter's id, or 0 if there is none. */
 #define SOURCE_SECONDS (-1)
-#define SOURCE_FIELD (-2)
+#define SOURCE_FIELD (-2) /* for run_ns, less the id of a counter of user space alone, if any */
+
+/* User time is known in ticks, so less of it says little, unless it is nearly all there is. */
+#define SURE_USER_NS (100.0 * NS_PER_MS)
+#define MOSTLY_USER 0.9
+#define ALL_USER 0.99
 
 bool metric_name_is_variable(const char *name)
 {
@@ -28,6 +33,16 @@ static int32_t counter_source(const struct catalog *catalog, const char *name, c
     return 0;
 }
 
+/* The counter that has one of the formula's events in user space alone, or 0. */
+static int32_t user_counter(const struct formula *formula, const struct catalog *catalog)
+{
+    int32_t id = 0;
+
+    for (size_t i = 0; !id && i < formula->names.count; i++)
+        id = counter_source(catalog, formula->names.items[i], ":u");
+    return id;
+}
+
 static struct bound_metric bind_with(const struct metric *metric, const struct catalog *catalog,
                                      const char *suffix)
 {
@@ -38,6 +53,8 @@ static struct bound_metric bind_with(const struct metric *metric, const struct c
 
         if (!metric_name_is_variable(name))
             bound.source[i] = counter_source(catalog, name, suffix);
+        else if (strcasecmp(name, "run_ns") == 0)
+            bound.source[i] = SOURCE_FIELD - user_counter(&metric->formula, catalog);
         else
             bound.source[i] = field_of_variable(name, NULL) ? SOURCE_FIELD : SOURCE_SECONDS;
         bound.is_available &= bound.source[i] != 0;
@@ -58,6 +75,31 @@ struct bound_metric metric_bind(const struct metric *metric, const struct catalo
     return bound;
 }
 
+/* Whether one of the formula's counts is the same as that of a counter of user space alone. */
+static bool counts_user_only(const struct bound_metric *bound, const struct row_values *row,
+                             size_t id)
+{
+    for (size_t i = 0; id < row->counter_count && i < bound->metric->formula.names.count; i++)
+        if (bound->source[i] > 0 && (size_t)bound->source[i] < row->counter_count &&
+            row->totals[bound->source[i]].value == row->totals[id].value)
+            return true;
+    return false;
+}
+
+/* The share of the run time that was in user space, or NAN if it is too uncertain. */
+static double user_share(const struct row_values *row, enum entity entity)
+{
+    int64_t user_ns = row->of[entity][entity == ENTITY_CPU ? CPU_USER_NS : THREAD_USER_NS];
+    int64_t system_ns = row->of[entity][entity == ENTITY_CPU ? CPU_SYSTEM_NS : THREAD_SYSTEM_NS];
+
+    if (user_ns == MISSING || system_ns == MISSING)
+        return NAN;
+
+    double share = system_ns ? (double)user_ns / ((double)user_ns + (double)system_ns) : 1;
+
+    return share >= MOSTLY_USER || (double)user_ns >= SURE_USER_NS ? share : NAN;
+}
+
 struct total metric_evaluate(const struct bound_metric *bound, const struct row_values *row)
 {
     const struct formula *formula = &bound->metric->formula;
@@ -67,12 +109,19 @@ struct total metric_evaluate(const struct bound_metric *bound, const struct row_
     for (size_t i = 0; i < formula->names.count; i++) {
         int32_t source = bound->source[i];
         const struct field_spec *field =
-            source == SOURCE_FIELD ? field_of_variable(formula->names.items[i], row) : NULL;
+            source <= SOURCE_FIELD ? field_of_variable(formula->names.items[i], row) : NULL;
 
         values[i] = source == SOURCE_SECONDS ? (double)row->duration_ns / NS_PER_S : NAN;
         if (field && row->of[field->entity][field->index] != MISSING) {
             values[i] = (double)row->of[field->entity][field->index];
             result.is_estimated |= field_is_estimated(field, row);
+            if (source < SOURCE_FIELD &&
+                counts_user_only(bound, row, (size_t)(SOURCE_FIELD - source))) {
+                double share = user_share(row, field->entity);
+
+                values[i] *= share;
+                result.is_estimated |= share < ALL_USER;
+            }
         } else if (source > 0 && (size_t)source < row->counter_count) {
             values[i] = row->totals[source].value;
             result.coverage = fminf(result.coverage, row->totals[source].coverage);

@@ -1,11 +1,13 @@
 /* Presets and native names, under libpfm4's forced models. It has Arm's only on arm64. */
 /* guest: --cpus 1 */
+#include "collect/abi/sys.h"
 #include "collect/events/core.h"
 #include "collect/events/native.h"
 #include "collect/events/presets.h"
 #include "support/fake_events.h"
 #include "support/test.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 /* False if this libpfm4 does not know the model. */
@@ -15,7 +17,22 @@ static bool force(const char *model)
     setenv("LIBPFM_FORCE_PMU", model, 1);
     fake_sysfs_begin("0-11");
     fake_sysfs_core_pmu("cpu", 4, NULL);
+    perf_sys = &perf_sys_kernel;
     return native_model(0) && strcmp(native_model(0), model) == 0;
+}
+
+static void list_fixed_metrics(void)
+{
+    static const char *const names[] = {"retiring",  "bad-spec",      "fe-bound",  "be-bound",
+                                        "heavy-ops", "br-mispredict", "fetch-lat", "mem-bound"};
+
+    fake_sysfs_put("event=0x00,umask=0x4", FAKE_PMUS "cpu/events/slots");
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        char terms[32];
+
+        snprintf(terms, sizeof terms, "event=0x00,umask=%#zx", 0x80 + i);
+        fake_sysfs_put(terms, FAKE_PMUS "cpu/events/topdown-%s", names[i]);
+    }
 }
 
 /* "+1*0x151 -4*0x10d", or the error. Generic events have a g before their config. */
@@ -75,6 +92,7 @@ static void every_row_encodes_on_each_of_its_models(void **state)
         for (char *rest = models, *model; (model = strsep(&rest, " "));) {
             if (!force(model) && strcmp(model, "*") != 0)
                 continue;
+            list_fixed_metrics();
             vec_each (row, &table.rows) {
                 if (row->models && strcmp(row->models, first->models) == 0) {
                     check_row(row, model);
@@ -247,6 +265,61 @@ static void topdown_gives_the_vendors_shares(void **state)
     assert_true(checked >= 3);
 }
 
+static bool has_metrics;
+
+/* With the metrics, one opens only under a leader. Without, the driver takes any code. */
+static int open_metric(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+                       unsigned long flags)
+{
+    (void)pid, (void)cpu, (void)flags;
+    return has_metrics && attr->config >= 0x8000 && group_fd < 0 ? -EINVAL : 1000;
+}
+
+static void close_nothing(int fd)
+{
+    (void)fd;
+}
+
+static bool force_with_metrics(const char *model)
+{
+    static const struct perf_sys sys = {.open = open_metric, .close = close_nothing};
+
+    if (!force(model))
+        return false;
+    list_fixed_metrics();
+    perf_sys = &sys;
+    return has_metrics = true;
+}
+
+static void fixed_metrics_get_the_vendors_corrections(void **state)
+{
+    static const struct count counts[] = {{0x8000, 2000},  {0x8100, 500}, {0x8200, 1000},
+                                          {0x8300, 1500},  {0x8400, 300}, {0x8500, 400},
+                                          {0x8600, 700},   {0x8700, 900}, {0x100d, 100},
+                                          {0x104010d, 10}, {0x10ad, 120}, {0}};
+    static const struct {
+        const char *model;
+        const char *preset;
+        double slots;
+    } cases[] = {
+        {"icx", "slots_total", 5000},          {"icx", "slots_retiring", 2000},
+        {"icx", "slots_frontend", 900},        {"icx", "slots_backend", 1550},
+        {"icx", "slots_bad_speculation", 550}, {"spr", "slots_frontend", 880},
+        {"spr", "slots_backend", 1500},        {"spr", "slots_bad_speculation", 620},
+        {"spr", "slots_heavy_ops", 300},       {"spr", "slots_mispredicts", 400},
+        {"spr", "slots_fetch_latency", 580},   {"spr", "slots_memory", 900},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        if (!force_with_metrics(cases[i].model))
+            skip_because("libpfm4 does not know these Intel CPUs");
+        assert_near(value_of(cases[i].preset, counts), cases[i].slots, 1e-9);
+    }
+    has_metrics = false;
+    assert_string_equal(sum_of("slots_retiring"), "+1*0x2c2");
+}
+
 /* The sibling runs for 3/4 of the time, so the thread has 2,500 of the core's 4,000 slots. */
 static void skylake_shares_its_slots_under_smt(void **state)
 {
@@ -292,6 +365,7 @@ TEST_MAIN(cmocka_unit_test(every_row_encodes_on_each_of_its_models),
           cmocka_unit_test(rows_by_number_equal_those_by_name),
           cmocka_unit_test(each_kind_of_core_gets_its_own_row),
           cmocka_unit_test(topdown_gives_the_vendors_shares),
+          cmocka_unit_test(fixed_metrics_get_the_vendors_corrections),
           cmocka_unit_test(skylake_shares_its_slots_under_smt),
           cmocka_unit_test(an_arm_pmu_that_libpfm_does_not_know_gives_its_own_list),
           cmocka_unit_test(a_preset_is_on_every_kind_of_core_or_on_none))
