@@ -65,12 +65,36 @@ static void topdown_has_the_played_shares(void **state)
     }
 }
 
+/* Neither screen fits on Skylake, and top-down takes every counter on Zen 4. */
+static void ratios_hold_for_threads_that_share_a_cpu(void **state)
+{
+    static const char run[] =
+        "taskset -c 0 " JSON "-C 0 --screen %s -- sh -c 'spin 1 & spin 1 & spin 1; wait'";
+
+    (void)state;
+    need_model("skylake-vm zen4");
+
+    const json_t *lines = json_lines(shell_ok(run, "topdown"));
+
+    assert_near(thread_metric(lines, "spin", "backend_bound_pct"), PLAYED_BACKEND_PCT, 0.3);
+    assert_near(thread_metric(lines, "spin", "frontend_bound_pct"), PLAYED_FRONTEND_PCT, 0.2);
+    lines = json_lines(shell_ok(run, "cache"));
+    assert_near(thread_metric(lines, "spin", "l1d_mpki"),
+                PLAYED_OTHERS_PER_KILOCYCLE / played_core(0).ipc, 0.1);
+    assert_near(thread_metric(lines, "spin", "l1i_mpki"),
+                PLAYED_OTHERS_PER_KILOCYCLE / played_core(0).ipc, 0.1);
+}
+
 static void topdown_has_level_2(void **state)
 {
     (void)state;
     need_model("sapphire-rapids");
 
-    const json_t *lines = json_lines(shell_ok(AS_NOBODY JSON "--screen topdown -- spin 0.5"));
+    shell_ok("mkdir -p pmutop; printf '[screen two]\\nmetrics = memory_bound_pct fetch_latency_pct "
+             "mispredict_slots_pct heavy_ops_pct\\n' >pmutop/two.ini");
+
+    const json_t *lines =
+        json_lines(shell_ok("XDG_CONFIG_HOME=$PWD " JSON "--screen two -- spin 0.5"));
 
     assert_played(thread_metric(lines, "spin", "heavy_ops_pct"), PLAYED_HEAVY_OPS_PCT);
     assert_played(thread_metric(lines, "spin", "mispredict_slots_pct"), PLAYED_MISPREDICTS_PCT);
@@ -189,6 +213,7 @@ static void ibs_samples_with_privilege_and_says_why_not_without(void **state)
 
 TEST_MAIN(played_test(the_overview_is_exact_beside_the_watchdog), played_test(and_without_it),
           played_test(topdown_has_the_played_shares), played_test(topdown_has_level_2),
+          played_test(ratios_hold_for_threads_that_share_a_cpu),
           played_test(fixed_metrics_are_counted_under_slots),
           played_test(an_event_with_one_counter_is_counted_from_its_samples),
           played_test(ipc_stays_where_the_screen_does_not_fit),

@@ -180,7 +180,8 @@ static void review(struct counts_table *counts_table, struct plan_counter *count
         struct sum sum = sum_of(plan, counter, account, cpu);
 
         vec_each (term, &counter->terms)
-            counter->has_counted |= account->cells[term->native].value > 0;
+            counter->has_counted |=
+                term->joins == PART_ADDS && account->cells[term->native].value > 0;
         if (account->task && account->task->tid != 0)
             busy_ns += sum.running_ns;
         counter->is_starved |= !cpu && sum.running_ns == 0 && sum.enabled_ns > patience_ns;

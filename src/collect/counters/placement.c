@@ -139,26 +139,98 @@ static bool merge(struct plan *plan, size_t index, const struct plan_group *want
     return fits;
 }
 
-static void add_groups(struct plan *plan, const struct plan_group *wanted)
+static bool is_generic(const struct native *native, uint32_t id)
 {
-    const size_t *natives = wanted->natives.items;
+    return native->attr.type == PERF_TYPE_HARDWARE && (uint32_t)native->attr.config == id;
+}
 
-    for (size_t taken, count = wanted->natives.count; count; natives += taken, count -= taken) {
-        size_t least = inseparable(plan, natives, count);
+/* Moves what a screen's ratios are over to the front. False if the group has no such event. */
+static bool lead_with_base(const struct plan *plan, struct plan_group *group)
+{
+    static const uint32_t bases[] = {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES};
+    size_t *first = group->natives.items;
 
-        for (taken = count; taken > least && !runs(plan, plan->natives.items, natives, taken);)
-            taken--;
-        plan->has_split |= taken < count;
-        vec_push(&plan->groups,
-                 (struct plan_group){.core = wanted->core, .is_pinned = wanted->is_pinned});
-        for (size_t i = 0; i < taken; i++)
-            placement_join(plan, plan->groups.count - 1, natives[i]);
+    for (size_t i = 0; i < LENGTH(bases); i++) {
+        vec_each (native, &group->natives) {
+            size_t base = *native;
+
+            if (is_generic(&plan->natives.items[base], bases[i]) &&
+                role_of(plan, *first) == TOPDOWN_NONE) {
+                memmove(first + 1, first, (size_t)(native - first) * sizeof *first);
+                *first = base;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Has each count of the native multiplied by base / copy, or divided where it is a divisor. */
+static void scale_by_base(struct plan *plan, size_t native, size_t base, size_t copy)
+{
+    vec_each (counter, &plan->counters) {
+        typeof(counter->terms) terms = {0};
+
+        vec_each (term, &counter->terms) {
+            bool divides = term->joins == PART_DIVIDES;
+
+            vec_push(&terms, *term);
+            if (term->native != native)
+                continue;
+            vec_push(&terms, (struct plan_term){divides ? copy : base, 1, PART_MULTIPLIES});
+            vec_push(&terms, (struct plan_term){divides ? base : copy, 1, PART_DIVIDES});
+        }
+        vec_free(&counter->terms);
+        counter->terms = terms;
+    }
+}
+
+/* Makes a group of as many as run together, and gives how many. */
+static size_t add_group(struct plan *plan, const struct plan_group *like, const size_t *natives,
+                        size_t count, size_t least)
+{
+    while (count > least && !runs(plan, plan->natives.items, natives, count))
+        count--;
+    vec_push(&plan->groups, (struct plan_group){.core = like->core, .is_pinned = like->is_pinned});
+    for (size_t i = 0; i < count; i++)
+        placement_join(plan, plan->groups.count - 1, natives[i]);
+    return count;
+}
+
+/*
+ * Where a screen's group is split, each part gets a copy of the base, and is scaled by that and not
+ * by time. So the two sides of a ratio are still from the same moments.
+ */
+static void add_groups(struct plan *plan, struct plan_group *wanted)
+{
+    bool has_base = wanted->is_of_screen && lead_with_base(plan, wanted);
+    size_t *natives = wanted->natives.items;
+    size_t count = wanted->natives.count;
+
+    for (size_t at = 0, taken; at < count; at += taken) {
+        size_t base = wanted->natives.items[0];
+
+        plan->has_split |= at > 0;
+        if (has_base && at > 1) {
+            struct native copy = plan->natives.items[base];
+
+            vec_push(&plan->natives, copy);
+            natives[--at] = plan->natives.count - 1;
+            taken = add_group(plan, wanted, natives + at, count - at, 2);
+            for (size_t i = 1; i < taken; i++)
+                scale_by_base(plan, natives[at + i], base, natives[at]);
+        } else {
+            taken = add_group(plan, wanted, natives + at, count - at,
+                              inseparable(plan, natives + at, count - at));
+            has_base &= taken > 1;
+        }
     }
 }
 
 void placement_add(struct plan *plan, const struct plan_group *wanted, size_t home)
 {
-    struct plan_group sorted = {.core = wanted->core, .is_pinned = wanted->is_pinned};
+    struct plan_group sorted = {
+        .core = wanted->core, .is_of_screen = wanted->is_of_screen, .is_pinned = wanted->is_pinned};
 
     vec_each (native, &wanted->natives)
         insert(plan, &sorted, *native);

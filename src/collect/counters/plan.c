@@ -235,7 +235,7 @@ static int add_group(struct plan *plan, const struct event_group *group, bool al
                 vec_push(&hardware, added);
     }
     for (int core = CORE_ANY; core < (int)plan->cores.pmus.count; core++) {
-        struct plan_group wanted = {.core = core, .is_pinned = is_pinned};
+        struct plan_group wanted = {.core = core, .is_pinned = is_pinned, .is_of_screen = !error};
 
         vec_each (native, &hardware)
             if (plan->natives.items[*native].core == core)

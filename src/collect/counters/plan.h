@@ -26,6 +26,7 @@ struct plan_group {
     VEC(size_t) natives; /* the first leads */
     int core;
     bool is_pinned;
+    bool is_of_screen; /* while it is being placed: it was asked for to give ratios */
 };
 
 struct plan_term {

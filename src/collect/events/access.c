@@ -91,6 +91,14 @@ struct perf_event_attr access_attr(const struct access *access, const struct eve
     return attr;
 }
 
+bool access_is_ibs(const struct perf_event_attr *attr)
+{
+    struct pmu pmu;
+
+    return (pmu_find(&pmu, "ibs_op") && (attr->type == pmu.type || attr->precise_ip)) ||
+           (pmu_find(&pmu, "ibs_fetch") && attr->type == pmu.type);
+}
+
 int access_try_cpu(const struct perf_event_attr *attr)
 {
     return try_at(attr, -1, sched_getcpu());

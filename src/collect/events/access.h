@@ -21,6 +21,9 @@ struct perf_event_attr access_attr(const struct access *access, const struct eve
 /* Opens an event on ourselves and closes it, setting what this PMU insists on. 0 or -errno. */
 int access_settle(struct perf_event_attr *attr);
 
+/* AMD's IBS, which is all its precise sampling. Before Linux 6.2 it opens only on whole CPUs. */
+bool access_is_ibs(const struct perf_event_attr *attr);
+
 /* Opens an event on a whole CPU and closes it. 0 or -errno. */
 int access_try_cpu(const struct perf_event_attr *attr);
 

@@ -150,8 +150,13 @@ static int plan_asked_events(struct evlist *evlist, bool reserves, struct error 
     return count(evlist, evlist->config->events, error);
 }
 
-/* `reserves` leaves a counter for the sampled event. */
-static int plan_events(struct evlist *evlist, bool reserves, struct error *error)
+/* What takes counters besides -e and the screen. */
+struct extras {
+    bool sampled;
+    bool ipc;
+};
+
+static int plan_events(struct evlist *evlist, struct extras extras, struct error *error)
 {
     const struct collect_config *config = evlist->config;
     const char *screen = evlist->request.screen_events;
@@ -159,7 +164,7 @@ static int plan_events(struct evlist *evlist, bool reserves, struct error *error
     const char *const lesser[] = {BASIC_HARDWARE, NULL};
     bool is_screen_wanted =
         config->names_screen || strcmp(screen, config->request.screen_events) != 0;
-    int result = plan_asked_events(evlist, reserves, error);
+    int result = plan_asked_events(evlist, extras.sampled, error);
     size_t asked_groups = evlist->plan.groups.count;
 
     if (!is_screen_wanted && !pmu_cost_allows_counters(cost)) {
@@ -173,12 +178,12 @@ static int plan_events(struct evlist *evlist, bool reserves, struct error *error
          i < LENGTH(lesser) && !is_screen_wanted && asked_groups > 1 &&
          evlist->plan.groups.count > asked_groups && plan_is_multiplexed(&evlist->plan);
          i++) {
-        result = plan_asked_events(evlist, reserves, error);
+        result = plan_asked_events(evlist, extras.sampled, error);
         count(evlist, lesser[i], NULL);
         evlist->plan.has_left_out = true;
     }
     /* Beside a screen's events, more would only have them multiplexed. */
-    if (!config->events)
+    if (!config->events && (extras.ipc || !*screen))
         count(evlist, *screen ? BASIC_HARDWARE : USUAL_HARDWARE, NULL);
     count(evlist, evlist->request.sampled_event, NULL);
     /* The same count under its true name, which tells formulas that the kernel's time is not in it.
@@ -194,15 +199,23 @@ int choose_counted(struct evlist *evlist, struct error *error)
     bool takes_counter = evlist->sampling.takes_counter;
     bool is_default = !config->events && !config->branch_filter && !config->period &&
                       !*evlist->request.sampled_event;
-    int result = plan_events(evlist, takes_counter, error);
+    const struct extras all = {.sampled = takes_counter, .ipc = true};
+    const struct extras fewer[] = {{.ipc = true}, {.sampled = takes_counter}, {0}};
+    int result = plan_events(evlist, all, error);
+    size_t i = 0;
 
-    if (result < 0 || !takes_counter || !is_default || !plan_is_multiplexed(&evlist->plan))
+    if (result < 0 || !is_default || !plan_is_multiplexed(&evlist->plan))
         return result;
-    /* Sampled cycles take a counter beside the counted ones. Where it is the last, the clock
-     * serves. */
-    plan_events(evlist, false, error);
-    if (plan_is_multiplexed(&evlist->plan))
-        return plan_events(evlist, true, error);
+    /* Sampled cycles take a counter beside the counted ones. An exact screen is worth more. */
+    for (; i < LENGTH(fewer); i++) {
+        plan_events(evlist, fewer[i], error);
+        if (!plan_is_multiplexed(&evlist->plan))
+            break;
+    }
+    if (i == LENGTH(fewer))
+        return plan_events(evlist, all, error);
+    if (fewer[i].sampled == takes_counter)
+        return 0;
     sample_clock(evlist, xasprintf("the screen takes every free counter, so " CLOCK
                                    " is sampled; for cycles, use -e cycles%s",
                                    plan_has_watchdog() ? " or set kernel.nmi_watchdog to 0" : ""));

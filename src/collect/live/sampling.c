@@ -25,6 +25,8 @@
 #define BEHIND_NS (500 * NS_PER_MS)
 #define AHEAD_NS (10 * NS_PER_S)
 
+#define SUM_REFUSAL "'%s' is worked out from several events, so it cannot be sampled"
+
 #define STACK_LIMIT 65528U /* the kernel's */
 #define STACK_LEAST 16384U
 #define STACK_PATIENCE_NS (3 * NS_PER_S)
@@ -115,16 +117,6 @@ uint64_t sampling_period(const struct sampling *sampling)
 static bool is_cycles(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
-}
-
-/* AMD has no other precise sampling. */
-static bool needs_ibs(const struct perf_event_attr *attr)
-{
-    struct pmu pmu;
-
-    return (pmu_find(&pmu, "ibs_op") &&
-            (attr->type == pmu.type || (attr->precise_ip && is_cycles(attr)))) ||
-           (pmu_find(&pmu, "ibs_fetch") && attr->type == pmu.type);
 }
 
 uint64_t sampling_period_ns(const struct sampling *sampling)
@@ -222,7 +214,7 @@ static int add_part(struct sampling *sampling, const struct event_list *list,
         if (result == 0 || !event->wants_most_precise || precise == 0)
             break;
     }
-    if (result < 0 && needs_ibs(&test_open)) {
+    if (result < 0 && access_is_ibs(&test_open)) {
         if (!sampling->access.cpus)
             return error_set(
                 error,
@@ -254,10 +246,10 @@ int sampling_choose(struct sampling *sampling, const struct event_list *list, st
     const struct perf_event_attr *first = &event->parts.items[0].attr;
     struct sampling chosen = *sampling;
 
+    if (!event_can_be_sampled(event) && sampling->name)
+        return error_usage(error, SUM_REFUSAL, event->name);
     if (!event_can_be_sampled(event))
-        return error_usage(error,
-                           "'%s' is worked out from several events, so it cannot be sampled; put "
-                           "another first, as in -e cpu-clock,%s",
+        return error_usage(error, SUM_REFUSAL "; put another first, as in -e cpu-clock,%s",
                            event->name, event->name);
     memset(&chosen.parts, 0, sizeof chosen.parts);
     memset(&chosen.last_samples, 0, sizeof chosen.last_samples);
@@ -269,7 +261,8 @@ int sampling_choose(struct sampling *sampling, const struct event_list *list, st
         first->sample_period ? first->sample_period * !first->freq : sampling->config->period;
     chosen.slowdown = 1;
     chosen.needs_cpus = false;
-    chosen.takes_counter = event->is_hardware || (first->type >= PERF_TYPE_MAX && needs_ibs(first));
+    chosen.takes_counter =
+        event->is_hardware || (first->type >= PERF_TYPE_MAX && access_is_ibs(first));
     vec_each (part, &event->parts)
         add_part(&chosen, list, event, part, error);
     if (!chosen.parts.count)
