@@ -49,14 +49,6 @@ static bool fires_only_in_kernel(const struct perf_event_attr *attr)
            (attr->type == PERF_TYPE_SOFTWARE && attr->config == GENERIC_CGROUP_SWITCHES);
 }
 
-static bool is_ibs(const struct perf_event_attr *attr)
-{
-    struct pmu pmu;
-
-    return (pmu_find(&pmu, "ibs_op") && (attr->type == pmu.type || attr->precise_ip)) ||
-           (pmu_find(&pmu, "ibs_fetch") && attr->type == pmu.type);
-}
-
 static struct test_open refused(const struct refusal *refusal)
 {
     int error = -refusal->error;
@@ -72,13 +64,9 @@ static struct test_open try_ibs(const struct event *event, struct perf_event_att
     struct refusal refusal = {
         .event = event->name, .attr = &attr, .pid = -1, .cpu = sched_getcpu()};
 
-    attr.disabled = 1;
     attr.sample_period = attr.sample_period ? attr.sample_period : ANY_PERIOD;
-    refusal.error = perf_sys->open(&attr, -1, refusal.cpu, -1, 0);
-    if (refusal.error < 0)
-        return refused(&refusal);
-    perf_sys->close(refusal.error);
-    return (struct test_open){.result = TEST_OPEN_WORKS};
+    refusal.error = access_try_cpu(&attr);
+    return refusal.error < 0 ? refused(&refusal) : (struct test_open){.result = TEST_OPEN_WORKS};
 }
 
 /* Precision is only for sampling. */
@@ -107,7 +95,7 @@ static struct test_open try_part(const struct event *event, const struct event_p
             status = own_status;
         }
     }
-    if (status < 0 && is_ibs(&attr))
+    if (status < 0 && access_is_ibs(&attr))
         return try_ibs(event, attr_under(true, event, part));
     if (status < 0)
         return refused(
