@@ -5,11 +5,13 @@
 #include "support/test.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -196,8 +198,17 @@ static void a_signal_ends_it_on_a_terminal_that_takes_nothing(void **state)
         expect(session, "held");
         type(session, i % 2 ? "\023" : "");
         fill_terminal(session);
+
+        /* The shell would share this open file, and its flags. */
+        int process = (int)syscall(SYS_pidfd_open, session->pid, 0);
+        int shared = (int)syscall(SYS_pidfd_getfd, process, STDOUT_FILENO, 0);
+
         kill(session->pid, signals[i / 2]);
         await_end_unread(session);
+        if (shared >= 0)
+            assert_false(fcntl(shared, F_GETFL) & O_NONBLOCK);
+        close(shared);
+        close(process);
         assert_restored(session);
     }
 }

@@ -266,8 +266,8 @@ static void an_exec_from_another_thread_counts_once(void **state)
     (void)state;
     need_perf();
 
-    /* The thread keeps its clock through the exec. */
-    const json_t *lines = json_lines(shell_ok(JSON "-- trouble reexec"));
+    /* The thread keeps its clock through the exec, and goes on for several intervals. */
+    const json_t *lines = json_lines(shell_ok(JSON "-d 0.1 -- trouble reexec"));
 
     assert_near(thread_counter(lines, NULL, "task-clock") / 1e9, 0.6, 0.03);
     assert_near(thread_seconds(lines, NULL), 0.6, 0.03);

@@ -169,6 +169,40 @@ static void see_birth(struct thread_counts *self, const struct record *record)
         child->successor = parent->successor;
 }
 
+/*
+ * A thread that execs takes the number of the first, which has exited. Its groups go on counting,
+ * so new ones under that number would count it twice.
+ */
+static void see_exec(struct thread_counts *self, const struct record *record)
+{
+    struct counted_thread *first = member_of(self, record->pid, record->tid);
+    int32_t former_tid = 0;
+
+    if (first->shared != self->orphans)
+        return;
+    map_each (entry, &self->members) {
+        const struct counted_thread *member = entry->pointer;
+
+        if (member->pid == record->pid && member != first)
+            former_tid = member->tid;
+    }
+    if (!former_tid)
+        return;
+
+    const struct counted_thread *former = member_of(self, record->pid, former_tid);
+
+    move(first, former->shared);
+    if (former->successor)
+        first->successor = former->successor;
+    vec_each (shared, &self->inherit_groups)
+        if ((*shared)->tid == former_tid)
+            (*shared)->tid = record->tid;
+    vec_each (running, &self->cpus)
+        if (running->tid == former_tid)
+            running->tid = record->tid;
+    forget(self, former_tid);
+}
+
 static void see_record(struct counts *counts, const struct evsel *evsel,
                        const struct record *record)
 {
@@ -186,6 +220,8 @@ static void see_record(struct counts *counts, const struct evsel *evsel,
         see_sample(self, evsel, record);
     } else if (record->type == PERF_RECORD_FORK) {
         see_birth(self, record);
+    } else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        see_exec(self, record);
     } else if (record->type == PERF_RECORD_EXIT) {
         struct run_slice *last = record->tid == record->pid ? run_slice_in(self, record) : NULL;
 

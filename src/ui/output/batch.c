@@ -43,9 +43,8 @@ struct batch *batch_open(const struct ui_config *config, struct error *error)
 
     batch->config = config;
     batch->deadline_fd = -1;
-    model_init(&batch->model);
+    model_init_for_output(&batch->model, BUDGET_BYTES);
     batch->model.input = config->input;
-    batch->model.budget_bytes = BUDGET_BYTES;
     batch->model.keeps_all = writer->delivery == DELIVER_WHOLE;
     if (sink_open(&batch->sink, writer, config, EXISTING_REPLACED, error) < 0) {
         batch_close(batch);

@@ -16,6 +16,7 @@
 
 #define WRITE_TRIES 10
 #define WRITE_PAUSE_MS 10
+#define RESTORE_WAIT_PAUSES 30
 
 /* Written before is_armed is set; whoever clears it owns the rest. */
 static struct {
@@ -26,6 +27,15 @@ static struct {
     int error_fd;
 } saved;
 static atomic_bool is_armed;
+static atomic_bool is_unrestored; /* from arming until the owner is done */
+
+/* TCOON undoes only a TCOOFF, and then a Ctrl-S with it. It also wakes a thread stuck in write().
+ */
+static void restart_output(int fd)
+{
+    if (tcflow(fd, TCOOFF) == 0)
+        tcflow(fd, TCOON);
+}
 
 static bool write_all(int fd, const char *bytes, size_t size)
 {
@@ -47,6 +57,7 @@ static bool write_or_give_up(int fd, const char *bytes, size_t size)
         } else if (errno == EAGAIN) {
             /* Nobody reads, as behind a dead ssh. The rest of the picture can go. */
             tcflush(fd, TCOFLUSH);
+            restart_output(fd);
             poll(NULL, 0, WRITE_PAUSE_MS);
         }
     }
@@ -70,22 +81,46 @@ static void release_errors(bool (*put)(int fd, const char *bytes, size_t size))
     close(saved.error_fd);
 }
 
-/* TCOON undoes only a TCOOFF, and then a Ctrl-S with it. */
 void tty_resume_output(void)
 {
-    if (is_armed && tcflow(STDOUT_FILENO, TCOOFF) == 0)
-        tcflow(STDOUT_FILENO, TCOON);
+    if (is_armed)
+        restart_output(STDOUT_FILENO);
+}
+
+/*
+ * True for the one caller that is to restore. Any other waits for it, as an exit meanwhile would
+ * leave the shell a non-blocking terminal; but not for ever, as that one may have crashed.
+ */
+static bool take_ownership(void)
+{
+    if (atomic_exchange(&is_armed, false))
+        return true;
+    for (int pauses = 0; is_unrestored && pauses < RESTORE_WAIT_PAUSES; pauses++)
+        poll(NULL, 0, WRITE_PAUSE_MS);
+    return false;
+}
+
+/* Gives the terminal's descriptor. A thread that is still drawing goes on into /dev/null. */
+static int divert_output(void)
+{
+    int fd = dup(STDOUT_FILENO);
+
+    return fd < 0 || dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) < 0 ? STDOUT_FILENO : fd;
 }
 
 void tty_restore(void)
 {
     signal(SIGTTOU, SIG_IGN);
     tty_resume_output();
-    if (!atomic_exchange(&is_armed, false))
+    if (!take_ownership())
         return;
+
+    int fd = divert_output();
+
     tcsetattr(saved.fd, TCSANOW, &saved.modes);
-    if (write_or_give_up(STDOUT_FILENO, saved.reset, strlen(saved.reset)))
+    if (write_or_give_up(fd, saved.reset, strlen(saved.reset)))
         release_errors(write_or_give_up);
+    is_unrestored = false;
 }
 
 static void on_crash(int number)
@@ -121,12 +156,15 @@ void tty_restore_arm(int fd, const char *reset)
     tcgetattr(fd, &saved.modes);
     snprintf(saved.reset, sizeof saved.reset, "%s", reset);
     hold_errors();
+    is_unrestored = true;
     atomic_store(&is_armed, true);
     atexit(tty_restore);
 }
 
 void tty_restore_disarm(void)
 {
-    if (atomic_exchange(&is_armed, false))
-        release_errors(write_all);
+    if (!take_ownership())
+        return;
+    release_errors(write_all);
+    is_unrestored = false;
 }

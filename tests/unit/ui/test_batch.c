@@ -103,6 +103,23 @@ static const char *written_as(struct run *run, const char *format)
     return shell_ok("gzip -dcf out");
 }
 
+static void many_deep_stacks_are_written_whole(void **state)
+{
+    struct run *run = *state;
+    char chain[4096];
+
+    for (int number = 0; number < 500; number++) {
+        char *end = chain + snprintf(chain, sizeof chain, "main;case%d", number);
+
+        for (int frame = 2; frame < 600; frame++)
+            end = stpcpy(end, ";down");
+        story_run(&run->story, server, chain, 1);
+    }
+    cut(run);
+    require(try_format(run, "folded") == 0, "%s", run->error.text);
+    assert_string_equal(shell_ok("awk -F';' '/main;case/ && NF >= 600' out | wc -l"), "500\n");
+}
+
 static void json_has_the_figures_and_null_for_the_rest(void **state)
 {
     tell_usual_second(*state);
@@ -487,7 +504,8 @@ static void json_names_the_figures_that_are_known_in_part(void **state)
     assert_contains(text, "\"partial\": [\"blocked_pct\"]");
 }
 
-TEST_MAIN(batch_test(times_follow_a_step_of_the_clock),
+TEST_MAIN(batch_test(many_deep_stacks_are_written_whole),
+          batch_test(times_follow_a_step_of_the_clock),
           batch_test(unknown_health_is_not_written_as_zero),
           batch_test(json_names_the_figures_that_are_known_in_part),
           batch_test(json_has_the_figures_and_null_for_the_rest),
