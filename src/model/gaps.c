@@ -24,6 +24,7 @@ static void note_thread_gaps(struct interval *interval, const struct catalog *ca
     VEC(struct thread_times) threads = {0};
     struct numbering keys = {0};
 
+    vec_reserve(&threads, interval->tables[ENTITY_THREAD].rows.count);
     vec_each (row, &interval->tables[ENTITY_THREAD].rows) {
         uint32_t number = numbering_claim(&keys, catalog->threads.items[row->id].key);
 

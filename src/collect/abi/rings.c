@@ -240,7 +240,8 @@ void rings_drain(struct rings *rings, uint64_t until_ns, record_reader *reader, 
                heap->from->cpu);
         ring_skip(ring, header->size);
         /* Before other rings' later records, which would else seem to follow without a gap. */
-        if (ring->tail == ring->head && heap->from->room <= heap->from->largest)
+        header = ring_peek(ring);
+        if (header ? header->type == PERF_RECORD_LOST : heap->from->room <= heap->from->largest)
             report_full(heap->from, heap->time_ns, reader, context);
         if (!look(heap, until_ns))
             *heap = heap[--count];

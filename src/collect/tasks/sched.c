@@ -287,6 +287,10 @@ static void switch_task(struct sched *sched, const struct record *record)
 
 void sched_switch(struct sched *sched, const struct record *record)
 {
+    struct sched_cpu *cpu = cpu_at(sched, record->cpu);
+
+    if (cpu)
+        cpu->is_in_gap = false;
     sched->tasks->now_ns = record->time_ns;
     if (sched->mode == SWITCHES_CPU_WIDE && record->type == PERF_RECORD_SWITCH_CPU_WIDE)
         switch_cpu(sched, record);
@@ -298,6 +302,7 @@ void sched_follow(struct sched *sched, const struct record *record, struct task 
 {
     bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
     struct task *owner = sched_owner(sched, record->cpu);
+    const struct sched_cpu *cpu = cpu_at(sched, record->cpu);
 
     if (sched->mode == SWITCHES_OFF)
         return;
@@ -309,8 +314,9 @@ void sched_follow(struct sched *sched, const struct record *record, struct task 
             release(sched, task, task->cpu, SLICE_EXITED, record->time_ns);
         else
             set_state(sched, task, TASK_UNKNOWN, record->time_ns);
-    } else if (is_exec && task->state == TASK_UNKNOWN) {
-        /* A command's events begin at its exec. */
+    } else if (is_exec && task->state == TASK_UNKNOWN && !(cpu && cpu->is_in_gap)) {
+        /* A command's events begin at its exec. That record has a ring of its own, and so outlives
+         * a loss. */
         task->since_ns = record->time_ns;
         if (owner && owner != task && owner->process == task->process)
             sched->cpus.items[record->cpu].heard_ns = record->time_ns;
@@ -371,6 +377,7 @@ void sched_loss(struct sched *sched, int cpu, uint64_t time_ns)
                                       .end = SLICE_LOST},
                        true);
         slot->heard_ns = time_ns;
+        slot->is_in_gap = true;
     }
     forget_states(sched, !slot, time_ns);
 }

@@ -17,6 +17,7 @@ struct sched_cpu {
     uint64_t busy_ns;   /* in this interval */
     uint64_t covered_ns;
     bool was_covered;
+    bool is_in_gap; /* no switch has been heard of since a loss */
 };
 
 struct sched {

@@ -337,6 +337,23 @@ static void lost_records_are_made_up_for_in_both_directions(void **state)
     assert_near(count_of("worker", "context-switches"), 110, 0);
 }
 
+static void an_exec_during_a_loss_is_not_given_the_gap(void **state)
+{
+    (void)state;
+    watch('S', SWITCHES_PER_TASK, CHARGED_ALL);
+    start_child();
+    scene_lose(scene, 0);
+    scene_at_ms(scene, 200);
+    scene_exec(scene, child, 0, "cc");
+    scene_at_ms(scene, 900);
+    scene_exit(scene, child, 0);
+    kernel(CHILD)->pid = 0;
+    kernel(PARENT)->children_ns += MS(100);
+    run(PARENT, 1);
+    flush_at(1000);
+    assert_near(total_ms(), 101, 0);
+}
+
 /* From each mode to each other, in the middle of an interval. The worker has half of a CPU. */
 static void hand_overs_lose_nothing_and_count_nothing_twice(void **state)
 {
@@ -424,6 +441,7 @@ TEST_MAIN(accounting_test(records_that_agree_are_exact),
           accounting_test(a_child_that_was_seen_is_not_counted_again_when_reaped),
           accounting_test(an_orphan_does_not_hide_later_time),
           accounting_test(lost_records_are_made_up_for_in_both_directions),
+          accounting_test(an_exec_during_a_loss_is_not_given_the_gap),
           accounting_test(hand_overs_lose_nothing_and_count_nothing_twice),
           accounting_test(without_records_ended_threads_are_unattributed),
           accounting_test(a_process_that_outlives_its_exit_record_is_followed))
