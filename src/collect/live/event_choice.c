@@ -89,6 +89,8 @@ int choose_sampled(struct evlist *evlist, struct error *error)
     int result = *requested ? sample(evlist, requested, error) : -1;
 
     notify(evlist, NOTICE_REQUEST, *requested && result < 0 ? error->text : NULL);
+    if (result == 0 && evlist->sampling.is_hardware && evlist->avoids_cycles)
+        notify(evlist, NOTICE_PMU, NULL);
     if (result < 0)
         result = names_sampled(evlist->config->events)
                      ? sample(evlist, evlist->config->events, error)
