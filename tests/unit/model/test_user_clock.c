@@ -12,7 +12,8 @@ static struct total ghz_of(double cycles, double user_cycles, int64_t user_ns)
     int64_t values[ROW_VALUES] = {[THREAD_RUN_NS] = NS_PER_S,
                                   [THREAD_USER_NS] = user_ns,
                                   [THREAD_SYSTEM_NS] = (int64_t)NS_PER_S - user_ns};
-    struct row_values row = {.of[ENTITY_THREAD] = values, .totals = totals, .counter_count = LENGTH(totals)};
+    struct row_values row = {
+        .of[ENTITY_THREAD] = values, .totals = totals, .counter_count = LENGTH(totals)};
     struct screens screens;
     struct model model;
 
