@@ -44,7 +44,7 @@ static void take_sample(struct evlist *evlist, const struct evsel *evsel, struct
     const struct task *task = tasks_find(&pipeline->tasks, record->tid);
 
     if (evsel->is_time)
-        period = sampling_real_period(&evlist->sampling, record, period);
+        period = clock_period_of(&evlist->sampling.clock, record, period);
     evlist->load_stats.target_samples += task && task->is_target;
     record->sample.period =
         evsel->weight == 1 ? period : (uint64_t)((double)period * evsel->weight);

@@ -79,7 +79,7 @@ void report_interval(struct evlist *evlist, bool is_narrowed)
 
     interval->sampled_counter = builder_counter(builder, sampling->name, sampling->is_time);
     interval->health[hz ? HEALTH_SAMPLE_HZ : HEALTH_SAMPLE_PERIOD] =
-        (int64_t)(hz ? hz : MAX(sampling_period(sampling), (uint64_t)sampling->real_period_ns));
+        (int64_t)(hz ? hz : MAX(sampling_period(sampling), (uint64_t)sampling->clock.mean_ns));
     post(evlist, NOTICE_SCOPE, describe_scope(evlist, is_narrowed));
     evlist->has_lost_sideband = false;
     post(evlist, NOTICE_ESTIMATED, describe_mode(evlist));

@@ -15,8 +15,6 @@
 #define SAMPLES_A_SECOND 64000 /* by default, from all CPUs together */
 #define SLOWDOWN_MOST 65536
 
-/* A timer's interrupt takes so long at most. With a shorter period, some are passed over. */
-#define INTERRUPT_NS (100 * NS_PER_US)
 #define DITHER_SAMPLES 240 /* each change restarts the timer, which loses half a sample */
 
 #define BUSY_SHARE 0.5 /* of a CPU: above this the collector is about to fall behind */
@@ -77,7 +75,7 @@ void sampling_fini(struct sampling *sampling)
 {
     free(sampling->name);
     vec_free(&sampling->parts);
-    vec_free(&sampling->last_samples);
+    clock_period_fini(&sampling->clock);
 }
 
 uint64_t sampling_default_hz(int cpu_count)
@@ -128,26 +126,6 @@ uint64_t sampling_period_ns(const struct sampling *sampling)
     if (sampling_hz(sampling))
         return NS_PER_S / sampling_hz(sampling);
     return sampling->is_time ? sampling_period(sampling) : 0;
-}
-
-uint64_t sampling_real_period(struct sampling *sampling, const struct record *record,
-                              uint64_t period)
-{
-    if (period >= INTERRUPT_NS)
-        return period;
-    if ((size_t)record->cpu >= sampling->last_samples.count)
-        vec_resize(&sampling->last_samples, (size_t)record->cpu + 1);
-
-    struct last_sample *last = &sampling->last_samples.items[record->cpu];
-    uint64_t gap_ns = record->time_ns - last->time_ns;
-    bool has_run_on = last->tid == record->tid && gap_ns < period + INTERRUPT_NS;
-    double *mean_ns = &sampling->real_period_ns;
-
-    *last = (struct last_sample){record->tid, record->time_ns};
-    if (!has_run_on)
-        return MAX(period, (uint64_t)*mean_ns);
-    *mean_ns += ((double)gap_ns - *mean_ns) / (*mean_ns > 0 ? 64 : 1);
-    return gap_ns;
 }
 
 void sampling_dither(struct sampling *sampling, const struct evsel *evsel, uint64_t now_ns)
@@ -252,7 +230,7 @@ int sampling_choose(struct sampling *sampling, const struct event_list *list, st
         return error_usage(error, SUM_REFUSAL "; put another first, as in -e cpu-clock,%s",
                            event->name, event->name);
     memset(&chosen.parts, 0, sizeof chosen.parts);
-    memset(&chosen.last_samples, 0, sizeof chosen.last_samples);
+    chosen.clock = (struct clock_period){0};
     chosen.is_time = event->is_time;
     chosen.is_hardware = event->is_hardware;
     chosen.asked_hz =
@@ -300,7 +278,7 @@ struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cp
     evsel->period = sampling_period(sampling);
     evsel->weight = 1 / share;
     sampling->is_stale = false;
-    sampling->real_period_ns = 0;
+    sampling->clock.mean_ns = 0;
     return evsel;
 }
 

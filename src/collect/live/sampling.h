@@ -5,6 +5,7 @@
 #include "collect/config.h"
 #include "collect/events/access.h"
 #include "collect/live/governor.h"
+#include "collect/pipeline/clock_period.h"
 
 struct sampled_part {
     struct perf_event_attr attr;
@@ -33,13 +34,7 @@ struct sampling {
     uint64_t behind_ns;
     uint64_t ahead_ns;
 
-    /* Of a clock whose period is too short for the kernel to keep. */
-    VEC(struct last_sample {
-        int32_t tid;
-        uint64_t time_ns;
-    }) last_samples;       /* by CPU */
-    double real_period_ns; /* a running mean; 0 if there is none */
-
+    struct clock_period clock;
     uint64_t dithers;
     uint64_t dithered_ns;
 
@@ -81,10 +76,6 @@ uint64_t sampling_burst_hz(const struct sampling *sampling, double share);
 /* An evsel for these CPUs, still to be attached. It is to be open for `share` of the time. */
 struct evsel *sampling_evsel(struct sampling *sampling, const struct cpu_set *cpus, double share,
                              const struct perf_event_attr *flags);
-
-/* The weight of a clock's sample, where the kernel reports `period`. */
-uint64_t sampling_real_period(struct sampling *sampling, const struct record *record,
-                              uint64_t period);
 
 /*
  * Varies the period of a clock on whole CPUs a little, now and then, so that work with a period of

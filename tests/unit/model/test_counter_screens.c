@@ -95,8 +95,9 @@ static void the_events_of_a_ratio_share_a_group(void **state)
                      0);
     assert_string_equal(events_of("s"), "{a,b,c,d}");
     assert_null(screens_find(&screens, "cash", &error));
-    assert_contains(error.text,
-                    "'cash'; there are: overview cache branches tlb topdown scheduler memory s");
+    assert_contains(
+        error.text,
+        "'cash'; there are: overview cache branches tlb topdown topdown2 scheduler memory s");
 }
 
 static void a_file_reads_the_same_however_it_was_saved(void **state)
