@@ -15,7 +15,7 @@ def spin():
 
 
 def digest():
-    data = bytes(1 << 22)
+    data = bytes(1 << 26)  # takes far longer to hash than the wait for the GIL that follows
     while running():
         hashlib.sha256(data)
 

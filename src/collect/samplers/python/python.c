@@ -298,9 +298,9 @@ static void timer(struct sampler *sampler, uint64_t now_ns)
 
     uint64_t period_ns = MAX(MIN(*cost_ns, POLL_COST_LIMIT_NS) * DUTY, PERIOD_NS);
 
-    /* An uneven step, so as not to march with a program's own timer. */
+    /* Uneven by a whole period, so that work of that period is met at a fresh phase each time. */
     if (python->threads.count)
-        sampler->deadline_ns = now_ns + period_ns * 3 / 4 + hash_mix(now_ns) % (period_ns / 2);
+        sampler->deadline_ns = now_ns + period_ns / 2 + hash_mix(now_ns) % period_ns;
 }
 
 const struct sampler_ops python_sampler = {
