@@ -230,6 +230,9 @@ static struct comparison compare(struct scenario scenario)
             result.all_seconds += isnan(usage.of[0]) ? 0 : usage.of[0];
             if (strcmp(comm, "[unattributed]") == 0) {
                 result.unattributed_seconds += isnan(usage.of[0]) ? 0 : usage.of[0];
+                /* On the whole machine they may be anyone's. */
+                if (scenario.target == TARGET_MACHINE)
+                    usage.of[FAULTS] = usage.of[SWITCHES] = 0;
                 usage_add(&result.seen, usage);
                 continue;
             }
@@ -317,8 +320,9 @@ static void figures_agree_with_getrusage(void **state)
                       seen[CPU_SECONDS], truth[CPU_SECONDS], run.unattributed_seconds, seen[FAULTS],
                       truth[FAULTS], seen[SWITCHES], truth[SWITCHES]);
         failures += !holds(scenario, &run);
-        if (!scenario.has_storm && !scenario.has_neighbour && !scenario.has_pause &&
-            scenario.target != TARGET_WITHOUT_PERF) {
+        /* Any other program can disturb a run on the whole machine. */
+        if (scenario.target != TARGET_MACHINE && !scenario.has_storm && !scenario.has_neighbour &&
+            !scenario.has_pause && scenario.target != TARGET_WITHOUT_PERF) {
             calm.intervals += run.intervals;
             calm.exact_intervals += run.exact_intervals;
             calm.unattributed_seconds += run.unattributed_seconds;

@@ -182,7 +182,8 @@ static void reconcile_run(struct task_accounting *accounting, struct task_usage 
     int64_t total_ns = reading->totals[RESOURCE_RUN_NS];
     uint64_t since_ns = MAX(totals->read_ns, task->birth_ns);
     double share = (double)(total_ns - totals->run_ns) / (double)(reading->read_ns + 1 - since_ns);
-    bool may_be_running = reading->has_stat ? reading->stat.state == 'R' : true;
+    bool may_be_running = task->state != TASK_QUEUED && task->state != TASK_BLOCKED &&
+                          (!reading->has_stat || reading->stat.state == 'R');
 
     /* The records have what it ran before the base was read. */
     *accounted_ns -= MAX(0, MIN(*accounted_ns - total_ns, (int64_t)totals->base_lag_ns));
