@@ -113,7 +113,9 @@ static void the_screen_goes_on_and_keys_end_it(void **state)
         "    t new -d -s $key -x 200 -y 40 \"exec pmutop -d 0.3 -p $remote,$near\"\n"
         "    await 't capture-pane -p -t $key | grep -q \"file system of.*mnt/served\"'\n"
         "    top=$(t display -p -t $key '#{pane_pid}'); t send -t $key $key\n"
-        "    timeout 2 tail -s 0.02 --pid $top -f /dev/null\n"
+        /* tmux may be slow to reap it, so all of its threads being dead will do. */
+        "    timeout 2 sh -c \"while grep -qs '^State:.[^ZX]' /proc/$top/task/*/status; do\n"
+        "        sleep 0.02; done\"\n"
         "done");
 }
 
