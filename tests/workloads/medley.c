@@ -52,13 +52,18 @@ static struct usage usage_of(int who)
                           usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw};
 }
 
-static void report(const char *kind, double begin, struct usage usage)
+static bool report_to(int fd, const char *kind, double begin, struct usage usage)
 {
     char line[128];
     int size = snprintf(line, sizeof line, "%s %d %.4f %.4f %.6f %ld %ld\n", kind, gettid(), begin,
                         seconds_on(CLOCK_REALTIME), usage.seconds, usage.faults, usage.switches);
 
-    if (write(STDOUT_FILENO, line, (size_t)size) != size)
+    return write(fd, line, (size_t)size) == size;
+}
+
+static void report(const char *kind, double begin, struct usage usage)
+{
+    if (!report_to(STDOUT_FILENO, kind, begin, usage))
         _exit(1);
 }
 
@@ -130,6 +135,8 @@ static void run_child(unsigned *seed)
             in_thread(become_anew, *seed);
         if (kind == 3)
             run_child(seed);
+        /* A child faults in the code that reports, and that must come before the figures. */
+        report_to(-1, "task", begin, usage_of(RUSAGE_THREAD));
         report("task", begin, usage_of(RUSAGE_THREAD));
         _exit(0);
     }
