@@ -54,6 +54,19 @@ static inline bool waits_are_sampled(const struct waits *waits)
 /* Whether its waits are asked for, though it may have ended. */
 bool waits_want(const struct waits *waits, const struct task *task);
 
+/* Still without a stack. */
+static inline struct sample wait_sample(const struct waits *waits, struct task *task,
+                                        uint64_t weight)
+{
+    return (struct sample){
+        .thread = task_id(waits->sampler.tasks, task),
+        .cpu = (int16_t)task->cpu,
+        .layer = LAYER_WAIT,
+        .count = 1,
+        .weight = weight,
+    };
+}
+
 static inline bool waits_cover(const struct waits *waits, const struct task *task)
 {
     return !task->exit_ns && waits_want(waits, task);

@@ -34,13 +34,7 @@ void waits_add(struct waits *waits, struct task *task, bool is_queued, uint64_t 
     if (time_ns <= from_ns)
         return;
 
-    struct sample sample = {
-        .thread = task_id(waits->sampler.tasks, task),
-        .cpu = (int16_t)task->cpu,
-        .layer = LAYER_WAIT,
-        .count = 1,
-        .weight = time_ns - from_ns,
-    };
+    struct sample sample = wait_sample(waits, task, time_ns - from_ns);
 
     if (is_queued)
         sample.stack = wait_stack(builder, wait->callers, WAIT_PREEMPTED);

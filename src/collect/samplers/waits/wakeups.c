@@ -174,12 +174,7 @@ static void add_without_stack(struct waits *waits, struct task *task, uint64_t q
     if (!queued_ns)
         return;
 
-    struct sample sample = {
-        .thread = task_id(waits->sampler.tasks, task),
-        .cpu = (int16_t)task->cpu,
-        .layer = LAYER_WAIT,
-        .count = 1,
-    };
+    struct sample sample = wait_sample(waits, task, 0);
 
     add_marked(waits, sample, (struct kept_id){0}, WAIT_PREEMPTED, queued_ns);
     task->needs_row = true;
